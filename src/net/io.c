@@ -1,0 +1,80 @@
+#include "net/io.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+int64_t io_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+bool io_wait(int fd, short events, int64_t deadline)
+{
+    struct pollfd watch = {.fd = fd, .events = events};
+
+    for (;;) {
+        int64_t left = deadline - io_now();
+        int ready = poll(&watch, 1, left > 0 ? (int)left : 0);
+        if (ready >= 0 || errno != EINTR)
+            return ready > 0;
+    }
+}
+
+int io_send(int fd, const struct buf *bytes, int64_t deadline)
+{
+    errno = ENOMEM;
+    if (bytes->failed)
+        return -1;
+    for (size_t at = 0; at < bytes->len;) {
+        ssize_t sent = send(fd, bytes->data + at, bytes->len - at, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0)
+            at += (size_t)sent;
+        else if (errno != EAGAIN)
+            return -1;
+        else if (!io_wait(fd, POLLOUT, deadline)) {
+            errno = ETIMEDOUT;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int io_receive(int fd, struct buf *bytes)
+{
+    char chunk[16384];
+    ssize_t got = recv(fd, chunk, sizeof chunk, MSG_DONTWAIT);
+
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN ? 0 : -1;
+    buf_add(bytes, chunk, (size_t)got);
+    return bytes->failed ? -1 : 1;
+}
+
+void io_tune(int fd)
+{
+    static const int options[][3] = {
+        {IPPROTO_TCP, TCP_NODELAY, 1},   {SOL_SOCKET, SO_KEEPALIVE, 1},
+        {IPPROTO_TCP, TCP_KEEPIDLE, 60}, {IPPROTO_TCP, TCP_KEEPINTVL, 10},
+        {IPPROTO_TCP, TCP_KEEPCNT, 6},
+    };
+
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        setsockopt(fd, options[i][0], options[i][1], &options[i][2], sizeof(int));
+}
+
+void io_hang_up(int *fd)
+{
+    if (*fd < 0)
+        return;
+    shutdown(*fd, SHUT_RDWR);
+    close(*fd);
+    *fd = -1;
+}

@@ -1,0 +1,27 @@
+/* Socket calls that end by a deadline, given in milliseconds of io_now(). */
+#ifndef IDR_NET_IO_H
+#define IDR_NET_IO_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/buf.h"
+
+int64_t io_now(void);
+
+/* Whether `events` (of poll), an error or a hang-up came before the deadline. */
+bool io_wait(int fd, short events, int64_t deadline);
+
+/* Returns 0, or -1 and errno. Never raises SIGPIPE. */
+int io_send(int fd, const struct buf *bytes, int64_t deadline);
+
+/* Appends what has arrived. Returns 1, 0 if nothing has, or -1 at the end or on an error. */
+int io_receive(int fd, struct buf *bytes);
+
+/* No delay for small messages, and keep-alives that notice a dead host within two minutes. */
+void io_tune(int fd);
+
+/* Also ends the connection in every process that inherited it. Sets *fd to -1. */
+void io_hang_up(int *fd);
+
+#endif

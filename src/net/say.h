@@ -1,0 +1,8 @@
+/* Lines for the user. */
+#ifndef IDR_NET_SAY_H
+#define IDR_NET_SAY_H
+
+/* Writes one prefixed line to standard error, in one piece. Safe after fork() and on any thread. */
+void say(const char *line);
+
+#endif

@@ -1,0 +1,27 @@
+/* srun's end of the rendezvous, on a thread of its own. */
+#ifndef IDR_NET_SERVER_H
+#define IDR_NET_SERVER_H
+
+#include "core/roster.h"
+#include "net/wire.h"
+
+/* All run on the server's thread. */
+struct server_hooks {
+    say_function *say;
+    /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */
+    uint32_t (*launched)(void);
+    /* The step failed a while ago and still runs. */
+    void (*end_step)(void);
+};
+
+struct server;
+
+/* Takes over `listener`. Returns NULL on failure. */
+struct server *server_start(int listener, const struct ticket *ticket,
+                            const struct settings *settings, const struct server_hooks *hooks,
+                            struct error *err);
+
+/* Joins the thread and frees everything. NULL is allowed. */
+void server_stop(struct server *server);
+
+#endif
