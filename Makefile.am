@@ -1,0 +1,21 @@
+ACLOCAL_AMFLAGS = -I m4
+ARFLAGS = cr
+
+homedir = $(datadir)/idr-torch
+profiledir = $(homedir)/profiles
+siteprofiledir = $(sysconfdir)/idr-torch/profiles
+moduleroot = $(homedir)/python
+
+AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE \
+	-DSITE_PROFILE_DIR='"$(siteprofiledir)"' \
+	-DSHIPPED_PROFILE_DIR='"$(profiledir)"' \
+	-DPYTHON_DIR='"$(moduleroot)"' \
+	-DPLUGIN_DIR='"$(plugindir)"'
+AM_CFLAGS = -std=c11 -fPIC $(WARNING_CFLAGS) $(HARDENING_CFLAGS)
+AM_LDFLAGS = $(HARDENING_LDFLAGS)
+
+CLEANFILES =
+EXTRA_DIST =
+
+include src/local.mk
+include tests/local.mk

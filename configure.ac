@@ -1,0 +1,45 @@
+AC_PREREQ([2.69])
+AC_INIT([spank-idr-torch], [1.0.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_SRCDIR([src/spank/plugin.c])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+## Compiler
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+IDR_HARDENING
+# Before glibc 2.34 threads are a library of their own.
+AC_SEARCH_LIBS([pthread_create], [pthread])
+
+## Slurm
+
+IDR_SLURM
+
+## Tests
+
+AC_CHECK_PROGS([PKG_CONFIG], [pkg-config pkgconf], [false])
+AS_IF([$PKG_CONFIG --exists check],
+  [CHECK_CFLAGS=`$PKG_CONFIG --cflags check`
+   CHECK_LIBS=`$PKG_CONFIG --libs check`
+   unit_tests=yes],
+  [unit_tests="no; install check (rpm: check-devel) and pkg-config"])
+AC_SUBST([CHECK_CFLAGS])
+AC_SUBST([CHECK_LIBS])
+AM_CONDITIONAL([WITH_CHECK], [test "$unit_tests" = yes])
+
+## Output
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+idr_plugindir=$plugindir
+for idr_pass in 1 2 3; do eval "idr_plugindir=\"$idr_plugindir\""; done
+AC_MSG_NOTICE([
+  Slurm version:  ${slurm_version:-none; the plugin is not built}
+  Slurm header:   ${slurm_header:-none}
+  plugin folder:  $idr_plugindir
+  unit tests:     $unit_tests])
