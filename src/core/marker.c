@@ -6,17 +6,19 @@
 #include "core/env.h"
 #include "core/text.h"
 
-void marker_start(struct buf *marker, uint32_t job_id, uint32_t step_id)
+void marker_start(struct buf *marker, uint32_t job_id, uint32_t step_id, uint32_t port_count)
 {
-    buf_printf(marker, "%u.%u", job_id, step_id);
+    buf_printf(marker, "%u.%u.%u", job_id, step_id, port_count);
 }
 
-bool marker_is_of(const char *marker, uint32_t job_id, uint32_t step_id)
+uint32_t marker_ports_of(const char *marker, uint32_t job_id, uint32_t step_id)
 {
     char owner[32];
+    int len = snprintf(owner, sizeof owner, "%u.%u.", job_id, step_id);
 
-    snprintf(owner, sizeof owner, "%u.%u;", job_id, step_id);
-    return marker && text_starts_with(marker, owner);
+    if (!marker || !text_starts_with(marker, owner) || marker[len] < '1' || marker[len] > '9')
+        return 0;
+    return (uint32_t)(marker[len] - '0');
 }
 
 void marker_add_value(struct buf *marker, const char *name, const char *value, const char *origin)

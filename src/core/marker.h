@@ -1,6 +1,6 @@
 /*
  * The variable that records what a plan set, so that a nested step can tell our leftovers from
- * the user's own values: "OWNER;NAME=HASH@ORIGIN;PATH^HASH@ORIGIN".
+ * the user's own values: "JOB.STEP.PORTS;NAME=HASH@ORIGIN;PATH^HASH@ORIGIN".
  */
 #ifndef IDR_CORE_MARKER_H
 #define IDR_CORE_MARKER_H
@@ -20,8 +20,10 @@ struct mark {
 };
 
 /* A job id of 0 means outside any step. */
-void marker_start(struct buf *marker, uint32_t job_id, uint32_t step_id);
-bool marker_is_of(const char *marker, uint32_t job_id, uint32_t step_id);
+void marker_start(struct buf *marker, uint32_t job_id, uint32_t step_id, uint32_t port_count);
+
+/* How many ports the step reserved, or 0 if `marker` is NULL or another step's. */
+uint32_t marker_ports_of(const char *marker, uint32_t job_id, uint32_t step_id);
 
 void marker_add_value(struct buf *marker, const char *name, const char *value, const char *origin);
 void marker_add_elements(struct buf *marker, const char *name, const char *elements, size_t len,

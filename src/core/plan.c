@@ -209,7 +209,7 @@ static int add_marker(struct plan *plan, const struct facts *facts, enum plan_sc
     const char *earlier = scope == PLAN_FRESH ? NULL : env_get(facts->env, MARKER_VARIABLE);
     struct buf marker = {0};
 
-    marker_start(&marker, facts->job_id, facts->step_id);
+    marker_start(&marker, facts->job_id, facts->step_id, facts->world.port_count);
     for (size_t i = 0; i < plan->count; i++) {
         const struct plan_item *item = &plan->items[i];
         const char *origin = item->rule ? item->rule->origin : "";

@@ -1,0 +1,2 @@
+# "import idr_torch" works with nothing installed
+PYTHONPATH ^= {python_dir}
