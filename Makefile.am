@@ -1,10 +1,10 @@
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
-homedir = $(datadir)/idr-torch
-profiledir = $(homedir)/profiles
+idrdir = $(datadir)/idr-torch
+profiledir = $(idrdir)/profiles
 siteprofiledir = $(sysconfdir)/idr-torch/profiles
-moduleroot = $(homedir)/python
+moduleroot = $(idrdir)/python
 
 AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE \
 	-DSITE_PROFILE_DIR='"$(siteprofiledir)"' \

@@ -52,3 +52,40 @@ spank_idr_torch_so_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-z,nodelete \
 spank_idr_torch_so_LDADD = libidr.a
 EXTRA_spank_idr_torch_so_DEPENDENCIES = src/spank/exports.map
 EXTRA_DIST += src/spank/exports.map
+
+# The tests link the command's parsers too.
+noinst_LIBRARIES += libidrcli.a
+libidrcli_a_SOURCES = \
+	src/cli/release.c src/cli/release.h \
+	src/cli/siteconf.c src/cli/siteconf.h
+
+bin_PROGRAMS = idr-torch
+idr_torch_SOURCES = \
+	src/cli/cli.h \
+	src/cli/doctor.c \
+	src/cli/explain.c \
+	src/cli/main.c \
+	src/cli/profiles.c \
+	src/cli/quote.c src/cli/quote.h \
+	src/cli/run.c \
+	src/cli/situation.c src/cli/situation.h
+idr_torch_LDADD = libidrcli.a libidr.a
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = src/cli/completion/idr-torch
+
+dist_profile_DATA = \
+	src/profiles/apptainer.profile \
+	src/profiles/bound-gpu.profile \
+	src/profiles/debug.profile \
+	src/profiles/idr_torch.profile \
+	src/profiles/jax.profile
+
+# Data, not PYTHON: it serves whichever Python the user brings.
+moduledir = $(moduleroot)/idr_torch
+dist_module_DATA = \
+	src/python/idr_torch/__init__.py \
+	src/python/idr_torch/_launchers.py \
+	src/python/idr_torch/api.py \
+	src/python/idr_torch/profiler.py \
+	src/python/idr_torch/py.typed

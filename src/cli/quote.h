@@ -1,0 +1,13 @@
+/* Printing untrusted text so that its reader takes it as text. */
+#ifndef IDR_CLI_QUOTE_H
+#define IDR_CLI_QUOTE_H
+
+/* Control characters become '?'. Pads with blanks to `width`. */
+void quote_for_terminal(const char *text, int width);
+
+void quote_for_shell(const char *text);
+
+/* NULL becomes null, and bytes that are not UTF-8 become U+FFFD. */
+void quote_for_json(const char *text);
+
+#endif

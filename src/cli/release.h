@@ -1,0 +1,14 @@
+/* Slurm releases as numbers: year << 8 | month. 0 means unknown. */
+#ifndef IDR_CLI_RELEASE_H
+#define IDR_CLI_RELEASE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The release that a plugin file was built for. It is read, never loaded. */
+uint32_t release_of_plugin(const char *bytes, size_t len);
+
+/* The release that this host's Slurm programs report. */
+uint32_t release_of_slurm(const char *slurm_conf);
+
+#endif
