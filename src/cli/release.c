@@ -79,8 +79,7 @@ static _Noreturn void become(const char *program, const char *slurm_conf, int ou
     _exit(EXIT_FAILURE);
 }
 
-/* Finds "slurm 24.11.5" or "slurm-wlm 22.05.8" at the start of a line. */
-static uint32_t parse(char *output)
+uint32_t release_of_banner(char *output)
 {
     while (output) {
         char *line = strsep(&output, "\n");
@@ -116,7 +115,7 @@ static uint32_t ask(const char *program, const char *slurm_conf)
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);
     }
-    return parse(output);
+    return release_of_banner(output);
 }
 
 uint32_t release_of_slurm(const char *slurm_conf)

@@ -1,0 +1,67 @@
+/* A stream of frames, as either end would read it. */
+#include "net/wire.h"
+#include "core/roster.h"
+#include "fuzz.h"
+#include "net/order.h"
+
+#define ORDER_MAX 4096
+
+static void check_line(const char *line)
+{
+    assert(!strchr(line, '\n'));
+}
+
+static void check_order(const struct answer *answer)
+{
+    static uint32_t order[ORDER_MAX];
+    static uint32_t again[ORDER_MAX];
+    uint32_t count = answer->world.num_nodes % ORDER_MAX;
+    struct buf bytes = {0};
+
+    if (!order_decode(order, count, answer->order, answer->order_len))
+        return;
+    order_encode(&bytes, order, count);
+    bool decoded = order_decode(again, count, buf_text(&bytes), bytes.len);
+    assert(decoded && memcmp(order, again, count * sizeof *order) == 0);
+    buf_free(&bytes);
+}
+
+static void read_frame(struct roster *roster, const struct frame *frame)
+{
+    const char *list = wire_get_text(frame, WIRE_LIST);
+    struct hello hello;
+    struct checkin checkin;
+    struct answer answer;
+    struct buf missing = {0};
+    struct error err;
+
+    if (wire_get_hello(&hello, frame))
+        check_line(hello.host);
+    if (wire_get_checkin(&checkin, frame) && roster_add(roster, &checkin, NULL, &err) < 0)
+        fuzz_check_error(&err);
+    if (wire_get_answer(&answer, frame))
+        check_order(&answer);
+    if (list && strlen(list) < 8)
+        roster_name_missing(&missing, roster, list);
+    buf_free(&missing);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct settings settings = {.verbose = true};
+    struct roster roster = {0};
+    struct frame frame;
+    struct world world;
+    struct error err;
+    long used;
+
+    while ((used = wire_frame(&frame, (const char *)data, size, WIRE_BODY_MAX)) > 0) {
+        read_frame(&roster, &frame);
+        data += used;
+        size -= (size_t)used;
+    }
+    if (roster_complete(&roster) && roster_settle(&roster, &world, &err) == 0)
+        roster_report(&roster, &world, &settings, check_line);
+    roster_free(&roster);
+    return 0;
+}
