@@ -15,7 +15,9 @@ AM_CFLAGS = -std=c11 -fPIC $(WARNING_CFLAGS) $(HARDENING_CFLAGS)
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
 
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = LICENSE README.md
+
+dist_doc_DATA = plugstack.conf.example
 
 include src/local.mk
 include tests/local.mk

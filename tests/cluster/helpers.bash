@@ -1,0 +1,182 @@
+# Shared by the cluster tests. They run as root on the login node; Slurm's commands run as a user.
+# shellcheck disable=SC2034,SC2154
+
+CLUSTER=/run/cluster
+HERE=$CLUSTER/tests/cluster
+PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
+PROBE=$HERE/probe
+ALLREDUCE=("$PROBE" /usr/bin/python3 "$HERE/allreduce.py")
+# A program that must never run.
+# shellcheck disable=SC2016
+TRACE=(sh -c 'touch ran.$SLURM_PROCID')
+export OMP_NUM_THREADS=1
+
+user() { as-user timeout --foreground --kill-after 5 150 "$@" 3>&-; }
+srun() { user srun "$@"; }
+sbatch() { user sbatch "$@"; }
+salloc() { user salloc --quiet "$@"; }
+
+setup() {
+    plugstack
+    cd "$(as-user mktemp -d)" || return
+    started=()
+}
+
+teardown() {
+    ((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+    calm
+    scancel --signal KILL --full --user user 2>/dev/null || true
+    scancel --user user
+    await cluster_is_idle
+}
+
+# Writes plugstack.conf: the saboteur, then our plugin with these settings.
+plugstack() {
+    {
+        echo "required $CLUSTER/usr/lib/slurm/saboteur.so $CLUSTER/here"
+        echo "${STACK:-required} $PLUGIN $*"
+    } >$CLUSTER/etc/plugstack.conf
+}
+
+# sabotage NODE FILE [LINE...]: see saboteur.c.
+sabotage() {
+    printf '%s\n' "${@:3}" >"$CLUSTER/nodes/$1/$2"
+    install -m 666 /dev/null "$CLUSTER/nodes/$1/${2%.*}.held"
+}
+
+release() { rm -f $CLUSTER/nodes/*/*.hold; }
+
+# Undoes all that a test may have done to the cluster.
+calm() {
+    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
+    for hosts in "$CLUSTER"/nodes/*/hosts; do cat $CLUSTER/etc/hosts >"$hosts"; done
+    nft flush ruleset
+}
+
+# edit_hosts NODE SED_SCRIPT. In place, since the file is mounted.
+edit_hosts() { sed "$2" $CLUSTER/etc/hosts >"$CLUSTER/nodes/$1/hosts"; }
+
+hostfile() {
+    printf '%s\n' "$@" >hostfile
+    export SLURM_HOSTFILE=$PWD/hostfile
+}
+
+# profile NAME LINE...
+profile() {
+    as-user mkdir -p $CLUSTER/home/.config/idr-torch/profiles
+    printf '%s\n' "${@:2}" >"$CLUSTER/home/.config/idr-torch/profiles/$1.profile"
+}
+
+# Runs the batch script on standard input, and sets $output and $status.
+batch() {
+    { echo '#!/bin/bash -e' && cat; } >job.sh
+    local id
+    id=$(sbatch --parsable -o job.out --open-mode=append "$@" job.sh)
+    LIMIT=150 await job_is_over "$id"
+    output=$(cat job.out)
+    [[ $(scontrol show job "$id") == *JobState=COMPLETED* ]] || fail "the job failed"
+}
+
+job_is_over() { [[ -z $(squeue -h -j "$1") ]]; }
+
+## Waiting
+
+# await COMMAND...: until it succeeds, for at most $LIMIT seconds.
+await() {
+    local deadline=$((${EPOCHREALTIME//[.,]/} + ${LIMIT:-60} * 1000000))
+    until "$@"; do
+        ((${EPOCHREALTIME//[.,]/} < deadline)) || fail "gave up waiting for: $*" || return
+        sleep 0.05
+    done
+}
+
+cluster_is_idle() { [[ $(sinfo -h -o %t) == idle && -z $(squeue -h) ]]; }
+
+# The tasks that wait inside the plugin, on one node or on all, oldest first.
+waiting() {
+    if (($#)); then
+        pgrep -r S,R,D --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -x idr-torch-wait
+    else
+        pgrep -r S,R,D -x idr-torch-wait
+    fi
+}
+
+waiting_are() { [[ $(waiting | wc -l) == "$1" ]]; }
+is_over() { [[ $(ps -o stat= -p "$1") != [^Z]* ]]; }
+
+# Starts a command in the background, to be ended with the test.
+start() {
+    "$@" </dev/null >>"${LOG:-log}" 2>&1 3>&- &
+    started+=($!)
+}
+
+start_srun() {
+    start as-user env --default-signal srun "$@"
+    srun_pid=$!
+}
+
+# Waits for that srun, and sets $output and $status.
+finish_srun() {
+    await is_over "$srun_pid"
+    status=0
+    wait "$srun_pid" || status=$?
+    output=$(cat log)
+}
+
+# Our listener is the one whose connections have a keep-alive timer.
+ticket_port() {
+    ss -Htnop state established | awk -v srun="pid=$srun_pid," \
+        'index($0, srun) && /keepalive,(1min|[0-9]+sec)/ { sub(/.*:/, "", $3); print $3; exit }'
+}
+
+# listen_on NODE PORT...
+listen_on() {
+    LOG=listening.$1 start on "$1" /usr/bin/python3 -uc '
+import signal, socket, sys
+held = [socket.create_server(("", int(port))) for port in sys.argv[1:]]
+print("ready")
+signal.pause()' "${@:2}"
+    await grep -qs ready "listening.$1"
+}
+
+## Assertions, on $output and $status
+
+fail() {
+    printf '%s\n--- output:\n%s\n' "$*" "${output-}" >&2
+    [[ ! -f log ]] || sed 's/^/log: /' log >&2
+    return 1
+}
+
+assert_equal() { [[ $1 == "$2" ]] || fail "got:"$'\n'"$1"$'\n'"expected:"$'\n'"$2"; }
+assert_success() { ((status == 0)) || fail "exit code $status"; }
+assert_failure() { ((status != 0)) || fail "exit code 0"; }
+assert_has() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
+assert_lacks() { [[ $output != *"$1"* ]] || fail "unexpected: $1"; }
+assert_silent() { assert_lacks idr-torch:; }
+assert_once() { [[ $(grep -c "^idr-torch: .*$1" <<<"$output") == 1 ]] || fail "not once: $1"; }
+
+# The output's lines in any order, apart from messages.
+assert_lines() {
+    assert_success
+    assert_equal "$(grep -v '^idr-torch: \|^srun: ' <<<"$output" | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# One argument for each step; see check_world.py.
+assert_world() {
+    ((${status:-0} == 0)) || fail "exit code $status" || return
+    assert_equal "$(/usr/bin/python3 $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "$@")"
+}
+
+ports_seen() { grep -o ' MASTER_PORT=[0-9]*' <<<"$output" | cut -d= -f2 | sort -u; }
+
+# After a fault: no program ran, no node is drained or completing, and the next step works.
+assert_no_harm() {
+    assert_failure
+    await cluster_is_idle
+    calm
+    assert_equal "$(echo ran.*)" 'ran.*'
+    waiting_are 0
+    plugstack
+    run srun -N4 --idr-torch $PROBE
+    assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
+}

@@ -1,0 +1,19 @@
+# cluster: --ipv6
+# shellcheck disable=SC2016
+load helpers
+
+@test "an IPv6-only cluster" {
+    hostfile n2 n1
+    run srun -K -n2 -m arbitrary --idr-torch "${ALLREDUCE[@]}"
+    assert_world "fd77::2 n2:0 n1:1 sum"
+}
+
+@test "IPv6 with interface=, with a loopback name, and in brackets for JAX" {
+    run srun -N2 --idr-torch=interface=ib0 "$PROBE"
+    assert_world "fd88::1 n1:0 n2:1"
+    edit_hosts n1 's/.* n1$/::1 n1/'
+    batch -N2 <<<"srun --idr-torch $PROBE"
+    assert_world "fd77::1 n1:0 n2:1"
+    run srun -N2 --idr-torch=profile=jax,ports=3000-3003 printenv JAX_COORDINATOR_ADDRESS
+    assert_lines "[fd77::1]:3003" "[fd77::1]:3003"
+}

@@ -1,0 +1,21 @@
+# cluster: --names alpha,beta,site-gpu-ia810,site-gpu-ia811
+# cluster: --names a,b001,b003,c
+# cluster: --names n007,n008,n009,n010
+# cluster: --names b04-09,b04-10,n1.example.org,n2.example.org
+# cluster: --names r1n01,r1n02,r2n01,r2n02
+# cluster: --names n801,n869,n583,n90
+load helpers
+
+@test "case 12: nodes keep their names, in list order and in another" {
+    mapfile -t names < <(sed -n 's/^NodeName=\([^ ]*\).*/\1/p' "$SLURM_CONF")
+    for order in "0 1 2 3" "2 0 3 1"; do
+        chosen=() world="10.77.0.$((${order%% *} + 1))"
+        for i in $order; do
+            world+=" ${names[i]}:${#chosen[@]}"
+            chosen+=("${names[i]}")
+        done
+        hostfile "${chosen[@]}"
+        run srun -n4 -m arbitrary --idr-torch "$PROBE"
+        assert_world "$world"
+    done
+}
