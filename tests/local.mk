@@ -1,10 +1,42 @@
-# Built on request, for the test cluster.
-EXTRA_PROGRAMS = saboteur.so
+# "make check" needs neither root nor a cluster; tests/run does the rest.
+if WITH_CHECK
+check_PROGRAMS = unit-tests
+TESTS = unit-tests
+else
+check-local:
+	@echo "SKIP: the unit tests need check (rpm: check-devel) and pkg-config"
+	@test "$$CI" != true
+endif
+unit_tests_SOURCES = \
+	tests/unit/hostlist.c \
+	tests/unit/main.c \
+	tests/unit/plan.c \
+	tests/unit/ports.c \
+	tests/unit/profile.c \
+	tests/unit/rendezvous.c \
+	tests/unit/roster.c \
+	tests/unit/settings.c \
+	tests/unit/unit.h \
+	tests/unit/wire.c
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_SLURM_CONF='"$(abs_srcdir)/tests/unit/slurm.conf"'
+# Check's own macros trip the stricter warnings.
+unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
+unit_tests_LDADD = libidr.a $(CHECK_LIBS)
+
+# Built on request, for the test cluster and the benchmark.
+EXTRA_PROGRAMS = saboteur.so bench-rendezvous
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
 saboteur_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
 
-test-tools: saboteur.so
-.PHONY: test-tools
+bench_rendezvous_SOURCES = tests/bench/rendezvous.c
+bench_rendezvous_LDADD = libidr.a
+
+test-tools: $(EXTRA_PROGRAMS)
+
+bench:
+	$(srcdir)/tests/bench/run
+
+.PHONY: test-tools bench

@@ -91,6 +91,7 @@ static int read_rule(char *line, struct rule *rule, struct error *err)
                          "NAME ^= folder",
                          line);
     *equals = '\0';
+    line = text_trim(line);
     if (strncasecmp(line, "export", 6) == 0 && line[6] && strchr(BLANKS, line[6]))
         line += 6;
 

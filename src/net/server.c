@@ -27,7 +27,7 @@ struct server {
     struct settings settings;
     struct server_hooks hooks;
     struct roster roster;
-    enum phase phase;
+    _Atomic enum phase phase;
     int64_t since; /* the first check-in, or the failure */
     uint32_t greeted_nodes;
     uint64_t greeted_tasks;
@@ -302,6 +302,11 @@ struct server *server_start(int listener, const struct ticket *ticket,
         io_hang_up(&listener);
     free(server);
     return NULL;
+}
+
+bool server_has_failed(const struct server *server)
+{
+    return server->phase == FAILED || server->phase == ENDED;
 }
 
 void server_stop(struct server *server)

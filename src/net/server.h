@@ -21,6 +21,9 @@ struct server *server_start(int listener, const struct ticket *ticket,
                             const struct settings *settings, const struct server_hooks *hooks,
                             struct error *err);
 
+/* Whether the step was refused. Any thread may ask. */
+bool server_has_failed(const struct server *server);
+
 /* Joins the thread and frees everything. NULL is allowed. */
 void server_stop(struct server *server);
 

@@ -134,6 +134,14 @@ static void end_step(void)
     kill(getpid(), SIGTERM);
 }
 
+/* An srun that ends before it has heard of any task's exit reports success. */
+static void keep_failure(int status, void *unused)
+{
+    (void)unused;
+    if (status == EXIT_SUCCESS && server && server_process == getpid() && server_has_failed(server))
+        exit(EXIT_FAILURE); /* glibc then runs the remaining handlers */
+}
+
 void launcher_launch(spank_t spank)
 {
     static const struct server_hooks hooks = {say, mpir_launched, end_step};
@@ -151,6 +159,7 @@ void launcher_launch(spank_t spank)
     listener = -1;
     if (!server)
         stop(&err);
+    on_exit(keep_failure, NULL);
 }
 
 void launcher_finish(void)

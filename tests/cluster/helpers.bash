@@ -19,7 +19,9 @@ salloc() { user salloc --quiet "$@"; }
 setup() {
     plugstack
     cd "$(as-user mktemp -d)" || return
+    chmod 755 .
     started=()
+    ! declare -F populate >/dev/null || populate
 }
 
 teardown() {
@@ -120,7 +122,7 @@ finish_srun() {
     await is_over "$srun_pid"
     status=0
     wait "$srun_pid" || status=$?
-    output=$(cat log)
+    output=$(head -n 1000 log)
 }
 
 # Our listener is the one whose connections have a keep-alive timer.
@@ -142,8 +144,8 @@ signal.pause()' "${@:2}"
 ## Assertions, on $output and $status
 
 fail() {
-    printf '%s\n--- output:\n%s\n' "$*" "${output-}" >&2
-    [[ ! -f log ]] || sed 's/^/log: /' log >&2
+    printf '%s\n--- output:\n%s\n' "$*" "$(tail -n 40 <<<"${output-}")" >&2
+    [[ ! -f log ]] || sed 's/^/log: /; 40q' log >&2
     return 1
 }
 

@@ -1,0 +1,18 @@
+# The cluster's helpers, with conda-forge's Python and the programs at hand.
+# shellcheck disable=SC2154
+load ../cluster/helpers
+
+PATH=$FRAMEWORKS/bin:$PATH
+
+populate() { cp "$HERE"/../frameworks/*.py "$HERE/train.py" .; }
+
+assert_results() {
+    assert_success
+    assert_equal "$(sed -n 's/^result //p' <<<"$output" | sort)" "$(printf '%s\n' "$@")"
+}
+
+# Every rank of one world of this size got the sum of rank + 1.
+assert_world_of() {
+    mapfile -t expected < <(seq -f "%g/$1 $(($1 * ($1 + 1) / 2))" 0 $(($1 - 1)))
+    assert_results "${expected[@]}"
+}

@@ -1,0 +1,49 @@
+# cluster:
+# shellcheck disable=SC2016
+load helpers
+
+@test "Lightning" {
+    run srun -K -N2 --ntasks-per-node=2 --idr-torch python with_lightning.py
+    assert_results {0..3}"/4 3.0"
+}
+
+@test "Accelerate, in-process" {
+    export ACCELERATE_USE_CPU=true
+    run srun -K -N2 --idr-torch python with_accelerate.py
+    assert_world_of 2
+}
+
+@test "accelerate launch" {
+    run srun -K -N2 --ntasks-per-node=1 --idr-torch sh -c \
+        'accelerate launch --cpu --num_machines $WORLD_SIZE --num_processes $WORLD_SIZE --machine_rank $RANK \
+            --main_process_ip $MASTER_ADDR --main_process_port $MASTER_PORT with_accelerate.py'
+    assert_world_of 2
+}
+
+@test "submitit, with a task that uses the idr_torch module" {
+    run user idr-torch run profile=idr_torch -- python with_submitit.py
+    assert_world_of 2
+}
+
+@test "JAX" {
+    run srun -K -N2 --idr-torch=profile=jax python with_jax.py
+    assert_world_of 2
+}
+
+@test "ipyparallel engines" {
+    start as-user ipcontroller --ip='*'
+    start_srun -K -N2 --idr-torch ipengine --wait-for-url-file 90
+    await test -s $CLUSTER/home/.ipython/profile_default/security/ipcontroller-client.json
+    run user python notebook.py
+    assert_world_of 2
+}
+
+@test "Apptainer with --cleanenv" {
+    # The image is this machine's own programs.
+    mkdir -p image/{usr,etc,tmp,proc,sys,dev,var/tmp} "image$FRAMEWORKS"
+    cp -P /bin /lib /lib64 image/ 2>/dev/null || true
+    touch image/etc/{passwd,group,hosts,resolv.conf}
+    export APPTAINER_BIND=/usr,$FRAMEWORKS APPTAINERENV_PREPEND_PATH=$FRAMEWORKS/bin
+    run srun -K -N2 --idr-torch=profile=apptainer apptainer exec --cleanenv image python worker.py
+    assert_world_of 2
+}

@@ -1,0 +1,123 @@
+#include <stdio.h>
+
+#include "core/roster.h"
+#include "unit.h"
+
+static struct error err;
+static struct roster roster;
+static struct buf said;
+
+static void keep(const char *line)
+{
+    buf_printf(&said, "%s\n", line);
+}
+
+static int add(uint32_t index, uint32_t first_rank, uint32_t tasks, uint32_t world_size)
+{
+    struct checkin in = {.world_size = world_size,
+                         .first_rank = first_rank,
+                         .tasks = tasks,
+                         .list_index = index,
+                         .port = 25000,
+                         .port_count = 4};
+
+    snprintf(in.node, sizeof in.node, "n%u", index);
+    snprintf(in.addr, sizeof in.addr, "host%u", index);
+    return roster_add(&roster, &in, NULL, &err);
+}
+
+/* Whatever the layout and the order of arrival, nodes end up ordered by their lowest rank. */
+START_TEST(random_layouts)
+{
+    enum { NODES = 40 };
+    uint64_t seed = (uint64_t)_i;
+    uint32_t first[NODES];
+    uint32_t tasks[NODES] = {0};
+    uint32_t size = 1 + random_below(&seed, 200);
+    uint32_t arrival = random_below(&seed, NODES);
+    struct world world;
+
+    for (uint32_t rank = 0; rank < size; rank++) {
+        uint32_t node = random_below(&seed, NODES);
+        if (!tasks[node]++)
+            first[node] = rank;
+    }
+    for (uint32_t i = 0; i < NODES; i++) {
+        uint32_t node = (arrival + 7 * i) % NODES;
+        ck_assert(!tasks[node] || !roster_complete(&roster));
+        ck_assert(!tasks[node] || add(node, first[node], tasks[node], size) == 0);
+    }
+    ck_assert(roster_complete(&roster) && roster_settle(&roster, &world, &err) == 0);
+    buf_printf(&said, "host%u", roster.members[0].list_index);
+    ck_assert_str_eq(world.master_addr, said.data);
+    ck_assert_uint_eq(roster.members[0].first_rank, 0);
+    for (uint32_t i = 1; i < world.num_nodes; i++)
+        ck_assert_uint_lt(roster.members[i - 1].first_rank, roster.members[i].first_rank);
+}
+END_TEST
+
+static const struct {
+    uint32_t index, first_rank, tasks, world_size;
+    const char *message;
+} misfits[] = {
+    {0, 2, 2, 4, "checked in twice"},
+    {1, 2, 2, 5, "does not add up"},
+    {1, 2, 3, 4, "does not add up"},
+    {1, 2, 0, 4, "does not add up"},
+    {1, 4, 1, 4, "does not add up"},
+    {NODES_MAX, 2, 2, 4, "past the limit"},
+    {1, 2, 2, TASKS_MAX + 1, "past the limit"},
+};
+
+START_TEST(misfit)
+{
+    ck_assert_int_eq(add(0, 0, 2, 4), 0);
+    ck_assert_int_eq(
+        add(misfits[_i].index, misfits[_i].first_rank, misfits[_i].tasks, misfits[_i].world_size),
+        -1);
+    assert_has(err.text, misfits[_i].message);
+}
+END_TEST
+
+START_TEST(the_largest_step_folds_its_lines)
+{
+    const uint32_t tasks = TASKS_MAX / NODES_MAX;
+    const struct settings settings = {.verbose = true};
+    struct world world;
+
+    for (uint32_t i = 0; i < NODES_MAX; i++) {
+        if (i == NODES_MAX - 10)
+            roster_name_missing(&said, &roster, "n[0-249999]");
+        if (add(i, i * tasks, tasks, TASKS_MAX) < 0)
+            ck_abort_msg("%s", err.text);
+    }
+    assert_has(said.data, "n249990, n249991,");
+    assert_has(said.data, "n249997 and 2 more");
+    ck_assert_int_eq(roster_settle(&roster, &world, &err), 0);
+    roster_report(&roster, &world, &settings, keep);
+    assert_has(said.data, "16000000 tasks on 250000 nodes, master n0 (host0), ports 25000-25003");
+    assert_has(said.data, "  n13: \n  ... 249985 more nodes\n  n249999: \n");
+}
+END_TEST
+
+START_TEST(a_master_without_an_address_takes_sruns)
+{
+    struct world world;
+
+    ck_assert(add(0, 0, 1, 2) == 0 && add(1, 1, 1, 2) == 0);
+    roster.master.addr[0] = '\0';
+    ck_assert_int_eq(roster_settle(&roster, &world, &err), -1);
+    assert_has(err.text, "loopback");
+    TEXT_COPY(roster.srun_addr, "10.0.0.9");
+    ck_assert_int_eq(roster_settle(&roster, &world, &err), 0);
+    ck_assert_str_eq(world.master_addr, "10.0.0.9");
+}
+END_TEST
+
+void add_roster_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, random_layouts, 0, 50);
+    add_table_test(tests, misfit, misfits);
+    tcase_add_test(tests, the_largest_step_folds_its_lines);
+    tcase_add_test(tests, a_master_without_an_address_takes_sruns);
+}

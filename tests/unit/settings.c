@@ -1,0 +1,151 @@
+#include "core/settings.h"
+#include "core/guess.h"
+#include "unit.h"
+
+static struct error err;
+
+static struct settings parsed(const char *text, enum settings_author author)
+{
+    struct settings settings;
+
+    ck_assert_msg(settings_parse(&settings, text, author, &err) == 0, "%s", err.text);
+    return settings;
+}
+
+START_TEST(defaults)
+{
+    struct settings s = parsed("", SETTINGS_USER);
+
+    ck_assert(!s.off && !s.verbose && !s.quiet && !s.rendezvous_off && !s.port && !s.addr[0]);
+    ck_assert(s.port_low == 25000 && s.port_high == 28999 && s.timeout == 1800);
+}
+END_TEST
+
+static const char *const spellings[] = {
+    "verbose,ports=2000-2999,interface=Ib0,addr=[fd00::1],rendezvous=off",
+    "VERBOSE, Ports = 2000 - 2999 , interface='Ib0' addr=fd00::1 rendezvous=OFF\r",
+    "\xef\xbb\xbfoff,on,,verbose\tports=3000-3999 ports=\"2000-2999\",interface=Ib0,addr=fd00::1,"
+    "rendezvous=off,",
+};
+
+START_TEST(spelling)
+{
+    struct settings s = parsed(spellings[_i], SETTINGS_USER);
+
+    ck_assert(!s.off && s.verbose && s.rendezvous_off && s.port_low == 2000 && s.port_high == 2999);
+    ck_assert_str_eq(s.interface, "Ib0");
+    ck_assert_str_eq(s.addr, "fd00::1");
+}
+END_TEST
+
+static const char *const refusals[][2] = {
+    {"prot=1", "'prot=1' is not a setting; use on, off,"},
+    {"port", "'port' is not valid; write port=N"},
+    {"port=1023", "N from 1024 to 65535"},
+    {"port=65536", "N from 1024 to 65535"},
+    {"port=18446744073709553616", "N from 1024 to 65535"},
+    {"ports=2000-2002", "at least 4 ports"},
+    {"ports=3000-2000", "ports=LO-HI"},
+    {"ports=2000", "ports=LO-HI"},
+    {"timeout=0", "whole seconds"},
+    {"timeout=5m", "whole seconds"},
+    {"addr=host:29500", "no port"},
+    {"addr=$(x)", "addr=HOST"},
+    {"interface=0123456789abcdef", "up to 15 characters"},
+    {"rendezvous=no", "rendezvous=off"},
+    {"verbose=1", "takes no value"},
+    {"profile=../x", "no path"},
+    {"\x1b[2J", "'?[2J' is not a setting"},
+};
+
+START_TEST(refusal)
+{
+    struct settings s;
+
+    ck_assert_int_eq(settings_parse(&s, refusals[_i][0], SETTINGS_USER, &err), -1);
+    assert_has(err.text, refusals[_i][1]);
+}
+END_TEST
+
+START_TEST(limits)
+{
+    struct buf text = {0};
+    struct settings s;
+
+    for (unsigned i = 0; i < PROFILES_MAX; i++)
+        buf_printf(&text, "profile=p%u,profile=p0,", i);
+    ck_assert_uint_eq(parsed(text.data, SETTINGS_USER).profile_count, PROFILES_MAX);
+    buf_puts(&text, "profile=more");
+    ck_assert_int_eq(settings_parse(&s, text.data, SETTINGS_USER, &err), -1);
+    buf_printf(&text, "%*s", (int)SETTINGS_TEXT_MAX, "");
+    ck_assert_int_eq(settings_parse(&s, text.data, SETTINGS_USER, &err), -1);
+    assert_has(err.text, "longer than 4096 bytes");
+    buf_free(&text);
+}
+END_TEST
+
+START_TEST(site_words)
+{
+    char *words[] = {"quiet", "addr=x"};
+    struct settings s;
+
+    ck_assert(settings_parse_words(&s, 1, words, SETTINGS_SITE, &err) == 0 && s.quiet);
+    ck_assert_int_eq(settings_parse_words(&s, 2, words, SETTINGS_SITE, &err), -1);
+    assert_has(err.text, "plugstack.conf: 'addr=x' is for users only");
+}
+END_TEST
+
+#define SITE "ports=3000-3999 timeout=60 rendezvous=off quiet interface=ib0 profile=a"
+
+START_TEST(merge)
+{
+    struct settings site = parsed(SITE, SETTINGS_SITE);
+    struct settings s = parsed("verbose,timeout=5,profile=b", SETTINGS_USER);
+
+    ck_assert_int_eq(settings_merge(&s, &site, &err), 0);
+    ck_assert(s.verbose && !s.quiet && s.timeout == 5 && s.port_low == 3000 && s.rendezvous_off);
+    ck_assert_str_eq(s.interface, "ib0");
+    ck_assert(s.profile_count == 2 && s.profiles[0][0] == 'a' && s.profiles[1][0] == 'b');
+}
+END_TEST
+
+static const char *const widenings[] = {"ports=2999-3999", "ports=3000-4000", "port=4000",
+                                        "timeout=61", "rendezvous=on"};
+
+START_TEST(only_a_set_limit_binds)
+{
+    struct settings strict = parsed(SITE, SETTINGS_SITE);
+    struct settings silent = parsed("", SETTINGS_SITE);
+    struct settings s = parsed(widenings[_i], SETTINGS_USER);
+
+    ck_assert_int_eq(settings_merge(&s, &strict, &err), -1);
+    assert_has(err.text, widenings[_i]);
+    ck_assert_int_eq(settings_merge(&s, &silent, &err), 0);
+}
+END_TEST
+
+START_TEST(guesses_stay_in_range_and_apart)
+{
+    struct settings s = parsed("ports=3000-3042", SETTINGS_USER);
+    uint64_t seed = 1;
+
+    for (int i = 0; i < 10000; i++) {
+        uint32_t job = random_below(&seed, UINT32_MAX);
+        uint32_t port = guess_port(&s, job, 0);
+        ck_assert(port >= 3000 && port + 3 <= 3042 && port % 4 == 0);
+        ck_assert_uint_ne(guess_port(&s, job, 1 + random_below(&seed, 9)), port);
+    }
+}
+END_TEST
+
+void add_settings_tests(TCase *tests)
+{
+    tcase_add_test(tests, defaults);
+    add_table_test(tests, spelling, spellings);
+    add_table_test(tests, refusal, refusals);
+    tcase_add_test(tests, limits);
+    tcase_add_test(tests, site_words);
+    tcase_add_test(tests, merge);
+    add_table_test(tests, only_a_set_limit_binds, widenings);
+    tcase_add_test(tests, guesses_stay_in_range_and_apart);
+}
