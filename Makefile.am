@@ -15,9 +15,9 @@ AM_CFLAGS = -std=c11 -fPIC $(WARNING_CFLAGS) $(HARDENING_CFLAGS)
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
 
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md
-
-dist_doc_DATA = plugstack.conf.example
+EXTRA_DIST = LICENSE
 
 include src/local.mk
 include tests/local.mk
+include docs/local.mk
+include packaging/local.mk

@@ -20,7 +20,7 @@ skip() {
 become_root() {
     ((EUID != 0)) || return 0
     echo "Packages and namespaces need root, so this goes on under sudo."
-    exec sudo --preserve-env=CI,JOBS PATH="$PATH" "$BASH" "$0" "$@"
+    exec sudo --preserve-env=CI,JOBS,ROUNDS PATH="$PATH" "$BASH" "$0" "$@"
 }
 
 # conda_environment NAME PACKAGE...: makes $cache/NAME from conda-forge, once.
@@ -31,4 +31,10 @@ conda_environment() {
     rm -rf "$prefix"
     (umask 022 && micromamba create -qy -p "$prefix" --override-channels -c conda-forge "${@:2}")
     echo "${*:2}" >"$prefix/packages"
+}
+
+frameworks_environment() {
+    conda_environment frameworks python=3.12 pytorch-cpu pytorch-lightning accelerate submitit jax \
+        ipyparallel apptainer
+    export FRAMEWORKS=$cache/frameworks
 }

@@ -34,6 +34,16 @@ saboteur_so_LDFLAGS = -shared
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a
 
+EXTRA_DIST += tests/bench tests/cluster tests/frameworks tests/fuzz tests/project \
+	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
+	tests/stage tests/suite
+
+# Whole folders are listed above, so drop what an in-tree build left in them.
+dist-hook:
+	chmod -R u+w $(distdir)/tests
+	find $(distdir)/tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name __pycache__ \) \
+		-prune -exec rm -r {} +
+
 test-tools: $(EXTRA_PROGRAMS)
 
 bench:

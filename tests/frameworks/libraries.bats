@@ -1,5 +1,4 @@
 # cluster:
-# shellcheck disable=SC2016
 load helpers
 
 @test "Lightning" {
@@ -14,10 +13,11 @@ load helpers
 }
 
 @test "accelerate launch" {
-    run srun -K -N2 --ntasks-per-node=1 --idr-torch sh -c \
-        'accelerate launch --cpu --num_machines $WORLD_SIZE --num_processes $WORLD_SIZE --machine_rank $RANK \
-            --main_process_ip $MASTER_ADDR --main_process_port $MASTER_PORT with_accelerate.py'
+    run srun -K -N2 --idr-torch accelerate launch --cpu with_accelerate.py
     assert_world_of 2
+    export ACCELERATE_USE_CPU=true
+    run srun -K -N2 --idr-torch accelerate launch --multi_gpu --num_processes 2 with_accelerate.py
+    assert_world_of 4
 }
 
 @test "submitit, with a task that uses the idr_torch module" {
@@ -32,8 +32,8 @@ load helpers
 
 @test "ipyparallel engines" {
     start as-user ipcontroller --ip='*'
-    start_srun -K -N2 --idr-torch ipengine --wait-for-url-file 90
-    await test -s $CLUSTER/home/.ipython/profile_default/security/ipcontroller-client.json
+    await test -s $CLUSTER/home/.ipython/profile_default/security/ipcontroller-engine.json
+    start_srun -K -N2 --idr-torch ipengine
     run user python notebook.py
     assert_world_of 2
 }

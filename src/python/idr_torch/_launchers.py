@@ -87,7 +87,9 @@ class TorchElastic(Plugin):
         return max(1, super().cpus() // self.local_world_size())
 
     def gpus(self) -> list[str]:
-        return super().gpus() if "IDR_TORCH_GPU_IDS" in os.environ else _split("CUDA_VISIBLE_DEVICES")
+        return (
+            super().gpus() if "IDR_TORCH_GPU_IDS" in os.environ else _split("CUDA_VISIBLE_DEVICES")
+        )
 
     def device(self) -> torch.device:
         import torch

@@ -1,0 +1,101 @@
+# The build, the manual and the cluster script. These run outside any cluster.
+# shellcheck disable=SC2016,SC2154
+
+setup_file() {
+    TOP=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+    WORK=$(mktemp -d)
+    export TOP WORK PREFIX=$WORK/prefix MAKEFLAGS=-j2
+    git -c safe.directory='*' clone -q "$TOP" "$WORK/clone"
+    cd "$WORK/clone" || return
+    autoreconf -i
+    ./configure --prefix="$PREFIX" --with-slurm=/usr --enable-werror >configure.out
+    make install
+}
+
+teardown_file() {
+    chmod -R u+w "$WORK"
+    rm -rf "$WORK"
+}
+
+setup() { cd "$WORK/clone" || return; }
+docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREFIX"; }
+
+@test "a git clone builds, installs under the prefix, and leaves git clean" {
+    grep -q 'Slurm version: *2[0-9]\.[0-9][0-9]\.' configure.out
+    grep -q 'Slurm header: */usr/include/slurm/spank.h' configure.out
+    readelf -d "$PREFIX/lib/slurm/spank_idr_torch.so" | grep -q 'NOW NODELETE'
+    grep -qx "optional $PREFIX/lib/slurm/spank_idr_torch.so" "$PREFIX/share/idr-torch/idr-torch.conf"
+    [[ $(git status --porcelain) == "?? configure.out" ]]
+}
+
+@test "make distcheck: the tarball builds, passes, installs only under its prefix, and uninstalls" {
+    CK_RUN_SUITE=settings make distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
+}
+
+@test "configure names what is missing, and takes a plugin folder or no Slurm" {
+    make dist
+    tar -C "$WORK" -xzf spank-idr-torch-*.tar.gz
+    cd "$WORK"/spank-idr-torch-*/
+    run ./configure -C --with-slurm=/nowhere
+    [[ $status != 0 && $output == *"/nowhere has no include/slurm/spank.h"*libslurm-dev* ]]
+    run ./configure --cache-file=/dev/null ac_cv_header_slurm_spank_h=no
+    [[ $status != 0 && $output == *"install libslurm-dev"*slurm-devel* ]]
+    ./configure -C --with-plugindir=/opt/plugins | grep -q 'plugin folder: */opt/plugins$'
+    ./configure -C --without-slurm | grep -q 'the plugin is not built'
+}
+
+@test "make rpm: its files and requirements" {
+    make rpm
+    rpm=$(echo spank-idr-torch-[0-9]*.rpm)
+    release=$(sed -n 's/^SLURM_RELEASE = //p' Makefile)
+    rpm -qp --requires "$rpm" >requires.log
+    grep -qx "slurm >= $release" requires.log
+    grep -qx "slurm < ${release%.*}.$(printf %02d $((10#${release#*.} + 1)))" requires.log
+    files=$(rpm -qpl "$rpm")
+    for file in /slurm/spank_idr_torch.so /usr/bin/idr-torch /idr-torch/idr-torch.conf jax.profile \
+        /python/idr_torch/__init__.py /completions/idr-torch /man8/spank_idr_torch.8; do
+        [[ $files == *$file* ]]
+    done
+    [[ $files != */etc/slurm* && -z $(rpm -qp --scripts "$rpm") ]]
+}
+
+@test "the man pages render without a warning, and show the installed paths" {
+    for page in "$PREFIX"/share/man/man?/*; do
+        [[ -z $(MANWIDTH=200 man --warnings -l "$page" 2>&1 >/dev/null) ]]
+    done
+    export MANWIDTH=400 LC_ALL=C
+    man -l "$PREFIX/share/man/man8/spank_idr_torch.8" | grep -F "$PREFIX/lib/slurm/spank_idr_torch.so"
+    man -l "$PREFIX/share/man/man5/idr-torch-profile.5" | grep -F "$PREFIX/etc/idr-torch/profiles"
+}
+
+@test "the manual has the code's settings" { docs settings; }
+@test "the manual has the code's variables" { docs variables; }
+@test "the manual has the code's facts and profiles" { docs profiles; }
+@test "the manual has the code's messages" { docs messages; }
+@test "every recipe is a command from the tests" { docs recipes; }
+@test "the manual's links lead somewhere" { docs links; }
+
+await() {
+    for _ in {1..600}; do
+        ! "$@" || return 0
+        sleep 0.1
+    done
+    return 1
+}
+
+@test "the cluster passes on its command's status, and leaves nothing when interrupted" {
+    run "$TOP/tests/cluster/cluster" srun sh -c 'exit 7'
+    ((status == 7))
+    for signal in INT TERM KILL; do
+        env --default-signal "$TOP/tests/cluster/cluster" \
+            srun -N2 sh -c 'readlink /proc/self/ns/pid; exec sleep 600' >"$signal.log" 3>&- &
+        await grep -q pid: "$signal.log"
+        namespace=$(head -n 1 "$signal.log" | tr -dc 0-9)
+        is_empty() { ! ps -eo pidns,stat | grep -q "^ *$namespace [^Z]"; }
+        run is_empty
+        ((status != 0))
+        kill -$signal $!
+        await is_empty
+    done
+    [[ ! -e /run/cluster ]]
+}
