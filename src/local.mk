@@ -71,6 +71,9 @@ idr_torch_SOURCES = \
 	src/cli/situation.c src/cli/situation.h
 idr_torch_LDADD = libidrcli.a libidr.a
 
+# Folders are compiled in, so a new configure must rebuild these.
+$(libidr_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
+
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = src/cli/completion/idr-torch
 

@@ -151,8 +151,9 @@ static bool evict_stranger(struct hub *hub)
 {
     struct peer *oldest = TAILQ_FIRST(&hub->strangers);
 
+    /* The analyser does not see that TAILQ_REMOVE moves the list's head. */
     if (oldest)
-        release(hub, &hub->strangers, oldest);
+        release(hub, &hub->strangers, oldest); /* NOLINT(clang-analyzer-unix.Malloc) */
     return oldest;
 }
 

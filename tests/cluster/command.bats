@@ -52,7 +52,7 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 }
 
 @test "run off a cluster: a world of one on a free port" {
-    run user env -i RANK=5 "$(command -v idr-torch)" run -- /usr/bin/python3 "$HERE/allreduce.py"
+    run user env -i USE_LIBUV=0 RANK=5 "$(command -v idr-torch)" run -- /usr/bin/python3 "$HERE/allreduce.py"
     assert_lines 1
     run idr run -- sh -c 'echo $MASTER_ADDR:$MASTER_PORT; idr-torch run -- printenv MASTER_PORT'
     assert_lines 127.0.0.1:25000 25004
@@ -69,7 +69,7 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 }
 
 @test "run under a plain srun, with no plugin on the site" {
-    : >$CLUSTER/etc/plugstack.conf
+    : >"$CLUSTER"/etc/plugstack.conf
     run srun -K -N2 -n3 -m cyclic idr-torch run -- "${ALLREDUCE[@]}"
     assert_world "n1 n1:0,2 n2:1 sum"
     run srun -n2 idr-torch run verbose -- "$PROBE"
@@ -132,10 +132,10 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
     assert_has " jax user my own"
     assert_has " jax shipped (hidden"
     assert_has " {spare_port} the last reserved port"
-    run idr profiles check $CLUSTER/home/.config/idr-torch/profiles/jax.profile
+    run idr profiles check "$CLUSTER"/home/.config/idr-torch/profiles/jax.profile
     assert_equal "$output" $'A = x\nB ?= {rank}\nC ^= /c\nD_* = *'
     echo 'A = {rnak}' >bad
-    run idr profiles check bad $CLUSTER/usr/share/idr-torch/profiles/*
+    run idr profiles check bad "$CLUSTER"/usr/share/idr-torch/profiles/*
     assert_equal "$status" 1
     assert_equal "$(grep idr-torch: <<<"$output")" \
         "idr-torch: bad:1: '{rnak}' is not a fact; the nearest is {rank}, and {{ is a literal brace"
@@ -143,7 +143,7 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 
 completions() {
     # shellcheck source=/dev/null
-    source $CLUSTER/usr/share/bash-completion/completions/idr-torch
+    source "$CLUSTER"/usr/share/bash-completion/completions/idr-torch
     COMP_WORDS=(idr-torch "$@") COMP_CWORD=$# COMP_LINE="idr-torch $*"
     COMP_LINE=${COMP_LINE/ = /=}
     COMP_POINT=${#COMP_LINE}

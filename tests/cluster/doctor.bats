@@ -103,7 +103,7 @@ diagnose() {
     for line in "optional $PLUGIN"$'\r' "Optional $PLUGIN" $'\xef\xbb\xbf'"optional $PLUGIN"; do
         diagnose 1 "$line"
         [[ $output == *"Unix line ends"* || $output == *"in lower case and with no BOM"* ]]
-        cp plugstack.conf $CLUSTER/etc/plugstack.conf
+        cp plugstack.conf "$CLUSTER"/etc/plugstack.conf
         run srun --idr-torch true
         assert_has "unrecognized option"
     done

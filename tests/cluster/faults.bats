@@ -18,7 +18,7 @@ load helpers
 node_plugstack() {
     for dir in $CLUSTER/here "$CLUSTER"/nodes/*; do echo "$STACK $PLUGIN" >"$dir/stack"; done
     echo "$2" >"$CLUSTER/nodes/$1/stack"
-    echo "include $CLUSTER/here/stack" >$CLUSTER/etc/plugstack.conf
+    echo "include $CLUSTER/here/stack" >"$CLUSTER"/etc/plugstack.conf
 }
 
 @test "a bad site setting on one node" {
@@ -30,7 +30,7 @@ node_plugstack() {
 
 @test "srun's half does not run" {
     node_plugstack n1 "$STACK $PLUGIN"
-    echo "$STACK $PLUGIN rendezvous=off" >$CLUSTER/here/stack
+    echo "$STACK $PLUGIN rendezvous=off" >"$CLUSTER"/here/stack
     run srun -N2 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     assert_once "n1: srun's half of the plugin did not run.*rendezvous=off"
     assert_no_harm

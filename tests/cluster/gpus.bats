@@ -9,7 +9,7 @@ SHOW=(sh -c 'echo $RANK $LOCAL_RANK $IDR_TORCH_DEVICE $IDR_TORCH_GPU_IDS')
 ids() { if [[ -n ${CONSTRAINED-} ]]; then echo "$2"; else echo "$1"; fi; }
 
 @test "the cluster hides other jobs' GPUs only when constrained" {
-    run srun --gpus-per-node=1 cat $CLUSTER/dev/gpu3
+    run srun --gpus-per-node=1 cat "$CLUSTER"/dev/gpu3
     assert_has "$(ids "No such device" "Operation not permitted")"
 }
 

@@ -1,5 +1,5 @@
 # Shared by the cluster tests. They run as root on the login node; Slurm's commands run as a user.
-# shellcheck disable=SC2034,SC2154
+# shellcheck disable=SC2034,SC2119,SC2120,SC2154
 
 CLUSTER=/run/cluster
 HERE=$CLUSTER/tests/cluster

@@ -1,5 +1,5 @@
 # cluster:
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
 @test "200 steps at once get 200 blocks" {
@@ -25,7 +25,7 @@ load helpers
 
 descriptors() {
     for node in n1 n2; do
-        find "/proc/$(cat $CLUSTER/nodes/$node/pid)/fd" -mindepth 1 | wc -l
+        find "/proc/$(cat "$CLUSTER"/nodes/$node/pid)/fd" -mindepth 1 | wc -l
         on $node ss -Hxa | grep idr-torch
     done
     pgrep -r S,R,D -x slurmstepd

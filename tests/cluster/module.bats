@@ -6,7 +6,7 @@ PYTHON=(/usr/bin/python3 -B)
 FLAG=--idr-torch=profile=idr_torch
 
 # Runs the Python on standard input with the module and no launcher.
-alone() { run user env PYTHONPATH=$CLUSTER/usr/share/idr-torch/python "${PYTHON[@]}" -c "$(cat)"; }
+alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHON[@]}" -c "$(cat)"; }
 
 @test "a script for the idr_torch package runs on -N2 -n3" {
     cat >train.py <<-EOF

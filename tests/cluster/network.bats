@@ -123,7 +123,7 @@ loopback_names() {
     sabotage n2 task_init.hold
     start_srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
     # n1 does not wait for n2.
-    await pgrep -f allreduce.py --uid user --ns "$(cat $CLUSTER/nodes/n1/pid)" --nslist net
+    await pgrep -f allreduce.py --uid user --ns "$(cat "$CLUSTER"/nodes/n1/pid)" --nslist net
     assert_equal "$(on n1 ss -Htnp | grep -c "slurmstepd")" 1
     release
     finish_srun

@@ -12,8 +12,8 @@ load helpers
 
 @test "a bad setting stops srun, sbatch and salloc before any allocation" {
     before=$(srun printenv SLURM_JOB_ID)
-    for STACK in required optional; do
-        plugstack
+    for kind in required optional; do
+        STACK=$kind plugstack
         for command in "srun true" "sbatch --wrap=true" "salloc true"; do
             run user "${command% *}" --idr-torch=verbose,port=80 "${command#* }"
             assert_failure
@@ -33,13 +33,13 @@ load helpers
 		ls /proc/self/fd >>$1.$SLURM_PROCID
 	EOF
     : >plugstack.none
-    mv $CLUSTER/etc/plugstack.conf plugstack.ours
+    mv "$CLUSTER"/etc/plugstack.conf plugstack.ours
     chown user plugstack.*
-    ln -s "$PWD/plugstack" $CLUSTER/etc/plugstack.conf
+    ln -s "$PWD/plugstack" "$CLUSTER"/etc/plugstack.conf
     cp plugstack.ours plugstack && chown user plugstack
     salloc -N2 sh -ec 'srun sh show with; srun --idr-torch=off sh show off
         cp plugstack.none plugstack; srun sh show without'
-    rm $CLUSTER/etc/plugstack.conf
+    rm "$CLUSTER"/etc/plugstack.conf
     for rank in 0 1; do
         grep -q SLURM_PROCID=$rank without.$rank
         diff with.$rank without.$rank
@@ -107,7 +107,7 @@ idr-torch:   n2: rank 1, no GPU"
 
 @test "a plugstack line with capitals, blanks and CRLF, or listed twice, works" {
     plugstack $'  PORTS = 3000-3003\tQuiet\r'
-    echo "optional $PLUGIN ports=4000-4003" >>$CLUSTER/etc/plugstack.conf
+    echo "optional $PLUGIN ports=4000-4003" >>"$CLUSTER"/etc/plugstack.conf
     run srun -N2 --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
     assert_equal "$(ports_seen)" 3000
@@ -115,10 +115,10 @@ idr-torch:   n2: rank 1, no GPU"
 
 @test "plugstack.conf.example works as it stands and with every setting in it" {
     example=$CLUSTER/usr/share/doc/spank-idr-torch/plugstack.conf.example
-    sed "s|/usr/local/lib/slurm|${PLUGIN%/*}|" $example >$CLUSTER/etc/plugstack.conf
+    sed "s|/usr/local/lib/slurm|${PLUGIN%/*}|" "$example" >"$CLUSTER"/etc/plugstack.conf
     run srun -N2 --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
-    plugstack "$(sed -n 's/^#   \([a-z][^ ]*\)  .*/\1/p' $example | xargs)"
+    plugstack "$(sed -n 's/^#   \([a-z][^ ]*\)  .*/\1/p' "$example" | xargs)"
     run srun -N2 --idr-torch "$PROBE"
     assert_world "n1 n1:0 n2:1"
 }

@@ -13,8 +13,8 @@ load helpers
 }
 
 @test "the user's folder hides the site's, which hides the shipped one" {
-    mkdir -p $CLUSTER/usr/etc/idr-torch/profiles
-    echo 'NCCL_DEBUG = site' >$CLUSTER/usr/etc/idr-torch/profiles/debug.profile
+    mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
+    echo 'NCCL_DEBUG = site' >"$CLUSTER"/usr/etc/idr-torch/profiles/debug.profile
     plugstack profile=debug
     run srun --idr-torch printenv NCCL_DEBUG
     assert_lines site

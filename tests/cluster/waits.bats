@@ -2,7 +2,7 @@
 # cluster: --proctrack pgid -- env STACK=optional
 # cluster: --proctrack linuxproc -- env STACK=required
 # cluster: --proctrack linuxproc -- env STACK=optional
-# shellcheck disable=SC2154
+# shellcheck disable=SC2016,SC2154
 load helpers
 
 # Two tasks each on n1 and n2 wait for n3, which is held in this hook.
@@ -63,8 +63,8 @@ assert_others_end() {
 
 @test "a late node's slurmstepd is killed" {
     HOOK=user_init start_waiting
-    await test -s $CLUSTER/nodes/n3/user_init.held
-    kill -KILL "$(cat $CLUSTER/nodes/n3/user_init.held)"
+    await test -s "$CLUSTER"/nodes/n3/user_init.held
+    kill -KILL "$(cat "$CLUSTER"/nodes/n3/user_init.held)"
     assert_others_end
     assert_once "n3 dropped out during the start-up"
     assert_no_harm

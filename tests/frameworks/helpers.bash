@@ -3,6 +3,7 @@
 load ../cluster/helpers
 
 PATH=$FRAMEWORKS/bin:$PATH
+unset USE_LIBUV
 
 populate() { cp "$HERE"/../frameworks/*.py "$HERE/train.py" .; }
 

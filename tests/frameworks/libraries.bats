@@ -7,8 +7,7 @@ load helpers
 }
 
 @test "Accelerate, in-process" {
-    export ACCELERATE_USE_CPU=true
-    run srun -K -N2 --idr-torch python with_accelerate.py
+    ACCELERATE_USE_CPU=true run srun -K -N2 --idr-torch python with_accelerate.py
     assert_world_of 2
 }
 
@@ -32,7 +31,7 @@ load helpers
 
 @test "ipyparallel engines" {
     start as-user ipcontroller --ip='*'
-    await test -s $CLUSTER/home/.ipython/profile_default/security/ipcontroller-engine.json
+    await test -s "$CLUSTER"/home/.ipython/profile_default/security/ipcontroller-engine.json
     start_srun -K -N2 --idr-torch ipengine
     run user python notebook.py
     assert_world_of 2

@@ -91,7 +91,7 @@ await() {
             srun -N2 sh -c 'readlink /proc/self/ns/pid; exec sleep 600' >"$signal.log" 3>&- &
         await grep -q pid: "$signal.log"
         namespace=$(head -n 1 "$signal.log" | tr -dc 0-9)
-        is_empty() { ! ps -eo pidns,stat | grep -q "^ *$namespace [^Z]"; }
+        is_empty() { [[ $(ps -eo pidns,stat) != *"$namespace "[^Z]* ]]; }
         run is_empty
         ((status != 0))
         kill -$signal $!

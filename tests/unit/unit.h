@@ -16,7 +16,7 @@
 static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
 {
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*seed >> 33) % limit;
+    return (uint32_t)((*seed >> 32) * limit >> 32);
 }
 
 void add_settings_tests(TCase *tests);
