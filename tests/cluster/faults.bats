@@ -1,5 +1,5 @@
 # cluster: --conf SrunPortRange=60000-60019 -- env STACK=required
-# cluster: --conf SrunPortRange=60000-60019 -- env STACK=optional
+# cluster: --conf SrunPortRange=60000-60019 --proctrack linuxproc -- env STACK=optional
 # shellcheck disable=SC2154
 load helpers
 
@@ -81,7 +81,8 @@ start_unconnected() {
     for node in n2 n3; do sabotage $node init.hold; done
     start_srun -N3 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     await waiting_are 2
-    port=$(ticket_port)
+    await connections_are 1
+    port=$(our_connections)
 }
 
 @test "srun is out of reach: refused" {

@@ -12,9 +12,12 @@ TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
 
 user() { as-user timeout --foreground --kill-after 5 150 "$@" 3>&-; }
-srun() { user srun "$@"; }
-sbatch() { user sbatch "$@"; }
-salloc() { user salloc --quiet "$@"; }
+
+# While the last job still completes, the next would get other nodes than the test expects.
+nothing_completes() { [[ -z $(squeue -h -t COMPLETING) ]]; }
+srun() { await nothing_completes && user srun "$@"; }
+sbatch() { await nothing_completes && user sbatch "$@"; }
+salloc() { await nothing_completes && user salloc --quiet "$@"; }
 
 setup() {
     plugstack
@@ -25,7 +28,7 @@ setup() {
 }
 
 teardown() {
-    ((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+    for pid in $(jobs -p); do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done
     calm
     scancel --signal KILL --full --user user 2>/dev/null || true
     scancel --user user
@@ -113,6 +116,7 @@ start() {
 }
 
 start_srun() {
+    await nothing_completes
     start as-user env --default-signal srun "$@"
     srun_pid=$!
 }
@@ -125,11 +129,13 @@ finish_srun() {
     output=$(head -n 1000 log)
 }
 
-# Our listener is the one whose connections have a keep-alive timer.
-ticket_port() {
+# The port of each connection that we have in srun. Only ours have a keep-alive of a minute.
+our_connections() {
     ss -Htnop state established | awk -v srun="pid=$srun_pid," \
-        'index($0, srun) && /keepalive,(1min|[0-9]+sec)/ { sub(/.*:/, "", $3); print $3; exit }'
+        'index($0, srun) && /keepalive,(1min|[0-9]+sec)/ { sub(/.*:/, "", $3); print $3 }'
 }
+
+connections_are() { [[ $(our_connections | wc -l) == "$1" ]]; }
 
 # listen_on NODE PORT...
 listen_on() {

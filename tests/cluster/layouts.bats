@@ -149,8 +149,9 @@ load helpers
 }
 
 @test "--pty" {
+    await nothing_completes
     run user script -qec "srun -N2 --pty --idr-torch=verbose sh -c '$PROBE >>tasks'" /dev/null </dev/null
-    assert_has $'idr-torch:   n2: rank 1, no GPU\r\n'
+    assert_has $'idr-torch:   n1: rank 0, no GPU\r\n'
     await cluster_is_idle
     output=$(cat tasks)
     assert_world "10.77.0.1 n1:0 n2:1"

@@ -66,8 +66,7 @@ loopback_names() {
     await grep -q up log
     run on n1 /usr/bin/python3 -c 'import socket; socket.socket().bind(("", 3003))'
     assert_has "Address already in use"
-    # srun has closed its listener, and kept no connection.
-    assert_equal "$(on n1 ss -Htnp | grep -c "slurmstepd")" 1
+    await connections_are 0
 }
 
 @test "case 11: interface= puts the master and Gloo on the second network" {
@@ -108,8 +107,8 @@ loopback_names() {
 @test "silent, garbled and tokenless connections change nothing" {
     sabotage n2 init.hold
     start_srun -N2 --idr-torch "$PROBE"
-    await waiting_are 1
-    start /usr/bin/python3 -u "$HERE/strangers.py" "$(ticket_port)"
+    await connections_are 1
+    start /usr/bin/python3 -u "$HERE/strangers.py" "$(our_connections)"
     await grep -q "strangers are connected" log
     release
     finish_srun
@@ -124,7 +123,7 @@ loopback_names() {
     start_srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
     # n1 does not wait for n2.
     await pgrep -f allreduce.py --uid user --ns "$(cat "$CLUSTER"/nodes/n1/pid)" --nslist net
-    assert_equal "$(on n1 ss -Htnp | grep -c "slurmstepd")" 1
+    connections_are 0
     release
     finish_srun
     assert_world "n1 n1:0,1 n2:2 sum"
