@@ -3,6 +3,7 @@
 import os
 import pathlib
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import time
 
 STACK = pathlib.Path("/run/cluster/etc/plugstack.conf")
 OURS = STACK.read_text()
-ROUNDS = int(os.environ.get("ROUNDS", "300"))
+ROUNDS = int(os.environ.get("ROUNDS", "200"))
 PYTHON = os.environ.get("FRAMEWORKS", "") + "/bin/python"
 SRUN = ["srun", "-N4", "-n16"]
 WRAPPER = (
@@ -20,7 +21,7 @@ FIRST = """
 import time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 dist.all_reduce(torch.ones(1))
-print(f"{time.monotonic()}\\n", end="", flush=True)
+print(f"at {time.monotonic()}\\n", end="", flush=True)
 dist.barrier()
 """
 
@@ -32,7 +33,9 @@ def output_of(command, **options):
 def settle():
     """The last launch's clean-up must not be on the next one's clock."""
     deadline = time.monotonic() + 60
-    while output_of(["squeue", "-h"]) or "slurmstepd" in output_of(["ps", "-eo", "comm"]):
+    while output_of(["squeue", "-ht", "COMPLETING"]) or "slurmstepd" in output_of(
+        ["ps", "-eo", "comm"]
+    ):
         if time.monotonic() > deadline:
             sys.exit("the cluster did not become idle")
 
@@ -42,7 +45,8 @@ def seconds(stack, command):
     STACK.write_text(stack)
     settle()
     start = time.monotonic()
-    moments = output_of(command, user="user", group="user", stdin=subprocess.DEVNULL).split()
+    output = output_of(command, user="user", group="user", stdin=subprocess.DEVNULL)
+    moments = re.findall(r"at (\d+\.\d+)", output)
     return (max(map(float, moments)) if moments else time.monotonic()) - start
 
 

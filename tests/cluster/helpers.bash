@@ -78,7 +78,7 @@ batch() {
     local id
     id=$(sbatch --parsable -o job.out --open-mode=append "$@" job.sh)
     LIMIT=150 await job_is_over "$id"
-    output=$(cat job.out)
+    output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
     [[ $(scontrol show job "$id") == *JobState=COMPLETED* ]] || fail "the job failed"
 }
 

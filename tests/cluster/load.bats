@@ -36,7 +36,7 @@ descriptors() {
     await eval '! pgrep -r S,R,D -x slurmstepd'
     before=$(descriptors || true)
     run user salloc -Q -N2 sh -ec \
-        'for i in $(seq 500); do srun --idr-torch=ports=3000-3007 ls -m /proc/self/fd; done'
+        'for i in $(seq 500); do srun -Q --idr-torch=ports=3000-3007 ls -m /proc/self/fd; done'
     assert_success
     assert_equal "$(tr -d , <<<"$output" | sort | uniq -c | xargs)" "1000 $expected"
     await eval '[[ $(descriptors) == "$before" ]]'
