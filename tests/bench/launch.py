@@ -23,6 +23,7 @@ dist.init_process_group("gloo")
 dist.all_reduce(torch.ones(1))
 print(f"at {time.monotonic()}\\n", end="", flush=True)
 dist.barrier()
+dist.destroy_process_group()
 """
 
 
@@ -79,7 +80,17 @@ if os.environ.get("FRAMEWORKS"):
     torchrun = f"{PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1"
     compare(
         "First all-reduce, against torchrun",
-        ("", ["srun", "-N2", "sh", "-c", f"exec {torchrun} --node-rank $SLURM_NODEID first.py"]),
-        (OURS, ["srun", "-N2", "--ntasks-per-node=2", "--idr-torch", PYTHON, "first.py"]),
+        (
+            "",
+            [
+                "srun",
+                "-K",
+                "-N2",
+                "sh",
+                "-c",
+                f"exec {torchrun} --node-rank $SLURM_NODEID first.py",
+            ],
+        ),
+        (OURS, ["srun", "-K", "-N2", "--ntasks-per-node=2", "--idr-torch", PYTHON, "first.py"]),
         10,
     )

@@ -18,6 +18,7 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
 		    print("nodes", len(idr_torch.nodelist), "tasks", idr_torch.world_size)
 		dist.init_process_group(backend="gloo", init_method="env://",
 		                        world_size=idr_torch.world_size, rank=idr_torch.rank)
+		dist.barrier()
 		dist.destroy_process_group()
 	EOF
     run srun -K -N2 -n3 $FLAG "${PYTHON[@]}" train.py
@@ -33,6 +34,8 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
 		total = torch.ones(1, device=device)
 		torch.distributed.all_reduce(total)
 		print(repr(device), total.item())
+		torch.distributed.barrier()
+		torch.distributed.destroy_process_group()
 	EOF
     run srun -K -N2 -n3 $FLAG "${PYTHON[@]}" train.py
     line="device(type='cpu') 3.0"

@@ -9,6 +9,7 @@ def task():
     total = torch.tensor([idr_torch.rank + 1])
     torch.distributed.all_reduce(total)
     torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
     return f"result {idr_torch.rank}/{idr_torch.world_size} {total.item()}"
 
 
