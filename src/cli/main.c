@@ -19,7 +19,10 @@ static const struct {
 
 int cli_fail(int code, const struct error *err)
 {
-    say(err->text);
+    if (getenv("SLURM_STEP_ID"))
+        say_last(err->text);
+    else
+        say(err->text);
     return code;
 }
 

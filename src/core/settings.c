@@ -225,8 +225,6 @@ int settings_parse(struct settings *settings, const char *text, enum settings_au
             rc = apply(settings, word, author, err);
     }
     buf_free(&plain);
-    if (rc < 0 && author == SETTINGS_SITE)
-        error_format(err, "plugstack.conf: %s (an admin must mend this)", err->text);
     return rc;
 }
 
@@ -241,6 +239,8 @@ int settings_parse_words(struct settings *settings, int count, char *const *word
     if (rc == 0)
         rc = buf_check(&text, err);
     buf_free(&text);
+    if (rc < 0 && author == SETTINGS_SITE)
+        error_format(err, "plugstack.conf: %s (an admin must mend this)", err->text);
     return rc;
 }
 

@@ -34,7 +34,7 @@ static void tell(struct node *node, const struct facts *facts, const struct erro
     error_format(&line, "%.64s: %s", *facts->node_name ? facts->node_name : node->host.name,
                  err->text);
     if (!client_report(&node->client, line.text))
-        say(line.text);
+        say_last(line.text);
 }
 
 int node_fail(struct node *node, const struct facts *facts, const struct error *err)

@@ -9,6 +9,7 @@
 #include "net/io.h"
 
 #define WRITE_MS 5000
+#define LINGER_MS 300
 
 void say(const char *line)
 {
@@ -22,4 +23,12 @@ void say(const char *line)
     if (io_wait(STDERR_FILENO, POLLOUT, io_now() + WRITE_MS) &&
         write(STDERR_FILENO, text, (size_t)len) < 0)
         return; /* there is nowhere left to complain */
+}
+
+/* Under -K an exit makes srun drop the output that it has not read, and nothing tells when it has.
+ */
+void say_last(const char *line)
+{
+    say(line);
+    poll(NULL, 0, LINGER_MS);
 }
