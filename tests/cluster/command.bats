@@ -6,7 +6,7 @@ idr() { user idr-torch "$@"; }
 
 # json NAME: the value and the origin of a variable in $output.
 json() {
-    /usr/bin/python3 -c 'import json, sys
+    python3 -c 'import json, sys
 row = json.load(sys.stdin)["variables"][sys.argv[1]]
 print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 }
@@ -52,7 +52,7 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 }
 
 @test "run off a cluster: a world of one on a free port" {
-    run user env -i USE_LIBUV=0 RANK=5 "$(command -v idr-torch)" run -- /usr/bin/python3 "$HERE/allreduce.py"
+    run user env -i USE_LIBUV=0 RANK=5 "$(command -v idr-torch)" run -- "$CLUSTER/bin/python3" "$HERE/allreduce.py"
     assert_lines 1
     run idr run -- sh -c 'echo $MASTER_ADDR:$MASTER_PORT; idr-torch run -- printenv MASTER_PORT'
     assert_lines 127.0.0.1:25000 25004

@@ -7,7 +7,7 @@ load helpers
     [[ $(scontrol show config) == *contain_spank* ]]
     run srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,1 n2:2 sum"
-    run srun --idr-torch /usr/bin/python3 -c \
+    run srun --idr-torch python3 -c \
         'import os, socket; socket.socket().bind(("", int(os.environ["MASTER_PORT"])))'
     assert_has "Address already in use"
 }

@@ -64,7 +64,7 @@ diagnose() {
 
 @test "bad settings" {
     diagnose 1 "optional $PLUGIN port=3000"
-    assert_has "error: plugstack.conf:1: plugstack.conf: 'port=3000' is for users only"
+    assert_has "error: plugstack.conf:1: 'port=3000' is for users only"
     diagnose 1 "optional $PLUGIN profile=debgu"
     assert_has "the nearest is debug"
     diagnose 0 "optional $PLUGIN interface=ib9"

@@ -125,7 +125,7 @@ start_unconnected() {
 @test "srun runs out of SrunPortRange ports" {
     # Slurm takes its own ports first, so leave more and more until the one missing is ours.
     for free in 1 2 3 4; do
-        LOG=listening.$free start /usr/bin/python3 -uc "
+        LOG=listening.$free start python3 -uc "
 import signal, socket
 held = [socket.create_server(('', port)) for port in range(60000 + $free, 60020)]
 print('ready')

@@ -5,7 +5,7 @@ CLUSTER=/run/cluster
 HERE=$CLUSTER/tests/cluster
 PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
 PROBE=$HERE/probe
-ALLREDUCE=("$PROBE" /usr/bin/python3 "$HERE/allreduce.py")
+ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
 # shellcheck disable=SC2016
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
@@ -139,7 +139,7 @@ connections_are() { [[ $(our_connections | wc -l) == "$1" ]]; }
 
 # listen_on NODE PORT...
 listen_on() {
-    LOG=listening.$1 start on "$1" /usr/bin/python3 -uc '
+    LOG=listening.$1 start on "$1" python3 -uc '
 import signal, socket, sys
 held = [socket.create_server(("", int(port))) for port in sys.argv[1:]]
 print("ready")
@@ -172,7 +172,7 @@ assert_lines() {
 # One argument for each step; see check_world.py.
 assert_world() {
     ((${status:-0} == 0)) || fail "exit code $status" || return
-    assert_equal "$(/usr/bin/python3 $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "$@")"
+    assert_equal "$(python3 -S $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "$@")"
 }
 
 ports_seen() { grep -o ' MASTER_PORT=[0-9]*' <<<"$output" | cut -d= -f2 | sort -u; }

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016
 load helpers
 
-PYTHON=(/usr/bin/python3 -B)
+PYTHON=(python3 -B)
 FLAG=--idr-torch=profile=idr_torch
 
 # Runs the Python on standard input with the module and no launcher.

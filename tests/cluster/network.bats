@@ -64,7 +64,7 @@ loopback_names() {
 @test "the ports are held for the life of the step" {
     start_srun -N2 --idr-torch=ports=3000-3003 sh -c 'echo up; exec sleep 60'
     await grep -q up log
-    run on n1 /usr/bin/python3 -c 'import socket; socket.socket().bind(("", 3003))'
+    run on n1 python3 -c 'import socket; socket.socket().bind(("", 3003))'
     assert_has "Address already in use"
     await connections_are 0
 }
@@ -108,7 +108,7 @@ loopback_names() {
     sabotage n2 init.hold
     start_srun -N2 --idr-torch "$PROBE"
     await connections_are 1
-    start /usr/bin/python3 -u "$HERE/strangers.py" "$(our_connections)"
+    start python3 -u "$HERE/strangers.py" "$(our_connections)"
     await grep -q "strangers are connected" log
     release
     finish_srun
