@@ -139,7 +139,7 @@ load helpers
 @test "salloc, --jobid, a job array, and srun inside a task" {
     run salloc -N2 srun --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
-    run salloc -N2 sh -c "env -i SLURM_CONF=$SLURM_CONF srun --jobid=\$SLURM_JOB_ID -N2 --idr-torch $PROBE"
+    run salloc -N2 sh -c "env -i PATH=$PATH SLURM_CONF=$SLURM_CONF srun --jobid=\$SLURM_JOB_ID -N2 --idr-torch $PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
     batch -N2 --array=7 <<<"srun --idr-torch $PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
