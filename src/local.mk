@@ -72,7 +72,7 @@ idr_torch_SOURCES = \
 idr_torch_LDADD = libidrcli.a libidr.a
 
 # Folders are compiled in, so a new configure must rebuild these.
-$(libidr_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
+$(libidr_a_OBJECTS) $(libidrcli_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = src/cli/completion/idr-torch

@@ -12,6 +12,13 @@ load helpers
     assert_lacks SLURM_IDR_TORCH_
 }
 
+@test "the manual's example gives each task its thread count" {
+    profile mine 'OMP_NUM_THREADS ?= {cpus}'
+    unset OMP_NUM_THREADS
+    run srun -N2 -c3 --idr-torch=profile=mine printenv OMP_NUM_THREADS
+    assert_lines 3 3
+}
+
 @test "the user's folder hides the site's, which hides the shipped one" {
     mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
     echo 'NCCL_DEBUG = site' >"$CLUSTER"/usr/etc/idr-torch/profiles/debug.profile
