@@ -61,6 +61,7 @@ libidrcli_a_SOURCES = \
 
 bin_PROGRAMS = idr-torch
 idr_torch_SOURCES = \
+	src/cli/batch.c src/cli/batch.h \
 	src/cli/cli.h \
 	src/cli/doctor.c \
 	src/cli/explain.c \

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/batch.h"
 #include "core/env.h"
 #include "core/guess.h"
 #include "core/library.h"
@@ -203,7 +204,8 @@ static int read_plain_srun(struct situation *situation, struct error *err)
 int situation_find(struct situation *situation, bool fresh, struct error *err)
 {
     struct facts *facts = &situation->facts;
-    bool in_step = text_to_u32(getenv("SLURM_STEP_ID"), 0, STEP_ID_MAX, &facts->step_id) &&
+    bool in_step = !batch_is_running() &&
+                   text_to_u32(getenv("SLURM_STEP_ID"), 0, STEP_ID_MAX, &facts->step_id) &&
                    text_to_u32(getenv("SLURM_JOB_ID"), 1, UINT32_MAX, &facts->job_id);
     uint32_t reserved = marker_ports_of(getenv(MARKER_VARIABLE), facts->job_id, facts->step_id);
 

@@ -68,6 +68,14 @@ print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
     assert_silent
 }
 
+@test "run in a batch script that was submitted from inside another step" {
+    export SLURM_STEP_ID=0 SLURM_STEP_NODELIST='n[1-2]' SLURM_STEP_NUM_TASKS=2
+    batch <<<"idr-torch run -- printenv WORLD_SIZE"
+    assert_equal "$output" 1
+    batch -N3 <<<"srun idr-torch run -- $PROBE"
+    assert_world "n1 n1:0 n2:1 n3:2"
+}
+
 @test "run under a plain srun, with no plugin on the site" {
     : >"$CLUSTER"/etc/plugstack.conf
     run srun -K -N2 -n3 -m cyclic idr-torch run -- "${ALLREDUCE[@]}"
