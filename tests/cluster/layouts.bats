@@ -8,8 +8,8 @@ load helpers
 }
 
 @test "case 1: 6,1,1 and 2(x3),1" {
-    run salloc -N4 --ntasks-per-node=2 srun -n7 --idr-torch "$PROBE"
-    assert_world "10.77.0.1 n1:0,1 n2:2,3 n3:4,5 n4:6"
+    run salloc -N4 --ntasks-per-node=2 srun -K -n7 --idr-torch "${ALLREDUCE[@]}"
+    assert_world "10.77.0.1 n1:0,1 n2:2,3 n3:4,5 n4:6 sum"
     hostfile n1 n1 n1 n1 n1 n1 n2 n3
     run srun -K -n8 -m arbitrary --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,1,2,3,4,5 n2:6 n3:7 sum"
