@@ -133,7 +133,10 @@ static int offer_ports(struct visit *visit, struct checkin *checkin)
 
     if (checkin->first_rank != 0)
         return 0;
-    /* With nothing reserved, a guess is at least checked. */
+    /*
+     * In a heterogeneous step slurmstepd may have claimed another block than the step guesses.
+     * The guessed one is then only checked: a task's claim ends at its exec.
+     */
     if (node->client.fd < 0 && checkin->tasks < checkin->world_size &&
         node->ports.first != guess_port(&node->settings, facts->job_id, facts->step_id)) {
         node->ports = (struct ports){0};
