@@ -1,37 +1,37 @@
 noinst_LIBRARIES = libidr.a
 libidr_a_SOURCES = \
-	src/core/buf.c src/core/buf.h \
-	src/core/checkin.c src/core/checkin.h \
-	src/core/env.c src/core/env.h \
-	src/core/error.c src/core/error.h \
-	src/core/facts.c src/core/facts.h \
-	src/core/gpu.c src/core/gpu.h \
-	src/core/guess.c src/core/guess.h \
-	src/core/hostlist.c src/core/hostlist.h \
-	src/core/library.c src/core/library.h \
-	src/core/limits.h \
-	src/core/marker.c src/core/marker.h \
-	src/core/plan.c src/core/plan.h \
-	src/core/profile.c src/core/profile.h \
-	src/core/roster.c src/core/roster.h \
-	src/core/rules.c src/core/rules.h \
-	src/core/settings.c src/core/settings.h \
-	src/core/template.c src/core/template.h \
-	src/core/text.c src/core/text.h \
+	src/util/buf.c src/util/buf.h \
+	src/step/checkin.c src/step/checkin.h \
+	src/util/env.c src/util/env.h \
+	src/util/error.c src/util/error.h \
+	src/plan/facts.c src/plan/facts.h \
+	src/plan/gpu.c src/plan/gpu.h \
+	src/step/guess.c src/step/guess.h \
+	src/step/hostlist.c src/step/hostlist.h \
+	src/config/profile_dirs.c src/config/profile_dirs.h \
+	src/util/limits.h \
+	src/plan/marker.c src/plan/marker.h \
+	src/plan/plan.c src/plan/plan.h \
+	src/config/profile.c src/config/profile.h \
+	src/step/roster.c src/step/roster.h \
+	src/plan/rules.c src/plan/rules.h \
+	src/config/settings.c src/config/settings.h \
+	src/plan/template.c src/plan/template.h \
+	src/util/text.c src/util/text.h \
 	src/net/address.c src/net/address.h \
-	src/net/alone.c src/net/alone.h \
-	src/net/board.c src/net/board.h \
-	src/net/client.c src/net/client.h \
-	src/net/host.c src/net/host.h \
-	src/net/hub.c src/net/hub.h \
+	src/step/local.c src/step/local.h \
+	src/node/shared.c src/node/shared.h \
+	src/node/link.c src/node/link.h \
+	src/step/host.c src/step/host.h \
+	src/srun/connections.c src/srun/connections.h \
 	src/net/io.c src/net/io.h \
-	src/net/listener.c src/net/listener.h \
-	src/net/node.c src/net/node.h \
-	src/net/order.c src/net/order.h \
+	src/srun/listener.c src/srun/listener.h \
+	src/node/join.c src/node/join.h \
+	src/proto/order.c src/proto/order.h \
 	src/net/ports.c src/net/ports.h \
-	src/net/say.c src/net/say.h \
-	src/net/server.c src/net/server.h \
-	src/net/wire.c src/net/wire.h
+	src/util/log.c src/util/log.h \
+	src/srun/session.c src/srun/session.h \
+	src/proto/messages.c src/proto/messages.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -56,20 +56,20 @@ EXTRA_DIST += src/spank/exports.map
 # The tests link the command's parsers too.
 noinst_LIBRARIES += libidrcli.a
 libidrcli_a_SOURCES = \
-	src/cli/release.c src/cli/release.h \
-	src/cli/siteconf.c src/cli/siteconf.h
+	src/cli/doctor/release.c src/cli/doctor/release.h \
+	src/cli/doctor/siteconf.c src/cli/doctor/siteconf.h
 
 bin_PROGRAMS = idr-torch
 idr_torch_SOURCES = \
 	src/cli/batch.c src/cli/batch.h \
 	src/cli/cli.h \
-	src/cli/doctor.c \
+	src/cli/doctor/doctor.c \
 	src/cli/explain.c \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \
 	src/cli/run.c \
-	src/cli/situation.c src/cli/situation.h
+	src/cli/process.c src/cli/process.h
 idr_torch_LDADD = libidrcli.a libidr.a
 
 # Folders are compiled in, so a new configure must rebuild these.

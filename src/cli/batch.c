@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/limits.h"
-#include "core/text.h"
+#include "util/limits.h"
+#include "util/text.h"
 
 #define PROC_BYTES_MAX (64 * KIB)
 

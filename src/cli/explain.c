@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/process.h"
 #include "cli/quote.h"
-#include "cli/situation.h"
-#include "core/marker.h"
-#include "core/text.h"
+#include "plan/marker.h"
+#include "util/text.h"
 
 #define NAME_WIDTH 24
 #define VALUE_WIDTH 18

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "core/settings.h"
-#include "core/text.h"
-#include "net/say.h"
+#include "config/settings.h"
+#include "util/log.h"
+#include "util/text.h"
 
 static const struct {
     const char *name;

@@ -5,10 +5,10 @@
 
 #include "cli/cli.h"
 #include "cli/quote.h"
-#include "core/facts.h"
-#include "core/library.h"
-#include "core/profile.h"
-#include "core/text.h"
+#include "config/profile.h"
+#include "config/profile_dirs.h"
+#include "plan/facts.h"
+#include "util/text.h"
 
 static const char *const folder_names[LIBRARY_FOLDERS] = {"user", "site", "shipped"};
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/situation.h"
+#include "cli/process.h"
 
 static int set_variables(struct situation *situation, struct error *err)
 {

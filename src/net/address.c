@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/text.h"
+#include "util/text.h"
 
 #define INTERFACES_SHOWN_BYTES 120
 

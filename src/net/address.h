@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/error.h"
-#include "core/limits.h"
+#include "util/error.h"
+#include "util/limits.h"
 
 union endpoint {
     struct sockaddr any;

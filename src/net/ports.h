@@ -2,7 +2,7 @@
 #ifndef IDR_NET_PORTS_H
 #define IDR_NET_PORTS_H
 
-#include "core/settings.h"
+#include "config/settings.h"
 
 /* Start from {0}. Every descriptor closes on exec. */
 struct ports {

@@ -7,7 +7,7 @@
 
 #include <slurm/spank.h>
 
-#include "net/node.h"
+#include "node/join.h"
 
 struct site {
     int count;

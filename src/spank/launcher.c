@@ -4,12 +4,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "core/library.h"
+#include "config/profile_dirs.h"
 #include "net/io.h"
-#include "net/listener.h"
-#include "net/say.h"
-#include "net/server.h"
 #include "spank/hooks.h"
+#include "srun/listener.h"
+#include "srun/session.h"
+#include "util/log.h"
 
 /* What srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U

@@ -1,8 +1,8 @@
 /* The option, and the dispatch of SPANK's hooks. Every hook returns success. */
 #include <string.h>
 
-#include "core/text.h"
 #include "spank/hooks.h"
+#include "util/text.h"
 
 SPANK_PLUGIN(idr_torch, 1)
 

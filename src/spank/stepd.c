@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/env.h"
-#include "core/text.h"
-#include "net/alone.h"
 #include "spank/hooks.h"
+#include "step/local.h"
+#include "util/env.h"
+#include "util/text.h"
 
 struct step {
     char **env;

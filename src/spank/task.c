@@ -4,10 +4,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "core/env.h"
-#include "core/plan.h"
-#include "core/text.h"
+#include "plan/plan.h"
 #include "spank/hooks.h"
+#include "util/env.h"
+#include "util/text.h"
 
 static void become_killable(void)
 {

@@ -13,15 +13,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/env.h"
-#include "core/plan.h"
-#include "core/text.h"
-#include "net/client.h"
 #include "net/io.h"
-#include "net/listener.h"
-#include "net/order.h"
-#include "net/say.h"
-#include "net/server.h"
+#include "node/link.h"
+#include "plan/plan.h"
+#include "proto/order.h"
+#include "srun/listener.h"
+#include "srun/session.h"
+#include "util/env.h"
+#include "util/log.h"
+#include "util/text.h"
 
 #define TASKS 8U
 #define RACK 20U

@@ -1,9 +1,9 @@
 /* All that a node reads from a job's environment. Input: one variable a line. */
-#include "core/env.h"
-#include "core/plan.h"
 #include "fuzz.h"
 #include "net/address.h"
-#include "net/wire.h"
+#include "plan/plan.h"
+#include "proto/messages.h"
+#include "util/env.h"
 
 #define VARIABLES_MAX 32
 

@@ -1,6 +1,6 @@
-#include "core/hostlist.h"
-#include "core/limits.h"
+#include "step/hostlist.h"
 #include "fuzz.h"
+#include "util/limits.h"
 
 static void check_round_trip(const struct hostlist *list)
 {

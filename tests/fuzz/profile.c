@@ -1,7 +1,7 @@
 /* A profile's whole way: the file, the form that srun sends, and the plan. */
-#include "core/profile.h"
-#include "core/plan.h"
+#include "config/profile.h"
 #include "fuzz.h"
+#include "plan/plan.h"
 
 static void check_journey(const struct rules *rules)
 {

@@ -1,5 +1,5 @@
 /* A plugin's ELF file, and what "sinfo -V" prints. */
-#include "cli/release.h"
+#include "cli/doctor/release.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Input: the user's settings, a '|', and the site's. */
-#include "core/settings.h"
-#include "core/guess.h"
+#include "config/settings.h"
 #include "fuzz.h"
+#include "step/guess.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* slurm.conf and plugstack.conf. Every file that they include has the same bytes. */
-#include "cli/siteconf.h"
+#include "cli/doctor/siteconf.h"
 #include "fuzz.h"
 
 static bool read_again(void *text, const char *path, struct buf *bytes)

@@ -1,8 +1,8 @@
 /* A stream of frames, as either end would read it. */
-#include "net/wire.h"
-#include "core/roster.h"
 #include "fuzz.h"
-#include "net/order.h"
+#include "proto/messages.h"
+#include "proto/order.h"
+#include "step/roster.h"
 
 #define ORDER_MAX 4096
 

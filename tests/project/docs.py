@@ -42,7 +42,7 @@ def settings():
     same(first_column(table), real, "spank_idr_torch.8", "idr-torch.1")
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
     example = re.findall(r"^#   ([a-z]+)", (top / "plugstack.conf.example").read_text(), re.M)
-    source = (top / "src/core/settings.c").read_text()
+    source = (top / "src/config/settings.c").read_text()
     same(set(example), set(re.findall(r'\{\{"(\w+)",[^}]*true\}', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
 
@@ -61,7 +61,7 @@ def profiles():
 
 
 def messages():
-    files = [path for part in ("core", "net", "spank") for path in top.glob(f"src/{part}/*.c")]
+    files = [path for path in top.glob("src/*/*.c") if path.parent.name != "cli"]
     source = re.sub(r'"\s+"', "", "".join(path.read_text() for path in files))
     documented = first_column(section("docs/admin.md", "Messages"))
     gone = {part for part in documented if part not in source}

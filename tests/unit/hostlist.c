@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/hostlist.h"
-#include "core/limits.h"
+#include "step/hostlist.h"
 #include "unit.h"
+#include "util/limits.h"
 
 static struct error err;
 

@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/checkin.h"
-#include "core/marker.h"
-#include "core/plan.h"
-#include "core/profile.h"
+#include "config/profile.h"
+#include "plan/marker.h"
+#include "plan/plan.h"
+#include "step/checkin.h"
 #include "unit.h"
 
 static struct error err;

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "net/address.h"
-#include "net/listener.h"
 #include "net/ports.h"
+#include "srun/listener.h"
 #include "unit.h"
 
 static struct error err;

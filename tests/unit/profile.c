@@ -1,6 +1,6 @@
-#include "core/profile.h"
-#include "core/limits.h"
+#include "config/profile.h"
 #include "unit.h"
+#include "util/limits.h"
 
 static struct error err;
 static struct rules rules;

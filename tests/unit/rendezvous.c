@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "net/client.h"
 #include "net/io.h"
-#include "net/listener.h"
-#include "net/order.h"
-#include "net/server.h"
+#include "node/link.h"
+#include "proto/order.h"
+#include "srun/listener.h"
+#include "srun/session.h"
 #include "unit.h"
 
 #define PATIENCE_MS 30000

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "core/roster.h"
+#include "step/roster.h"
 #include "unit.h"
 
 static struct error err;

@@ -1,5 +1,5 @@
-#include "core/settings.h"
-#include "core/guess.h"
+#include "config/settings.h"
+#include "step/guess.h"
 #include "unit.h"
 
 static struct error err;

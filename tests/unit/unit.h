@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "core/buf.h"
-#include "core/text.h"
+#include "util/buf.h"
+#include "util/text.h"
 
 #define assert_has(text, part) ck_assert_msg(strstr(text, part), "'%s' lacks '%s'", text, part)
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, COUNT_OF(table))

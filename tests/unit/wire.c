@@ -1,5 +1,5 @@
-#include "net/wire.h"
-#include "net/order.h"
+#include "proto/messages.h"
+#include "proto/order.h"
 #include "unit.h"
 
 #define TOKEN "0123456789abcdef0123456789abcdef"

@@ -1,0 +1,152 @@
+#include "plan/facts.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "util/env.h"
+#include "util/text.h"
+
+struct fact {
+    struct fact_info info;
+    bool (*write)(struct buf *out, const struct facts *facts, const struct fact *fact);
+    size_t offset;
+};
+
+static bool add_text(struct buf *out, const char *text)
+{
+    if (text)
+        buf_puts(out, text);
+    return text != NULL;
+}
+
+static const void *field(const struct facts *facts, const struct fact *fact)
+{
+    return (const char *)facts + fact->offset;
+}
+
+static bool write_number(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    buf_printf(out, "%u", *(const uint32_t *)field(facts, fact));
+    return true;
+}
+
+static bool write_pointer(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    return add_text(out, *(const char *const *)field(facts, fact));
+}
+
+static bool write_array(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    const char *text = field(facts, fact);
+
+    return add_text(out, *text ? text : NULL);
+}
+
+/* For a fact that is the task's own variable of the same name. */
+static bool write_variable(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    char name[VARIABLE_NAME_SIZE];
+
+    TEXT_COPY(name, fact->info.name);
+    for (char *c = name; *c; c++)
+        *c = (char)(*c == '_' ? *c : *c - 'a' + 'A');
+    return add_text(out, env_get(facts->env, name));
+}
+
+static bool write_is_master(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, facts->rank == 0 ? "1" : "0");
+}
+
+static bool write_master_host(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    const char *addr = facts->world.master_addr;
+
+    (void)fact;
+    buf_printf(out, strchr(addr, ':') ? "[%s]" : "%s", addr);
+    return true;
+}
+
+static bool write_spare_port(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    buf_printf(out, "%u", facts->world.master_port + facts->world.port_count - 1);
+    return true;
+}
+
+static bool write_device_index(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    return facts->gpus.count && write_number(out, facts, fact);
+}
+
+static bool write_device(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    if (!facts->gpus.count)
+        return add_text(out, "cpu");
+    buf_printf(out, "%s:%u", facts->gpus.kind, facts->device_index);
+    return true;
+}
+
+#define AT(member) offsetof(struct facts, member)
+
+static const struct fact table[] = {
+    {{"rank", "the task's rank in the step"}, write_number, AT(rank)},
+    {{"world_size", "tasks in the step"}, write_number, AT(world_size)},
+    {{"local_rank", "the task's rank on its node"}, write_number, AT(local_rank)},
+    {{"local_world_size", "tasks on this node"}, write_number, AT(local_world_size)},
+    {{"node_rank", "this node's place, by lowest rank"}, write_number, AT(world.node_rank)},
+    {{"num_nodes", "nodes in the step"}, write_number, AT(world.num_nodes)},
+    {{"master_addr", "the address of rank 0's node"}, write_array, AT(world.master_addr)},
+    {{"master_host", "master_addr, in brackets if it is IPv6"}, write_master_host, 0},
+    {{"master_port", "the first reserved port"}, write_number, AT(world.master_port)},
+    {{"spare_port", "the last reserved port"}, write_spare_port, 0},
+    {{"nodelist", "node names in node_rank order"}, write_pointer, AT(nodelist)},
+    {{"is_master", "1 in rank 0, else 0"}, write_is_master, 0},
+    {{"hostname", "this node's host name"}, write_pointer, AT(hostname)},
+    {{"node_name", "this node's name in Slurm"}, write_pointer, AT(node_name)},
+    {{"job_id", "Slurm's job id"}, write_number, AT(job_id)},
+    {{"step_id", "Slurm's step id"}, write_number, AT(step_id)},
+    {{"cpus", "the task's CPUs"}, write_number, AT(cpus)},
+    {{"gpu_ids", "the task's GPUs as it sees them"}, write_pointer, AT(gpus.ids)},
+    {{"device", "cuda:N, xpu:N or cpu"}, write_device, 0},
+    {{"device_index", "the N of device"}, write_device_index, AT(device_index)},
+    {{"cuda_visible_devices", "the task's variable of that name"}, write_variable, 0},
+    {{"rocr_visible_devices", "the task's variable of that name"}, write_variable, 0},
+    {{"ze_affinity_mask", "the task's variable of that name"}, write_variable, 0},
+    {{"interface", "the interface= setting"}, write_pointer, AT(interface)},
+    {{"gloo_interface", "the interface that Gloo must be told"},
+     write_array,
+     AT(world.gloo_interface)},
+    {{"python_dir", "the folder that holds the idr_torch module"}, write_pointer, AT(python_dir)},
+};
+
+const struct fact_info *facts_describe(size_t index)
+{
+    return index < COUNT_OF(table) ? &table[index].info : NULL;
+}
+
+int facts_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(table[i].info.name, name) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool facts_write(struct buf *out, const struct facts *facts, size_t index)
+{
+    return table[index].write(out, facts, &table[index]);
+}
+
+int facts_read_slurm(struct facts *facts, char *const *env, struct error *err)
+{
+    /* SPANK's own items count one heterogeneous component; these cover the whole step. */
+    facts->node_name = env_get_or(env, "SLURMD_NODENAME", "");
+    if (env_get_u32(env, "SLURM_STEP_NUM_TASKS", 1, TASKS_MAX, &facts->world_size, err) < 0 ||
+        env_get_u32(env, "SLURM_PROCID", 0, facts->world_size - 1, &facts->rank, err) < 0 ||
+        env_get_u32(env, "SLURM_JOB_ID", 0, UINT32_MAX, &facts->job_id, err) < 0)
+        return -1;
+    return env_get_u32(env, "SLURM_STEP_ID", 0, STEP_ID_MAX, &facts->step_id, err);
+}

@@ -1,0 +1,22 @@
+/* Reading a NULL-terminated array of "NAME=value". The caller says whose; it is untrusted. */
+#ifndef IDR_UTIL_ENV_H
+#define IDR_UTIL_ENV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/error.h"
+
+/* NULL if unset. */
+const char *env_get(char *const *env, const char *name);
+const char *env_get_or(char *const *env, const char *name, const char *fallback);
+
+/* A variable that the launcher must have set to a number within [low, high]. */
+int env_get_u32(char *const *env, const char *name, uint32_t low, uint32_t high, uint32_t *value,
+                struct error *err);
+
+/* Whether Slurm and the kernel carry a variable of this size. */
+bool env_fits(const char *name, size_t value_len);
+
+#endif

@@ -1,0 +1,31 @@
+/* The sizes past which input is refused. The README states them. */
+#ifndef IDR_UTIL_LIMITS_H
+#define IDR_UTIL_LIMITS_H
+
+#include <stddef.h>
+
+#define KIB ((size_t)1024)
+
+#define NODES_MAX 250000U
+#define TASKS_MAX 16000000U
+#define LOCAL_TASKS_MAX 65535U
+#define NODE_NAMES_MAX (16 * KIB * KIB) /* all names of a list together */
+#define SETTINGS_TEXT_MAX (4 * KIB)
+#define TIMEOUT_MAX 604800U
+#define PROFILES_MAX 16U
+#define PROFILE_BYTES_MAX (64 * KIB) /* one file, and the rules of all files together */
+#define PROFILE_LINE_MAX (4 * KIB)
+#define RULES_MAX 256U
+#define PLAN_BYTES_MAX (KIB * KIB)
+
+/* Buffer sizes, the final NUL included. */
+#define HOST_SIZE 256
+#define IP_SIZE 48
+#define INTERFACE_SIZE 16
+#define PROFILE_NAME_SIZE 65
+#define VARIABLE_NAME_SIZE 129
+
+/* "NAME=value" and its NUL must be smaller than this, or Slurm drops it silently. */
+#define ENV_ENTRY_MAX (128 * KIB)
+
+#endif
