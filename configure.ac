@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([spank-idr-torch], [1.0.0])
+AC_INIT([spank-idr-torch], [1.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([src/spank/plugin.c])
@@ -12,8 +12,9 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 IDR_HARDENING
-# Before glibc 2.34 threads are a library of their own.
+# Before glibc 2.34 these parts of it are files of their own.
 AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 ## Slurm
 

@@ -1,37 +1,72 @@
 noinst_LIBRARIES = libidr.a
 libidr_a_SOURCES = \
 	src/util/buf.c src/util/buf.h \
-	src/step/checkin.c src/step/checkin.h \
+	src/util/clock.c src/util/clock.h \
 	src/util/env.c src/util/env.h \
 	src/util/error.c src/util/error.h \
+	src/util/file.c src/util/file.h \
+	src/util/limits.h \
+	src/util/log.c src/util/log.h \
+	src/util/normalize.c src/util/normalize.h \
+	src/util/process.c src/util/process.h \
+	src/util/spelling.c src/util/spelling.h \
+	src/util/subnet.c src/util/subnet.h \
+	src/util/text.c src/util/text.h \
+	src/util/thread.c src/util/thread.h \
 	src/plan/facts.c src/plan/facts.h \
 	src/plan/gpu.c src/plan/gpu.h \
-	src/step/guess.c src/step/guess.h \
-	src/step/hostlist.c src/step/hostlist.h \
-	src/config/profile_dirs.c src/config/profile_dirs.h \
-	src/util/limits.h \
+	src/plan/gpu_choice.c src/plan/gpu_choice.h \
 	src/plan/marker.c src/plan/marker.h \
 	src/plan/plan.c src/plan/plan.h \
-	src/config/profile.c src/config/profile.h \
-	src/step/roster.c src/step/roster.h \
 	src/plan/rules.c src/plan/rules.h \
-	src/config/settings.c src/config/settings.h \
 	src/plan/template.c src/plan/template.h \
-	src/util/text.c src/util/text.h \
+	src/config/handoff.c src/config/handoff.h \
+	src/config/layers.c src/config/layers.h \
+	src/config/profile.c src/config/profile.h \
+	src/config/profile_dirs.c src/config/profile_dirs.h \
+	src/config/settings.c src/config/settings.h \
 	src/net/address.c src/net/address.h \
-	src/step/local.c src/step/local.h \
-	src/node/shared.c src/node/shared.h \
-	src/node/link.c src/node/link.h \
-	src/step/host.c src/step/host.h \
-	src/srun/connections.c src/srun/connections.h \
+	src/net/interfaces.c src/net/interfaces.h \
 	src/net/io.c src/net/io.h \
-	src/srun/listener.c src/srun/listener.h \
-	src/node/join.c src/node/join.h \
-	src/proto/order.c src/proto/order.h \
 	src/net/ports.c src/net/ports.h \
-	src/util/log.c src/util/log.h \
+	src/net/probe.c src/net/probe.h \
+	src/net/resolve.c src/net/resolve.h \
+	src/step/checkin.c src/step/checkin.h \
+	src/step/fold.c src/step/fold.h \
+	src/step/guess.c src/step/guess.h \
+	src/step/host.c src/step/host.h \
+	src/step/hostlist.c src/step/hostlist.h \
+	src/step/layout.c src/step/layout.h \
+	src/step/local.c src/step/local.h \
+	src/step/notice.c src/step/notice.h \
+	src/step/program.c src/step/program.h \
+	src/step/roster.c src/step/roster.h \
+	src/step/script.c src/step/script.h \
+	src/step/slurm_env.c src/step/slurm_env.h \
+	src/step/summary.c \
+	src/step/task_count.c src/step/task_count.h \
+	src/proto/check.c src/proto/check.h \
+	src/proto/fields.c src/proto/fields.h \
+	src/proto/frame.c src/proto/frame.h \
+	src/proto/order.c src/proto/order.h \
+	src/proto/startup.c src/proto/startup.h \
+	src/proto/ticket.c src/proto/ticket.h \
+	src/srun/answer.c \
+	src/srun/check.c \
+	src/srun/connections.c src/srun/connections.h \
+	src/srun/diagnosis.c \
+	src/srun/failed.c \
+	src/srun/gather.c \
+	src/srun/listener.c src/srun/listener.h \
+	src/srun/networks.c src/srun/networks.h \
+	src/srun/phase.h \
 	src/srun/session.c src/srun/session.h \
-	src/proto/messages.c src/proto/messages.h
+	src/node/check.c \
+	src/node/join.c src/node/join.h \
+	src/node/link.c src/node/link.h \
+	src/node/node.c src/node/node.h \
+	src/node/round.h \
+	src/node/shared.c src/node/shared.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -40,10 +75,14 @@ pluginexecdir = $(plugindir)
 pluginexec_PROGRAMS = spank_idr_torch.so
 endif
 spank_idr_torch_so_SOURCES = \
+	src/spank/allocator.c \
+	src/spank/copies.c \
 	src/spank/hooks.h \
-	src/spank/launcher.c \
-	src/spank/mpir.c \
+	src/spank/internals.c \
+	src/spank/option.c \
 	src/spank/plugin.c \
+	src/spank/request.c \
+	src/spank/srun.c \
 	src/spank/stepd.c \
 	src/spank/task.c
 spank_idr_torch_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
@@ -53,27 +92,33 @@ spank_idr_torch_so_LDADD = libidr.a
 EXTRA_spank_idr_torch_so_DEPENDENCIES = src/spank/exports.map
 EXTRA_DIST += src/spank/exports.map
 
-# The tests link the command's parsers too.
-noinst_LIBRARIES += libidrcli.a
-libidrcli_a_SOURCES = \
-	src/cli/doctor/release.c src/cli/doctor/release.h \
-	src/cli/doctor/siteconf.c src/cli/doctor/siteconf.h
-
 bin_PROGRAMS = idr-torch
 idr_torch_SOURCES = \
-	src/cli/batch.c src/cli/batch.h \
+	src/cli/ancestors.c src/cli/ancestors.h \
 	src/cli/cli.h \
+	src/cli/doctor/check_plugin.c \
+	src/cli/doctor/check_site.c \
+	src/cli/doctor/check_stack.c \
+	src/cli/doctor/checks.h \
 	src/cli/doctor/doctor.c \
+	src/cli/doctor/findings.c src/cli/doctor/findings.h \
+	src/cli/doctor/plugstack.c src/cli/doctor/plugstack.h \
+	src/cli/doctor/site.c src/cli/doctor/site.h \
+	src/cli/doctor/slurm.c src/cli/doctor/slurm.h \
 	src/cli/explain.c \
+	src/cli/launch.c src/cli/launch.h \
+	src/cli/launch_example.c \
+	src/cli/launch_kept.c \
+	src/cli/launch_local.c \
+	src/cli/launch_mpi.c \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \
-	src/cli/run.c \
-	src/cli/process.c src/cli/process.h
-idr_torch_LDADD = libidrcli.a libidr.a
+	src/cli/run.c
+idr_torch_LDADD = libidr.a
 
 # Folders are compiled in, so a new configure must rebuild these.
-$(libidr_a_OBJECTS) $(libidrcli_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
+$(libidr_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = src/cli/completion/idr-torch

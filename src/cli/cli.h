@@ -1,7 +1,8 @@
-/* The subcommands. Each gets the words after its name, and returns the exit code. */
+/* The subcommands. Each gets the words from its own name on, and returns the exit code. */
 #ifndef IDR_CLI_CLI_H
 #define IDR_CLI_CLI_H
 
+#include <getopt.h>
 #include <stdbool.h>
 
 #include "util/error.h"
@@ -17,7 +18,13 @@ int command_doctor(int argc, char **argv);
 int cli_fail(int code, const struct error *err);
 int cli_refuse_word(const char *word);
 
-/* Reads "NAME VALUE" or "NAME=VALUE" at argv[*at], and moves to its last word. */
-bool cli_option(char **argv, int *at, const char *name, const char **value);
+/* getopt_long(), which returns '?' after it has printed one line on a bad option. */
+int cli_next_option(int argc, char **argv, const struct option *options);
+
+/* This program's own file, for srun to start on other nodes. */
+const char *cli_own_path(void);
+
+/* Keeps an srun that we start from taking the calling job's options as its own. */
+void cli_leave_job(void);
 
 #endif

@@ -2,10 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <unistd.h>
+
 #include "cli/cli.h"
-#include "cli/process.h"
+#include "cli/doctor/site.h"
+#include "cli/launch.h"
 #include "cli/quote.h"
+#include "config/profile_dirs.h"
 #include "plan/marker.h"
+#include "util/env.h"
 #include "util/text.h"
 
 #define NAME_WIDTH 24
@@ -97,18 +102,53 @@ static void print_item(struct printer *printer, const struct plan_item *item)
     print_row(printer, item->name, item->value, origin.text);
 }
 
-static void print_all(enum format format, const struct situation *situation,
-                      const struct plan *plan)
+/* `text` is "SETTING (ORIGIN), ...", and no setting holds a blank. */
+static void print_json_settings(char *text)
+{
+    fputs("  \"settings\": [", stdout);
+    for (const char *separator = ""; text && strchr(text, '('); separator = ",") {
+        text += strspn(text, ", ");
+        printf("%s\n    {\"setting\": ", separator);
+        quote_for_json(strsep(&text, " "));
+        strsep(&text, "(");
+        fputs(", \"origin\": ", stdout);
+        quote_for_json(strsep(&text, ")"));
+        putchar('}');
+    }
+    fputs("\n  ],\n", stdout);
+}
+
+static void print_head(enum format format, const struct launch *launch)
+{
+    struct buf settings = {0};
+
+    if (launch->scope != PLAN_FRESH)
+        marker_get_settings(&settings, getenv(MARKER_VARIABLE));
+    if (launch->settings_text.len)
+        buf_printf(&settings, "%s%s", settings.len ? ", " : "", launch->settings_text.data);
+    if (format == JSON) {
+        printf("{\n  \"source\": \"%s\",\n", launch->source);
+        print_json_settings(settings.data);
+        fputs("  \"variables\": {", stdout);
+    } else {
+        printf("# %s\n", launch->source);
+    }
+    if (format != JSON && settings.len) {
+        fputs("# settings: ", stdout);
+        quote_for_terminal(settings.data, 0);
+        putchar('\n');
+    }
+    buf_free(&settings);
+}
+
+static void print_all(enum format format, const struct launch *launch, const struct plan *plan)
 {
     struct printer printer = {format, 0};
 
-    if (format == JSON)
-        printf("{\n  \"source\": \"%s\",\n  \"variables\": {", situation->source);
-    else
-        printf("# %s\n", situation->source);
+    print_head(format, launch);
     if (format == TABLE)
         print_row(&printer, "VARIABLE", "VALUE", "ORIGIN");
-    if (situation->scope != PLAN_FRESH)
+    if (launch->scope != PLAN_FRESH)
         print_kept(&printer, plan);
     for (size_t i = 0; i < plan->count; i++)
         print_item(&printer, &plan->items[i]);
@@ -116,53 +156,105 @@ static void print_all(enum format format, const struct situation *situation,
         puts("\n  }\n}");
 }
 
-/* Returns an exit code. */
-static int make_plan(struct plan *plan, struct situation *situation,
-                     const struct pretence *pretence, struct error *err)
-{
-    bool pretends =
-        pretence->nodes || pretence->tasks_per_node || pretence->gpus_per_node || pretence->rank;
+struct question {
+    enum format format;
+    struct example_step example;
+    bool has_example;
+    bool with_site;
+    const char *plugstack;
+};
 
-    if (situation->settings.off) {
-        situation->source = "off: nothing is set";
+/* With the site's line we answer for srun, which reads IDR_TORCH_OPTIONS too. */
+static int read_settings(struct settings *settings, const struct question *question, int count,
+                         char **words, struct error *err)
+{
+    const char *options = question->with_site ? env_get_or(environ, OPTIONS_VARIABLE, "") : "";
+    struct settings site = settings_defaults;
+
+    *settings = settings_defaults;
+    if (layers_add(settings, options, FROM_ENVIRONMENT, err) < 0)
+        return error_set(err, OPTIONS_VARIABLE ": %s", err->text);
+    if (count && layers_add_words(settings, count, words, FROM_COMMAND, err) < 0) {
+        for (int i = 0; i < count; i++)
+            profile_dirs_suggest(environ, words[i], err);
+        return -1;
+    }
+    if (!question->with_site || settings->off)
+        return 0;
+    return site_read_settings(&site, question->plugstack, err) < 0
+               ? -1
+               : layers_merge(settings, &site, err);
+}
+
+/* Returns an exit code. */
+static int make_plan(struct plan *plan, struct launch *launch, const struct question *question,
+                     struct error *err)
+{
+    /* A preview must not depend on this host's interfaces and ports. */
+    bool is_example = question->has_example || question->with_site;
+
+    if (launch_begin(launch, err) < 0)
+        return EXIT_USAGE;
+    if (launch->settings.off) {
+        launch->source = "off: nothing is set";
         return EXIT_SUCCESS;
     }
-    if (pretends && situation_pretend(situation, pretence, err) < 0)
+    if (is_example && launch_example(launch, &question->example, err) < 0)
         return EXIT_USAGE;
-    if ((!pretends && situation_find(situation, false, err) < 0) ||
-        plan_make(plan, &situation->facts, &situation->rules, situation->scope, err) < 0)
+    if ((!is_example && launch_find(launch, false, err) < 0) ||
+        plan_make(plan, &launch->facts, &launch->rules, launch->scope, err) < 0)
         return EXIT_FAILURE;
     return EXIT_SUCCESS;
 }
 
+static bool read_options(struct question *question, int argc, char **argv)
+{
+    enum { NODES = 1, TASKS, GPUS, RANK, PLUGSTACK, SITE, AS_JSON, AS_SHELL };
+    static const struct option options[] = {
+        {"nodes", required_argument, NULL, NODES},
+        {"tasks-per-node", required_argument, NULL, TASKS},
+        {"gpus-per-node", required_argument, NULL, GPUS},
+        {"rank", required_argument, NULL, RANK},
+        {"plugstack", required_argument, NULL, PLUGSTACK},
+        {"site", no_argument, NULL, SITE},
+        {"json", no_argument, NULL, AS_JSON},
+        {"shell", no_argument, NULL, AS_SHELL},
+        {0},
+    };
+    struct example_step *example = &question->example;
+    const char **const values[] = {[NODES] = &example->nodes,
+                                   &example->tasks_per_node,
+                                   &example->gpus_per_node,
+                                   &example->rank,
+                                   &question->plugstack};
+    int id;
+
+    while ((id = cli_next_option(argc, argv, options)) > 0 && id != '?') {
+        if (id <= PLUGSTACK)
+            *values[id] = optarg;
+        if (id >= AS_JSON)
+            question->format = id == AS_JSON ? JSON : SHELL;
+        question->has_example |= id <= RANK;
+        question->with_site |= id == PLUGSTACK || id == SITE;
+    }
+    return id != '?';
+}
+
 int command_explain(int argc, char **argv)
 {
-    enum format format = TABLE;
-    struct pretence pretence = {0};
-    struct situation situation = {0};
+    struct question question = {TABLE, {0}, false, false, NULL};
+    struct launch launch = {0};
     struct plan plan = {0};
     struct error err;
-    int settings = 0;
 
-    for (int i = 0; i < argc; i++) {
-        if (strcmp(argv[i], "--json") == 0)
-            format = JSON;
-        else if (strcmp(argv[i], "--shell") == 0)
-            format = SHELL;
-        else if (!text_starts_with(argv[i], "--"))
-            argv[settings++] = argv[i];
-        else if (!cli_option(argv, &i, "--nodes", &pretence.nodes) &&
-                 !cli_option(argv, &i, "--tasks-per-node", &pretence.tasks_per_node) &&
-                 !cli_option(argv, &i, "--gpus-per-node", &pretence.gpus_per_node) &&
-                 !cli_option(argv, &i, "--rank", &pretence.rank))
-            return cli_refuse_word(argv[i]);
-    }
-    int code = situation_begin(&situation, settings, argv, &err) < 0
+    if (!read_options(&question, argc, argv))
+        return EXIT_USAGE;
+    int code = read_settings(&launch.settings, &question, argc - optind, argv + optind, &err) < 0
                    ? EXIT_USAGE
-                   : make_plan(&plan, &situation, &pretence, &err);
+                   : make_plan(&plan, &launch, &question, &err);
     if (code == EXIT_SUCCESS)
-        print_all(format, &situation, &plan);
+        print_all(question.format, &launch, &plan);
     plan_free(&plan);
-    situation_free(&situation);
+    launch_free(&launch);
     return code == EXIT_SUCCESS ? code : cli_fail(code, &err);
 }

@@ -1,10 +1,13 @@
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
-#include "config/settings.h"
+#include "config/layers.h"
 #include "util/log.h"
+#include "util/spelling.h"
 #include "util/text.h"
 
 static const struct {
@@ -19,10 +22,9 @@ static const struct {
 
 int cli_fail(int code, const struct error *err)
 {
+    log_line(LOG_ERROR, "%s", err->text);
     if (getenv("SLURM_STEP_ID"))
-        say_last(err->text);
-    else
-        say(err->text);
+        log_linger();
     return code;
 }
 
@@ -34,48 +36,75 @@ int cli_refuse_word(const char *word)
     return cli_fail(EXIT_USAGE, &err);
 }
 
-bool cli_option(char **argv, int *at, const char *name, const char **value)
+int cli_next_option(int argc, char **argv, const struct option *options)
 {
-    const char *word = argv[*at];
+    opterr = 0;
+    int id = getopt_long(argc, argv, ":", options, NULL);
 
-    if (strcmp(word, name) == 0 && argv[*at + 1]) {
-        *value = argv[++*at];
-        return true;
+    if (id == ':')
+        log_line(LOG_ERROR, "'%.80s' needs a value; see idr-torch --help", argv[optind - 1]);
+    else if (id == '?')
+        cli_refuse_word(optopt && argv[optind - 1][1] != '-' ? (char[]){'-', (char)optopt, 0}
+                                                             : argv[optind - 1]);
+    return id == ':' ? '?' : id;
+}
+
+const char *cli_own_path(void)
+{
+    static char path[PATH_MAX];
+
+    return realpath("/proc/self/exe", path) ? path : "idr-torch";
+}
+
+void cli_leave_job(void)
+{
+    char name[VARIABLE_NAME_SIZE];
+
+    for (size_t i = 0; environ[i];) {
+        const char *entry = environ[i];
+        TEXT_COPY(name, entry);
+        name[strcspn(name, "=")] = '\0';
+        if ((text_starts_with(name, "SLURM_") || strcmp(name, OPTIONS_VARIABLE) == 0) &&
+            !text_starts_with(name, "SLURM_CONF") && strcmp(name, "SLURM_JWT") != 0)
+            unsetenv(name);
+        i += environ[i] == entry;
     }
-    if (!text_starts_with(word, name) || word[strlen(name)] != '=')
-        return false;
-    *value = word + strlen(name) + 1;
-    return true;
 }
 
 static void print_help(FILE *out)
 {
-    fputs("usage: idr-torch run [SETTINGS] -- PROGRAM [ARGUMENT...]\n"
-          "       idr-torch explain [--json | --shell] [PRETEND] [SETTINGS]\n"
-          "       idr-torch profiles [check FILE...]\n"
-          "       idr-torch doctor [--plugstack FILE]\n"
-          "       idr-torch --help | --version\n"
-          "\n"
-          "  run       set PyTorch's start-up variables and become PROGRAM\n"
-          "  explain   show each variable, its value and its origin\n"
-          "  profiles  list the profiles and the facts, or check files\n"
-          "  doctor    check this host's installation of the plugin\n"
-          "\n"
-          "PRETEND describes a step to explain in place of the current one:\n"
-          "  --nodes LIST  --tasks-per-node N  --gpus-per-node N  --rank N\n"
-          "\n"
-          "SETTINGS, as for srun --idr-torch:\n",
-          out);
-    for (size_t i = 0; settings_describe(i); i++)
-        fprintf(out, "  %-16s %s\n", settings_describe(i)->form, settings_describe(i)->help);
+    struct buf settings = {0};
+
+    layers_help(&settings);
+    fprintf(
+        out,
+        "usage: idr-torch run [SETTINGS] -- PROGRAM [ARGUMENT...]\n"
+        "       idr-torch explain [--json | --shell] [--site | --plugstack FILE] [STEP] "
+        "[SETTINGS]\n"
+        "       idr-torch profiles [check FILE...]\n"
+        "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
+        "       idr-torch --help | --version\n"
+        "\n"
+        "  run       set PyTorch's start-up variables and become PROGRAM\n"
+        "  explain   show each variable, its value and its origin\n"
+        "  profiles  list the profiles and the facts, or check files\n"
+        "  doctor    check the installation of the plugin, here or on many nodes\n"
+        "\n"
+        "STEP describes a step to explain in place of the current one:\n"
+        "  --nodes LIST  --tasks-per-node N  --gpus-per-node N  --rank N\n"
+        "\n"
+        "SETTINGS, as for srun --idr-torch:\n%s",
+        buf_text(&settings));
+    buf_free(&settings);
 }
 
 static bool asks_for_help(int argc, char **argv)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+        if (text_is_one_of(argv[i], "--help -h") ||
+            (strcmp(argv[i], "help") == 0 && text_is_one_of(argv[1], "help run explain")))
             return true;
-    return strcmp(argv[1], "help") == 0;
+    return false;
 }
 
 static int dispatch(int argc, char **argv)
@@ -93,7 +122,7 @@ static int dispatch(int argc, char **argv)
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 2, argv + 2);
+            return commands[i].run(argc - 1, argv + 1);
         nearest_offer(&nearest, commands[i].name);
     }
     error_format(&err, "'%.80s' is not a command; the nearest is %s, and --help lists them",
@@ -107,6 +136,6 @@ int main(int argc, char **argv)
 
     if (fflush(stdout) == 0 && !ferror(stdout))
         return code;
-    say("cannot write the output; check the disk or the pipe");
+    log_line(LOG_ERROR, "cannot write the output; check the disk or the pipe");
     return EXIT_FAILURE;
 }

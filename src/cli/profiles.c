@@ -8,9 +8,10 @@
 #include "config/profile.h"
 #include "config/profile_dirs.h"
 #include "plan/facts.h"
+#include "util/file.h"
 #include "util/text.h"
 
-static const char *const folder_names[LIBRARY_FOLDERS] = {"user", "site", "shipped"};
+static const char *const folder_names[PROFILE_DIRS] = {"user", "site", "shipped"};
 
 /* A first line that is a comment describes the profile. */
 static void print_description(const char *path)
@@ -19,8 +20,8 @@ static void print_description(const char *path)
     struct buf text = {0};
     struct error unused;
 
-    buf_read_file(&bytes, path, PROFILE_BYTES_MAX, &unused);
-    text_normalize(&text, buf_text(&bytes), bytes.len);
+    file_read(&bytes, path, PROFILE_BYTES_MAX, &unused);
+    file_decode(&text, buf_text(&bytes), bytes.len);
     if (buf_text(&text)[0] == '#') {
         text.data[strcspn(text.data, "\n")] = '\0';
         quote_for_terminal(text_trim(text.data + 1), 0);
@@ -38,8 +39,11 @@ static void print_profile(void *arg, const char *name, const char *path, int fol
     fputs("  ", stdout);
     quote_for_terminal(name, 14);
     printf(" %-8s ", folder_names[folder]);
-    if (strstr(buf_text(seen), key))
+    bool has_namesake = strstr(buf_text(seen), key);
+    if (has_namesake && folder == PROFILES_SHIPPED)
         fputs("(hidden by the one above)", stdout);
+    else if (has_namesake)
+        fputs("(applied first, and then yours)", stdout);
     else
         print_description(path);
     putchar('\n');
@@ -48,17 +52,17 @@ static void print_profile(void *arg, const char *name, const char *path, int fol
 
 static int list(void)
 {
-    struct library library;
+    struct profile_dirs dirs;
     struct buf seen = {0};
 
-    library_init(&library, environ);
+    profile_dirs_init(&dirs, environ);
     puts("Profiles:");
-    library_each(&library, print_profile, &seen);
+    profile_dirs_each(&dirs, print_profile, &seen);
     buf_free(&seen);
     puts("\nFolders, in the order searched:");
-    for (int folder = 0; folder < LIBRARY_FOLDERS; folder++) {
+    for (int folder = 0; folder < PROFILE_DIRS; folder++) {
         printf("  %-8s ", folder_names[folder]);
-        quote_for_terminal(library.folders[folder], 0);
+        quote_for_terminal(dirs.folders[folder], 0);
         putchar('\n');
     }
     puts("\nFacts:");
@@ -73,8 +77,13 @@ static int list(void)
 static int check(const char *path)
 {
     struct rules rules = {0};
+    struct buf warnings = {0};
+    const struct profile_reader reader = {&rules, getenv("HOME"), &warnings};
     struct error err;
-    int rc = profile_read(&rules, "check", path, &err);
+    int rc = profile_read(&reader, "check", path, &err);
+
+    profile_log_warnings(&warnings);
+    buf_free(&warnings);
 
     for (size_t i = 0; rc == 0 && i < rules.count; i++) {
         const struct rule *rule = &rules.items[i];
@@ -94,14 +103,14 @@ int command_profiles(int argc, char **argv)
     int code = EXIT_SUCCESS;
     struct error err;
 
-    if (argc == 0)
+    if (argc == 1)
         return list();
-    if (argc == 1 || strcmp(argv[0], "check") != 0) {
+    if (argc == 2 || strcmp(argv[1], "check") != 0) {
         error_format(&err, "'profiles %.80s' checks nothing; write idr-torch profiles check FILE",
-                     argv[0]);
+                     argv[1]);
         return cli_fail(EXIT_USAGE, &err);
     }
-    for (int i = 1; i < argc; i++)
+    for (int i = 2; i < argc; i++)
         if (check(argv[i]) != EXIT_SUCCESS)
             code = EXIT_FAILURE;
     return code;

@@ -4,34 +4,53 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/process.h"
+#include "cli/launch.h"
+#include "config/profile_dirs.h"
 
-static int set_variables(struct situation *situation, struct error *err)
+static int set_variables(struct launch *launch, struct error *err)
 {
+    enum program_kind kind = launch->program.kind;
     struct plan plan = {0};
-    int rc = situation_find(situation, true, err);
+    int rc = 0;
 
+    /* What these start has ranks of its own, and must not inherit ours. */
+    if (kind == PROGRAM_MPI || kind == PROGRAM_SLURM)
+        launch->scope = PLAN_SEARCH_PATHS;
+    else
+        rc = launch_find(launch, true, err);
     if (rc == 0)
-        rc = plan_make(&plan, &situation->facts, &situation->rules, situation->scope, err);
-    for (size_t i = 0; rc == 0 && i < plan.count; i++) {
-        const struct plan_item *item = &plan.items[i];
-        if ((item->value ? setenv(item->name, item->value, 1) : unsetenv(item->name)) < 0)
-            rc = error_set(err, "out of memory");
-    }
+        rc = plan_make(&plan, &launch->facts, &launch->rules, launch->scope, err);
+    if (rc == 0)
+        rc = plan_export(&plan, err);
     plan_free(&plan);
     return rc;
 }
 
-static int run(struct situation *situation, int settings, char **argv, struct error *err)
+static int read_settings(struct settings *settings, int count, char **words, struct error *err)
 {
-    char **program = argv + settings + 1;
+    *settings = settings_defaults;
+    if (layers_add_words(settings, count, words, FROM_COMMAND, err) < 0) {
+        for (int i = 0; i < count; i++)
+            profile_dirs_suggest(environ, words[i], err);
+        return -1;
+    }
+    if (settings->watch || settings->check == CHECK_STRICT)
+        return error_set(err, "'%s' needs the plugin; use srun --idr-torch",
+                         settings->watch ? "watch" : "check=strict");
+    return 0;
+}
 
-    if (situation_begin(situation, settings, argv, err) < 0)
+static int run(struct launch *launch, int settings, char **words, struct error *err)
+{
+    char **program = words + settings + 1;
+
+    launch->program = program_read(program);
+    if (read_settings(&launch->settings, settings, words, err) < 0 || launch_begin(launch, err) < 0)
         return EXIT_USAGE;
-    if (!situation->settings.off && set_variables(situation, err) < 0)
+    if (!launch->settings.off && set_variables(launch, err) < 0)
         return EXIT_FAILURE;
     /* The program holds the ports, since no slurmstepd does. */
-    ports_keep_across_exec(&situation->ports);
+    ports_keep_across_exec(&launch->local.ports);
     execvp(program[0], program);
     int cause = errno;
     error_format(err, "cannot run '%.200s' (%s); check its name, PATH and permissions", program[0],
@@ -41,17 +60,17 @@ static int run(struct situation *situation, int settings, char **argv, struct er
 
 int command_run(int argc, char **argv)
 {
-    struct situation situation = {0};
+    struct launch launch = {0};
     struct error err;
-    int settings = 0;
+    int dashes = 1;
 
-    while (settings < argc && strcmp(argv[settings], "--") != 0)
-        settings++;
-    if (settings + 1 >= argc) {
+    while (dashes < argc && strcmp(argv[dashes], "--") != 0)
+        dashes++;
+    if (dashes + 1 >= argc) {
         error_format(&err, "no program follows '--'; write idr-torch run [SETTINGS] -- PROGRAM");
         return cli_fail(EXIT_USAGE, &err);
     }
-    int code = run(&situation, settings, argv, &err);
-    situation_free(&situation);
+    int code = run(&launch, dashes - 1, argv + 1, &err);
+    launch_free(&launch);
     return cli_fail(code, &err);
 }

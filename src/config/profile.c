@@ -5,7 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "util/file.h"
 #include "util/limits.h"
+#include "util/log.h"
 #include "util/text.h"
 
 #define BLANKS " \t"
@@ -50,10 +52,9 @@ static char *unquote(char *open)
     return from;
 }
 
-static int read_value(char *text, struct rule *rule, struct error *err)
+static int read_value(char *text, struct rule *rule, char quote, struct error *err)
 {
     char *value = text + strspn(text, BLANKS);
-    char quote = *value;
 
     if (quote == '"' || quote == '\'') {
         char *close = unquote(value);
@@ -81,7 +82,32 @@ static bool strip_last(char *text, char c)
     return true;
 }
 
-static int read_rule(char *line, struct rule *rule, struct error *err)
+/* These load as the text that they are, but their writer most likely meant something else. */
+static void doubt_value(const char *text, const struct rule *rule, char quote, struct error *doubt)
+{
+    const char *tick = quote == '\'' ? NULL : strchr(text, '`');
+    const char *comment = strstr(text, " #");
+
+    if (tick && comment && comment < tick)
+        tick = NULL;
+
+    if (rule->op == RULE_SET && *text && strchr("?^+:=", text[0]) && text[1] &&
+        strchr(BLANKS, text[1]))
+        error_format(doubt, "'=%c' makes %c part of the value; you may mean %.64s %s value", *text,
+                     *text, rule->name,
+                     *text == '?'          ? "?="
+                     : strchr("^+", *text) ? "^="
+                                           : "=");
+    else if (tick && strchr(tick + 1, '`'))
+        error_format(doubt,
+                     "%.40s stays text, since no command is run; use a fact such as {hostname}, or "
+                     "single quotes to keep it",
+                     tick);
+}
+
+/* `quote` receives the first character of the value. */
+static int read_rule(char *line, struct rule *rule, char *quote, struct error *doubt,
+                     struct error *err)
 {
     char *equals = strchr(line, '=');
 
@@ -104,52 +130,87 @@ static int read_rule(char *line, struct rule *rule, struct error *err)
     else if (strip_last(name, '*'))
         rule->op = RULE_MIRROR;
     rule->name = text_trim(name);
-    if (read_value(equals + 1, rule, err) < 0)
+    *quote = equals[1 + strspn(equals + 1, BLANKS)];
+    doubt_value(equals + 1, rule, *quote, doubt);
+    if (read_value(equals + 1, rule, *quote, err) < 0)
         return -1;
     if (rule->op == RULE_MIRROR && strcmp(rule->template, "*") != 0)
         return error_set(err, "'%.64s*' copies variables; write %.64s* = *", name, name);
     return 0;
 }
 
-static int parse_line(struct rules *rules, char *line, const char *origin, struct error *err)
+/* As a shell does in an assignment: at the start and after a colon. */
+static void expand_home(struct buf *out, const char *value, const char *home)
+{
+    buf_puts(out, "");
+    for (const char *at = value; *at; at++) {
+        if (*at != '~' || (at > value && at[-1] != ':') || (at[1] && !strchr("/:", at[1]))) {
+            buf_add(out, at, 1);
+            continue;
+        }
+        for (const char *c = home; *c; c++)
+            buf_add(out, (char[]){*c, *c}, strchr("{}", *c) ? 2 : 1);
+    }
+}
+
+static int parse_line(const struct profile_reader *reader, char *line, const char *origin,
+                      struct error *doubt, struct error *err)
 {
     struct rule rule = {.origin = origin};
+    struct buf value = {0};
+    char quote;
 
     line = text_trim(line);
     if (!*line || *line == '#')
         return 0;
-    if (check_line(line, err) < 0 || read_rule(line, &rule, err) < 0)
+    if (check_line(line, err) < 0 || read_rule(line, &rule, &quote, doubt, err) < 0)
         return -1;
-    return rules_add(rules, &rule, err);
+    if (quote != '"' && quote != '\'' && reader->home && *reader->home) {
+        expand_home(&value, rule.template, reader->home);
+        rule.template = buf_text(&value);
+    }
+    int rc = buf_check(&value, err) < 0 ? -1 : rules_add(reader->rules, &rule, err);
+    buf_free(&value);
+    return rc;
 }
 
-int profile_parse(struct rules *rules, const char *name, const char *path, const char *bytes,
-                  size_t len, struct error *err)
+int profile_parse(const struct profile_reader *reader, const char *name, const char *path,
+                  const char *bytes, size_t len, struct error *err)
 {
     struct buf text = {0};
     char origin[PROFILE_NAME_SIZE + 16];
 
-    text_normalize(&text, bytes, len);
+    file_decode(&text, bytes, len);
     int rc = buf_check(&text, err);
     char *rest = text.data;
     for (unsigned line = 1; rc == 0 && rest; line++) {
+        struct error doubt = {""};
         snprintf(origin, sizeof origin, "%.64s:%u", name, line);
-        if (parse_line(rules, strsep(&rest, "\n"), origin, err) < 0)
+        if (parse_line(reader, strsep(&rest, "\n"), origin, &doubt, err) < 0)
             rc = error_set(err, "%.300s:%u: %s", path, line, err->text);
+        else if (doubt.text[0] && reader->warnings)
+            buf_printf(reader->warnings, "%.300s:%u: %s\n", path, line, doubt.text);
     }
     buf_free(&text);
     return rc;
 }
 
-int profile_read(struct rules *rules, const char *name, const char *path, struct error *err)
+int profile_read(const struct profile_reader *reader, const char *name, const char *path,
+                 struct error *err)
 {
     struct buf bytes = {0};
-    int rc = buf_read_file(&bytes, path, PROFILE_BYTES_MAX, err);
+    int rc = file_read(&bytes, path, PROFILE_BYTES_MAX, err);
     bool missing = rc < 0 && (errno == ENOENT || errno == ENOTDIR);
 
     if (rc == 0)
-        rc = profile_parse(rules, name, path, buf_text(&bytes), bytes.len, err);
+        rc = profile_parse(reader, name, path, buf_text(&bytes), bytes.len, err);
     buf_free(&bytes);
     errno = missing ? ENOENT : 0;
     return rc;
+}
+
+void profile_log_warnings(const struct buf *warnings)
+{
+    for (const char *at = buf_text(warnings); strchr(at, '\n'); at = strchr(at, '\n') + 1)
+        log_line(LOG_NOTICE, "%.*s", (int)strcspn(at, "\n"), at);
 }

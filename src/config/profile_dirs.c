@@ -11,12 +11,13 @@
 
 #include "config/profile.h"
 #include "util/env.h"
+#include "util/spelling.h"
 #include "util/text.h"
 
 #define SUFFIX ".profile"
-#define FILE_PATH_SIZE (PATH_MAX + NAME_MAX + 2)
+#define FILE_PATH_SIZE (PATH_MAX + PROFILE_PATH_SIZE + 16)
 
-static void find_user_folder(char *folder, char *const *env)
+static void find_user(struct profile_dirs *dirs, char *const *env)
 {
     const char *config = env_get_or(env, "XDG_CONFIG_HOME", "");
     const char *home = env_get_or(env, "HOME", "");
@@ -24,23 +25,23 @@ static void find_user_folder(char *folder, char *const *env)
     struct passwd *found = NULL;
     char strings[4096];
 
-    folder[0] = '\0';
-    if (config[0] == '/') {
-        snprintf(folder, PATH_MAX, "%s/idr-torch/profiles", config);
-        return;
-    }
     /* An srun inside a step with --export=NONE has no HOME. */
     if (!*home && getpwuid_r(getuid(), &entry, strings, sizeof strings, &found) == 0 && found)
         home = found->pw_dir;
-    if (*home)
-        snprintf(folder, PATH_MAX, "%s/.config/idr-torch/profiles", home);
+    TEXT_COPY(dirs->home, home);
+    if (config[0] == '/')
+        snprintf(dirs->folders[PROFILES_USER], PATH_MAX, "%s/idr-torch/profiles", config);
+    else if (*home)
+        snprintf(dirs->folders[PROFILES_USER], PATH_MAX, "%s/.config/idr-torch/profiles", home);
 }
 
-void library_init(struct library *library, char *const *env)
+void profile_dirs_init(struct profile_dirs *dirs, char *const *env)
 {
-    find_user_folder(library->folders[LIBRARY_USER], env);
-    TEXT_COPY(library->folders[LIBRARY_SITE], SITE_PROFILE_DIR);
-    TEXT_COPY(library->folders[LIBRARY_SHIPPED], SHIPPED_PROFILE_DIR);
+    *dirs = (struct profile_dirs){.submit_dir = env_get(env, "SLURM_SUBMIT_DIR")};
+    if (env)
+        find_user(dirs, env);
+    TEXT_COPY(dirs->folders[PROFILES_SITE], SITE_PROFILE_DIR);
+    TEXT_COPY(dirs->folders[PROFILES_SHIPPED], SHIPPED_PROFILE_DIR);
 }
 
 static int is_profile(const struct dirent *entry)
@@ -51,16 +52,16 @@ static int is_profile(const struct dirent *entry)
            dot - entry->d_name < PROFILE_NAME_SIZE;
 }
 
-void library_each(const struct library *library, library_visitor *visit, void *arg)
+void profile_dirs_each(const struct profile_dirs *dirs, profile_visitor *visit, void *arg)
 {
     char path[FILE_PATH_SIZE];
 
-    for (int folder = 0; folder < LIBRARY_FOLDERS; folder++) {
+    for (int folder = 0; folder < PROFILE_DIRS; folder++) {
         struct dirent **entries = NULL;
-        int count = scandir(library->folders[folder], &entries, is_profile, alphasort);
+        int count = scandir(dirs->folders[folder], &entries, is_profile, alphasort);
         for (int i = 0; i < count; i++) {
             char *name = entries[i]->d_name;
-            snprintf(path, sizeof path, "%s/%s", library->folders[folder], name);
+            snprintf(path, sizeof path, "%s/%s", dirs->folders[folder], name);
             name[strlen(name) - strlen(SUFFIX)] = '\0';
             visit(arg, name, path, folder);
             free(entries[i]);
@@ -69,24 +70,50 @@ void library_each(const struct library *library, library_visitor *visit, void *a
     }
 }
 
-/* Returns 1 if the profile was read, 0 if no folder has it, or -1. */
-static int load_exact(const struct library *library, const char *name, struct rules *rules,
-                      struct error *err)
+static bool find_in(char *path, const struct profile_dirs *dirs, int folder, const char *name)
 {
-    char path[FILE_PATH_SIZE];
+    snprintf(path, FILE_PATH_SIZE, "%s/%s" SUFFIX, dirs->folders[folder], name);
+    /* A folder that this user may not enter, such as another's HOME, holds nothing. */
+    return dirs->folders[folder][0] && access(path, F_OK) == 0;
+}
 
-    for (int folder = 0; folder < LIBRARY_FOLDERS; folder++) {
-        const char *dir = library->folders[folder];
-        /* A folder that this user may not enter, such as another's HOME, hides nothing. */
-        if (access(dir, X_OK) < 0)
-            continue;
-        snprintf(path, sizeof path, "%s/%s" SUFFIX, dir, name);
-        if (profile_read(rules, name, path, err) == 0)
-            return 1;
-        if (errno != ENOENT)
-            return -1;
+/* A default from below must not beat the user's own default for the same variable. */
+static void drop_replaced_defaults(struct rules *rules, size_t first, size_t users)
+{
+    for (size_t i = users; i-- > first;) {
+        bool replaced = false;
+        for (size_t k = users; rules->items[i].op == RULE_DEFAULT && k < rules->count; k++)
+            replaced |= rules->items[k].op == RULE_DEFAULT &&
+                        strcmp(rules->items[k].name, rules->items[i].name) == 0;
+        if (replaced) {
+            rules_remove(rules, i);
+            users--;
+        }
     }
-    return 0;
+}
+
+/* Returns 1 if the profile was read, 0 if no folder has it, or -1. */
+static int load_exact(const struct profile_dirs *dirs, const struct profile_reader *reader,
+                      const char *name, enum origin origin, struct error *err)
+{
+    char own[FILE_PATH_SIZE];
+    char base[FILE_PATH_SIZE];
+    char label[PROFILE_NAME_SIZE];
+    size_t first = reader->rules->count;
+    bool has_own = find_in(own, dirs, PROFILES_USER, name);
+    /* A user's file replaces a shipped one, but never what the site has chosen. */
+    bool has_base =
+        find_in(base, dirs, PROFILES_SITE, name) ||
+        ((!has_own || origin == FROM_SITE) && find_in(base, dirs, PROFILES_SHIPPED, name));
+
+    snprintf(label, sizeof label, has_own ? "site-%.59s" : "%.64s", name);
+    if (has_base && profile_read(reader, label, base, err) < 0)
+        return -1;
+    size_t users = reader->rules->count;
+    if (has_own && profile_read(reader, name, own, err) < 0)
+        return -1;
+    drop_replaced_defaults(reader->rules, first, users);
+    return has_own || has_base;
 }
 
 static void offer(void *nearest, const char *name, const char *path, int folder)
@@ -96,29 +123,79 @@ static void offer(void *nearest, const char *name, const char *path, int folder)
     nearest_offer(nearest, name);
 }
 
-static int load_one(const struct library *library, const char *name, struct rules *rules,
-                    struct error *err)
+static int load_name(const struct profile_dirs *dirs, const struct profile_reader *reader,
+                     const struct profile_choice *choice, struct error *err)
 {
+    const char *name = choice->name;
     struct nearest nearest = {.wanted = name};
-    int found = load_exact(library, name, rules, err);
+    int found = load_exact(dirs, reader, name, choice->origin, err);
 
     if (found == 0)
-        library_each(library, offer, &nearest);
+        profile_dirs_each(dirs, offer, &nearest);
     if (found == 0 && strcasecmp(nearest.name, name) == 0)
-        found = load_exact(library, nearest.name, rules, err);
+        found = load_exact(dirs, reader, nearest.name, choice->origin, err);
     if (found != 0)
         return found < 0 ? -1 : 0;
-    return error_set(err, "'profile=%s': no %s" SUFFIX " in %.160s, %.160s or %.160s; %s%s", name,
-                     name, library->folders[LIBRARY_USER], library->folders[LIBRARY_SITE],
-                     library->folders[LIBRARY_SHIPPED],
+    if (strstr(name, SUFFIX) && access(name, F_OK) == 0)
+        return error_set(err,
+                         "'profile=%.64s' is a name, since it has no slash; write profile=./%.64s",
+                         name, name);
+    return error_set(err, "'profile=%.64s': no %.64s" SUFFIX " in %.160s%s%.160s or %.160s; %s%s",
+                     name, name, dirs->folders[PROFILES_USER],
+                     dirs->folders[PROFILES_USER][0] ? ", " : "", dirs->folders[PROFILES_SITE],
+                     dirs->folders[PROFILES_SHIPPED],
                      nearest.name[0] ? "the nearest is " : "create it", nearest.name);
 }
 
-int library_load(const struct library *library, const struct settings *settings,
-                 struct rules *rules, struct error *err)
+static int load_path(const struct profile_dirs *dirs, const struct profile_reader *reader,
+                     const struct profile_choice *choice, struct error *err)
 {
-    for (unsigned i = 0; i < settings->profile_count; i++)
-        if (load_one(library, settings->profiles[i], rules, err) < 0)
+    const char *name = choice->name;
+    char path[FILE_PATH_SIZE];
+    char label[PROFILE_NAME_SIZE];
+
+    /* A shell leaves a ~ inside an option, and a batch script may change its folder. */
+    if (text_starts_with(name, "~/"))
+        snprintf(path, sizeof path, "%s%s", dirs->home, name + 1);
+    else if (name[0] != '/' && choice->origin == FROM_JOB && dirs->submit_dir)
+        snprintf(path, sizeof path, "%.*s/%s", PATH_MAX, dirs->submit_dir, name);
+    else
+        TEXT_COPY(path, name);
+    TEXT_COPY(label, text_base_name(name));
+    for (char *c = label; *c; c++)
+        *c = (char)(strchr(TEXT_ALNUM ".-_", *c) ? *c : '_');
+    return profile_read(reader, label, path, err);
+}
+
+int profile_dirs_load(const struct profile_dirs *dirs, const struct settings *settings,
+                      struct rules *rules, struct buf *warnings, struct error *err)
+{
+    const struct profile_reader reader = {rules, dirs->home, warnings};
+
+    for (unsigned i = 0; i < settings->profile_count; i++) {
+        const struct profile_choice *choice = &settings->profiles[i];
+        if ((strchr(choice->name, '/') ? load_path : load_name)(dirs, &reader, choice, err) < 0)
             return -1;
+    }
     return 0;
+}
+
+void profile_dirs_suggest(char *const *env, const char *text, struct error *err)
+{
+    struct profile_dirs dirs;
+    char copy[SETTINGS_TEXT_MAX + 1];
+    char refusal[128];
+
+    profile_dirs_init(&dirs, env);
+    TEXT_COPY(copy, text);
+    for (char *rest = copy; rest;) {
+        const char *word = strsep(&rest, "," TEXT_BLANKS);
+        struct nearest nearest = {.wanted = word};
+        snprintf(refusal, sizeof refusal, "'%.80s' is not a setting", word);
+        if (!text_starts_with(err->text, refusal) || strchr(word, '='))
+            continue;
+        profile_dirs_each(&dirs, offer, &nearest);
+        if (strchr(word, '/') || strcasecmp(nearest.name, word) == 0)
+            error_format(err, "'%.80s' is not a setting; write profile=%.200s", word, word);
+    }
 }

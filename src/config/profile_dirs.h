@@ -1,4 +1,4 @@
-/* Finding profiles by name: the user's, then the site's, then the shipped ones. */
+/* Finding profiles: by name in the user's, the site's and the shipped folder, or by path. */
 #ifndef IDR_CONFIG_PROFILE_DIRS_H
 #define IDR_CONFIG_PROFILE_DIRS_H
 
@@ -7,21 +7,26 @@
 #include "config/settings.h"
 #include "plan/rules.h"
 
-enum { LIBRARY_USER, LIBRARY_SITE, LIBRARY_SHIPPED, LIBRARY_FOLDERS };
+enum { PROFILES_USER, PROFILES_SITE, PROFILES_SHIPPED, PROFILE_DIRS };
 
-struct library {
-    char folders[LIBRARY_FOLDERS][PATH_MAX]; /* "" where there is none */
+struct profile_dirs {
+    char folders[PROFILE_DIRS][PATH_MAX]; /* "" where there is none */
+    char home[PATH_MAX];
+    const char *submit_dir; /* where a path that sbatch or salloc was given starts; may be NULL */
 };
 
-/* The installed folders, and the calling user's according to `env`. */
-void library_init(struct library *library, char *const *env);
+/* The installed folders, and the calling user's according to `env`. NULL leaves the user out. */
+void profile_dirs_init(struct profile_dirs *dirs, char *const *env);
 
-/* Appends the rules of every profile that `settings` names. */
-int library_load(const struct library *library, const struct settings *settings,
-                 struct rules *rules, struct error *err);
+/* Appends the rules of every profile that `settings` names. `warnings` may be NULL. */
+int profile_dirs_load(const struct profile_dirs *dirs, const struct settings *settings,
+                      struct rules *rules, struct buf *warnings, struct error *err);
+
+/* Rewrites `err` if it refuses a word of `text` that is a profile's name or path. */
+void profile_dirs_suggest(char *const *env, const char *text, struct error *err);
 
 /* Visits every profile, in search order and then by name. */
-typedef void library_visitor(void *arg, const char *name, const char *path, int folder);
-void library_each(const struct library *library, library_visitor *visit, void *arg);
+typedef void profile_visitor(void *arg, const char *name, const char *path, int folder);
+void profile_dirs_each(const struct profile_dirs *dirs, profile_visitor *visit, void *arg);
 
 #endif

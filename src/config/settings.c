@@ -1,30 +1,18 @@
 #include "config/settings.h"
 
 #include <string.h>
+#include <strings.h>
 
+#include "util/subnet.h"
 #include "util/text.h"
 
-enum setting_id {
-    ON,
-    OFF,
-    VERBOSE,
-    QUIET,
-    ADDR,
-    PORT,
-    PORTS,
-    INTERFACE,
-    TIMEOUT,
-    RENDEZVOUS,
-    PROFILE,
-    SETTING_COUNT
-};
+#define NAME_CHARACTERS TEXT_ALNUM ".-_"
 
-static const struct settings defaults = {.port_low = 25000, .port_high = 28999, .timeout = 1800};
+const struct settings settings_defaults = {
+    .port_low = 25000, .port_high = 28999, .timeout = 1800, .grace = 30, .stall = 300};
 
-static bool given(const struct settings *s, enum setting_id id)
-{
-    return s->given & 1U << id;
-}
+static const char *const check_modes[] = {
+    [CHECK_ON] = "on", [CHECK_STRICT] = "strict", [CHECK_OFF] = "off"};
 
 static bool copy_word(char *to, size_t size, const char *value, const char *allowed)
 {
@@ -46,7 +34,7 @@ static bool read_addr(struct settings *s, char *value)
     const char *colon = strchr(value, ':');
     if (colon && !strchr(colon + 1, ':'))
         return false;
-    return copy_word(s->addr, sizeof s->addr, value, TEXT_ALNUM ".-_:%");
+    return copy_word(s->addr, sizeof s->addr, value, NAME_CHARACTERS ":%");
 }
 
 static bool read_port(struct settings *s, char *value)
@@ -64,7 +52,24 @@ static bool read_ports(struct settings *s, char *value)
 
 static bool read_interface(struct settings *s, char *value)
 {
-    return copy_word(s->interface, sizeof s->interface, value, TEXT_ALNUM ".-_:");
+    struct subnet subnet;
+
+    if (!copy_word(s->interface, sizeof s->interface, value, NAME_CHARACTERS ":*?[]!/+"))
+        return false;
+    while (value) {
+        const char *choice = strsep(&value, "+");
+        if (!*choice ||
+            (strchr(choice, '/') ? !subnet_parse(&subnet, choice)
+                                 : !strpbrk(choice, "*?[") && strlen(choice) >= INTERFACE_SIZE))
+            return false;
+    }
+    return true;
+}
+
+bool settings_interface_is_name(const struct settings *settings)
+{
+    return text_made_of(settings->interface, NAME_CHARACTERS ":") &&
+           strcasecmp(settings->interface, "auto") != 0;
 }
 
 static bool read_timeout(struct settings *s, char *value)
@@ -74,61 +79,131 @@ static bool read_timeout(struct settings *s, char *value)
 
 static bool read_rendezvous(struct settings *s, char *value)
 {
-    text_lower(value);
-    s->rendezvous_off = strcmp(value, "off") == 0;
-    return s->rendezvous_off || strcmp(value, "on") == 0;
+    s->rendezvous_off = strcasecmp(value, "off") == 0;
+    return s->rendezvous_off || strcasecmp(value, "on") == 0;
 }
 
-static bool add_profile(struct settings *s, const char *name)
+static bool read_check(struct settings *s, char *value)
 {
-    for (unsigned i = 0; i < s->profile_count; i++)
-        if (strcmp(s->profiles[i], name) == 0)
+    for (enum check_mode mode = CHECK_ON; mode <= CHECK_OFF; mode++) {
+        if (strcasecmp(value, check_modes[mode]) == 0) {
+            s->check = mode;
             return true;
-    if (s->profile_count == PROFILES_MAX || name[0] == '.' ||
-        !copy_word(s->profiles[s->profile_count], PROFILE_NAME_SIZE, name, TEXT_ALNUM ".-_"))
+        }
+    }
+    return false;
+}
+
+static bool read_watch(struct settings *s, char *value)
+{
+    s->watch = strcasecmp(value, "on") == 0;
+    return s->watch || strcasecmp(value, "off") == 0;
+}
+
+static bool read_grace(struct settings *s, char *value)
+{
+    return text_to_u32(value, 0, TIMEOUT_MAX, &s->grace);
+}
+
+static bool read_stall(struct settings *s, char *value)
+{
+    return text_to_u32(value, 0, TIMEOUT_MAX, &s->stall);
+}
+
+static bool read_stall_limit(struct settings *s, char *value)
+{
+    return text_to_u32(value, 0, TIMEOUT_MAX, &s->stall_limit);
+}
+
+static bool is_profile(const char *name, enum origin origin)
+{
+    if (!strchr(name, '/'))
+        return name[0] != '.' && strlen(name) < PROFILE_NAME_SIZE &&
+               text_made_of(name, NAME_CHARACTERS);
+    for (const char *at = name; *at; at++)
+        if (text_is_control(at))
+            return false;
+    return origin != FROM_SITE && strlen(name) < PROFILE_PATH_SIZE;
+}
+
+bool settings_add_profile(struct settings *settings, const char *name, enum origin origin)
+{
+    for (unsigned i = 0; i < settings->profile_count; i++)
+        if (strcmp(settings->profiles[i].name, name) == 0)
+            return true;
+    if (settings->profile_count == PROFILES_MAX || !is_profile(name, origin))
         return false;
-    s->profile_count++;
+    struct profile_choice *choice = &settings->profiles[settings->profile_count++];
+    TEXT_COPY(choice->name, name);
+    choice->origin = origin;
     return true;
 }
 
-static bool read_profile(struct settings *s, char *value)
-{
-    return add_profile(s, value);
-}
+#define SECONDS "whole seconds from 0 to 604800"
 
 static const struct setting {
     struct setting_info info;
-    bool (*read)(struct settings *s, char *value); /* NULL: takes no value */
-    const char *valid;
+    bool (*read)(struct settings *s, char *value);
+    const char *valid; /* NULL: takes no value */
 } table[SETTING_COUNT] = {
-    [ON] = {{"on", "on", "set the variables (the default)", false}, NULL, ""},
-    [OFF] = {{"off", "off", "undo an option inherited from sbatch or salloc", false}, NULL, ""},
-    [VERBOSE] = {{"verbose", "verbose", "print one summary of the step", true}, NULL, ""},
-    [QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true}, NULL, ""},
-    [ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false},
-              read_addr,
-              "a host name or an IP address, and no port"},
-    [PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false},
-              read_port,
-              "N from 1024 to 65535"},
-    [PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true},
-               read_ports,
-               "at least 4 ports between 1024 and 65535"},
-    [INTERFACE] = {{"interface", "interface=NAME", "use this network for the master, Gloo and NCCL",
-                    true},
-                   read_interface,
-                   "one network interface of up to 15 characters, such as ib0"},
-    [TIMEOUT] = {{"timeout", "timeout=SECONDS", "longest wait for the other nodes (default 1800)",
-                  true},
-                 read_timeout,
-                 "whole seconds from 1 to 604800"},
-    [RENDEZVOUS] = {{"rendezvous", "rendezvous=off", "send nothing; guess the master and the port",
-                     true},
-                    read_rendezvous,
-                    "no other value but on"},
-    [PROFILE] = {{"profile", "profile=NAME", "add a profile's variables; may repeat", true},
-                 read_profile,
-                 "a name of up to 64 letters, digits and . - _ (no path), at most 16 times"},
+    [SETTING_ON] = {{"on", "on", "set the variables (the default)", false}, NULL, NULL},
+    [SETTING_OFF] = {{"off", "off", "set nothing, and forget your earlier settings", false},
+                     NULL,
+                     NULL},
+    [SETTING_HELP] = {{"help", "help", "print the settings and the site's values", false},
+                      NULL,
+                      NULL},
+    [SETTING_VERBOSE] = {{"verbose", "verbose", "print one summary of the step", true}, NULL, NULL},
+    [SETTING_QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true}, NULL, NULL},
+    [SETTING_ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false},
+                      read_addr,
+                      "a host name or an IP address, and no port"},
+    [SETTING_PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false},
+                      read_port,
+                      "N from 1024 to 65535"},
+    [SETTING_PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true},
+                       read_ports,
+                       "at least 4 ports between 1024 and 65535"},
+    [SETTING_INTERFACE] =
+        {{"interface", "interface=NAME",
+          "the network to use: ib0, ib*, 10.1.0.0/16, ib*+eth0 or auto", true},
+         read_interface,
+         "a name of up to 15 characters, a pattern (ib*), a subnet (10.1.0.0/16) or auto, "
+         "and + between alternatives"},
+    [SETTING_TIMEOUT] = {{"timeout", "timeout=SECONDS",
+                          "longest wait for the other nodes (default 1800)", true},
+                         read_timeout,
+                         "whole seconds from 1 to 604800"},
+    [SETTING_RENDEZVOUS] = {{"rendezvous", "rendezvous=off",
+                             "send nothing; guess the master and the port", true},
+                            read_rendezvous,
+                            "no other value but on"},
+    [SETTING_PROFILE] =
+        {{"profile", "profile=NAME", "add a profile's variables; may repeat, and may be ./FILE",
+          true},
+         NULL,
+         "a name of up to 64 letters, digits and . - _, or for users a path of up to 512 "
+         "bytes, at most 16 times"},
+    [SETTING_CHECK] = {{"check", "check=MODE",
+                        "check the network first: on (the default), strict or off", true},
+                       read_check,
+                       "on, strict or off"},
+    [SETTING_WATCH] = {{"watch", "watch", "name the rank that fails or hangs, and end the step",
+                        true},
+                       read_watch,
+                       "no value, or with =off"},
+    [SETTING_GRACE] = {{"grace", "grace=SECONDS",
+                        "watch: what the other ranks get after a failure (default 30)", true},
+                       read_grace,
+                       SECONDS},
+    [SETTING_STALL] = {{"stall", "stall=SECONDS",
+                        "watch: report a step that stands still (default 300; 0 never)", true},
+                       read_stall,
+                       SECONDS},
+    [SETTING_STALL_LIMIT] = {{"stall-limit", "stall-limit=SECONDS",
+                              "watch: end a step that stands still (default never)", false},
+                             read_stall_limit,
+                             SECONDS},
 };
 
 const struct setting_info *settings_describe(size_t index)
@@ -136,160 +211,114 @@ const struct setting_info *settings_describe(size_t index)
     return index < SETTING_COUNT ? &table[index].info : NULL;
 }
 
-void settings_list(struct buf *out, enum settings_author author)
+enum setting_id settings_find(const char *name)
+{
+    enum setting_id id = SETTING_ON;
+
+    while (id < SETTING_COUNT && strcasecmp(table[id].info.name, name) != 0)
+        id++;
+    return id;
+}
+
+void settings_list(struct buf *out, enum origin origin)
 {
     const char *separator = "";
 
     for (size_t i = 0; i < SETTING_COUNT; i++) {
-        if (author == SETTINGS_SITE && !table[i].info.for_site)
+        if (origin == FROM_SITE && !table[i].info.for_site)
             continue;
         buf_printf(out, "%s%s", separator, table[i].info.form);
         separator = ", ";
     }
 }
 
-static int refuse(const char *word, const char *cause, enum settings_author author,
-                  struct error *err)
+static int refuse(const char *word, const char *cause, enum origin origin, struct error *err)
 {
     struct buf forms = {0};
 
-    settings_list(&forms, author);
+    settings_list(&forms, origin);
     error_format(err, "'%.80s' %s; use %s", word, cause, buf_text(&forms));
     buf_free(&forms);
     return -1;
 }
 
-static int apply(struct settings *s, const char *word, enum settings_author author,
-                 struct error *err)
+/* Of two settings that answer one question, the later layer's drops the other. */
+static void drop_rival(struct settings *s, enum setting_id id, enum origin origin)
+{
+    enum setting_id rival = id == SETTING_VERBOSE ? SETTING_QUIET
+                            : id == SETTING_QUIET ? SETTING_VERBOSE
+                            : id == SETTING_PORTS ? SETTING_PORT
+                                                  : SETTING_COUNT;
+
+    if (rival == SETTING_COUNT || s->origins[rival] >= origin)
+        return;
+    s->origins[rival] = FROM_DEFAULT;
+    s->verbose &= rival != SETTING_VERBOSE;
+    s->quiet &= rival != SETTING_QUIET;
+    s->port = rival == SETTING_PORT ? 0 : s->port;
+}
+
+static bool read_value(struct settings *s, enum setting_id id, char *value, enum origin origin)
+{
+    char on[] = "on";
+
+    if (id == SETTING_WATCH && !value)
+        value = on;
+    if (id == SETTING_PROFILE)
+        return value && settings_add_profile(s, value, origin);
+    return !table[id].read || (value && table[id].read(s, value));
+}
+
+int settings_set(struct settings *settings, const char *word, enum origin origin, struct error *err)
 {
     char copy[SETTINGS_TEXT_MAX + 1];
     char *value = copy;
-    unsigned id = 0;
 
     TEXT_COPY(copy, word);
-    text_lower(strsep(&value, "="));
-    while (id < SETTING_COUNT && strcmp(table[id].info.name, copy) != 0)
-        id++;
+    enum setting_id id = settings_find(strsep(&value, "="));
     if (id == SETTING_COUNT)
-        return refuse(word, "is not a setting", author, err);
+        return refuse(word, "is not a setting", origin, err);
 
     const struct setting *row = &table[id];
-    if (author == SETTINGS_SITE && !row->info.for_site)
-        return refuse(word, "is for users only", author, err);
-    if (!row->read && value)
+    if (origin == FROM_SITE && !row->info.for_site)
+        return refuse(word, "is for users only", origin, err);
+    if (!row->valid && value)
         return error_set(err, "'%.80s' takes no value; write %s", word, row->info.form);
-    if (row->read && (!value || !row->read(s, value)))
+    if (!read_value(settings, id, value, origin))
         return error_set(err, "'%.80s' is not valid; write %s with %s", word, row->info.form,
                          row->valid);
-    s->given |= 1U << id;
-    if (id == ON || id == OFF)
-        s->off = id == OFF;
-    s->verbose |= id == VERBOSE;
-    s->quiet |= id == QUIET;
+    if (id == SETTING_OFF)
+        *settings = settings_defaults;
+    drop_rival(settings, id, origin);
+    settings->origins[id] = origin;
+    if (id == SETTING_ON || id == SETTING_OFF)
+        settings->off = id == SETTING_OFF;
+    settings->help |= id == SETTING_HELP;
+    settings->verbose |= id == SETTING_VERBOSE;
+    settings->quiet |= id == SETTING_QUIET;
     return 0;
 }
 
-/* Drops quotes, and the blanks in "ports = 2000 - 2999", so that the rest separate settings. */
-static void tighten(char *text)
+void settings_write_one(struct buf *out, const struct settings *s, enum setting_id id)
 {
-    char *to = text;
+    const char *const texts[SETTING_COUNT] = {
+        [SETTING_ADDR] = s->addr,
+        [SETTING_INTERFACE] = s->interface,
+        [SETTING_RENDEZVOUS] = s->rendezvous_off ? "off" : "on",
+        [SETTING_CHECK] = check_modes[s->check],
+        [SETTING_WATCH] = s->watch ? NULL : "off",
+    };
+    const uint32_t *const numbers[SETTING_COUNT] = {
+        [SETTING_PORT] = &s->port,       [SETTING_PORTS] = &s->port_low,
+        [SETTING_TIMEOUT] = &s->timeout, [SETTING_GRACE] = &s->grace,
+        [SETTING_STALL] = &s->stall,     [SETTING_STALL_LIMIT] = &s->stall_limit,
+    };
 
-    for (const char *from = text; *from; from++) {
-        char next = from[strspn(from, TEXT_BLANKS)];
-        bool glued = next == '=' || next == '-' || (to > text && strchr("=-", to[-1]));
-        if (!strchr("\"'", *from) && !(glued && strchr(TEXT_BLANKS, *from)))
-            *to++ = *from;
-    }
-    *to = '\0';
-}
-
-int settings_parse(struct settings *settings, const char *text, enum settings_author author,
-                   struct error *err)
-{
-    struct buf plain = {0};
-    int rc;
-
-    *settings = defaults;
-    if (strnlen(text, SETTINGS_TEXT_MAX + 1) > SETTINGS_TEXT_MAX)
-        rc = error_set(err, "'%.40s...' is longer than %zu bytes; give fewer settings", text,
-                       SETTINGS_TEXT_MAX);
-    else {
-        text_normalize(&plain, text, strlen(text));
-        rc = buf_check(&plain, err);
-    }
-    if (rc == 0)
-        tighten(plain.data);
-    for (char *rest = plain.data; rc == 0 && rest;) {
-        const char *word = strsep(&rest, "," TEXT_BLANKS);
-        if (*word)
-            rc = apply(settings, word, author, err);
-    }
-    buf_free(&plain);
-    return rc;
-}
-
-int settings_parse_words(struct settings *settings, int count, char *const *words,
-                         enum settings_author author, struct error *err)
-{
-    struct buf text = {0};
-
-    for (int i = 0; i < count; i++)
-        buf_printf(&text, "%s ", words[i]);
-    int rc = settings_parse(settings, buf_text(&text), author, err);
-    if (rc == 0)
-        rc = buf_check(&text, err);
-    buf_free(&text);
-    if (rc < 0 && author == SETTINGS_SITE)
-        error_format(err, "plugstack.conf: %s (an admin must mend this)", err->text);
-    return rc;
-}
-
-static int check_limits(const struct settings *user, const struct settings *site, struct error *err)
-{
-    uint32_t low = site->port_low;
-    uint32_t high = site->port_high;
-
-    if (given(site, PORTS) && user->port && (user->port < low || user->port > high))
-        return error_set(err, "'port=%u' is outside the site's ports=%u-%u; choose one inside",
-                         user->port, low, high);
-    if (given(site, PORTS) && given(user, PORTS) &&
-        (user->port_low < low || user->port_high > high))
-        return error_set(err, "'ports=%u-%u' is outside the site's ports=%u-%u; narrow it",
-                         user->port_low, user->port_high, low, high);
-    if (given(site, TIMEOUT) && given(user, TIMEOUT) && user->timeout > site->timeout)
-        return error_set(err, "'timeout=%u' is above the site's timeout=%u; lower it",
-                         user->timeout, site->timeout);
-    if (site->rendezvous_off && given(user, RENDEZVOUS) && !user->rendezvous_off)
-        return error_set(err, "'rendezvous=on' cannot undo the site's rendezvous=off; drop it");
-    return 0;
-}
-
-int settings_merge(struct settings *user, const struct settings *site, struct error *err)
-{
-    const struct settings own = *user;
-
-    if (check_limits(user, site, err) < 0)
-        return -1;
-    if (!own.verbose && !own.quiet) {
-        user->verbose = site->verbose;
-        user->quiet = site->quiet;
-    }
-    if (!given(user, PORTS)) {
-        user->port_low = site->port_low;
-        user->port_high = site->port_high;
-    }
-    if (!given(user, INTERFACE))
-        TEXT_COPY(user->interface, site->interface);
-    if (!given(user, TIMEOUT))
-        user->timeout = site->timeout;
-    user->rendezvous_off |= site->rendezvous_off;
-
-    /* The site's profiles go first, so that the user's rules win. */
-    memcpy(user->profiles, site->profiles, sizeof user->profiles);
-    user->profile_count = site->profile_count;
-    for (unsigned i = 0; i < own.profile_count; i++)
-        if (!add_profile(user, own.profiles[i]))
-            return error_set(err, "'profile=%s' makes more than %u with the site's; use fewer",
-                             own.profiles[i], PROFILES_MAX);
-    return 0;
+    buf_puts(out, table[id].info.name);
+    if (texts[id])
+        buf_printf(out, "=%s", texts[id]);
+    if (numbers[id])
+        buf_printf(out, "=%u", *numbers[id]);
+    if (id == SETTING_PORTS)
+        buf_printf(out, "-%u", s->port_high);
 }

@@ -12,23 +12,58 @@
 #define PORT_HIGHEST 65535U
 #define PORT_BLOCK 4U
 
+enum setting_id {
+    SETTING_ON,
+    SETTING_OFF,
+    SETTING_HELP,
+    SETTING_VERBOSE,
+    SETTING_QUIET,
+    SETTING_ADDR,
+    SETTING_PORT,
+    SETTING_PORTS,
+    SETTING_INTERFACE,
+    SETTING_TIMEOUT,
+    SETTING_RENDEZVOUS,
+    SETTING_PROFILE,
+    SETTING_CHECK,
+    SETTING_WATCH,
+    SETTING_GRACE,
+    SETTING_STALL,
+    SETTING_STALL_LIMIT,
+    SETTING_COUNT
+};
+
+/* The layers, from the weakest. */
+enum origin { FROM_DEFAULT, FROM_SITE, FROM_ENVIRONMENT, FROM_JOB, FROM_COMMAND, ORIGIN_COUNT };
+
+enum check_mode { CHECK_ON, CHECK_STRICT, CHECK_OFF };
+
+struct profile_choice {
+    char name[PROFILE_PATH_SIZE]; /* a file if it has a slash */
+    enum origin origin;
+};
+
 struct settings {
-    unsigned given; /* one bit for each row of the table */
+    enum origin origins[SETTING_COUNT];
     bool off;
+    bool help;
     bool verbose;
     bool quiet;
     bool rendezvous_off;
+    bool watch;
+    enum check_mode check;
     uint32_t port; /* 0: reserve a block */
     uint32_t port_low;
     uint32_t port_high;
     uint32_t timeout;
+    uint32_t grace;
+    uint32_t stall;       /* 0: never */
+    uint32_t stall_limit; /* 0: never */
     char addr[HOST_SIZE];
-    char interface[INTERFACE_SIZE];
+    char interface[INTERFACE_SETTING_SIZE];
     unsigned profile_count;
-    char profiles[PROFILES_MAX][PROFILE_NAME_SIZE];
+    struct profile_choice profiles[PROFILES_MAX];
 };
-
-enum settings_author { SETTINGS_USER, SETTINGS_SITE };
 
 struct setting_info {
     const char *name;
@@ -37,19 +72,28 @@ struct setting_info {
     bool for_site;
 };
 
+extern const struct settings settings_defaults;
+
 /* Row `index` of the table, or NULL past its end. */
 const struct setting_info *settings_describe(size_t index);
 
-/* Appends the forms that `author` may use, separated by ", ". */
-void settings_list(struct buf *out, enum settings_author author);
+/* The row of a name, or SETTING_COUNT. */
+enum setting_id settings_find(const char *name);
 
-/* Fills `settings` with the defaults and then `text`, which commas or blanks separate. */
-int settings_parse(struct settings *settings, const char *text, enum settings_author author,
-                   struct error *err);
-int settings_parse_words(struct settings *settings, int count, char *const *words,
-                         enum settings_author author, struct error *err);
+/* Appends the forms that `origin` may use, separated by ", ". */
+void settings_list(struct buf *out, enum origin origin);
 
-/* Completes the user's settings with the site's. Fails where the user passes a site limit. */
-int settings_merge(struct settings *user, const struct settings *site, struct error *err);
+/* Applies one "name" or "name=value". */
+int settings_set(struct settings *settings, const char *word, enum origin origin,
+                 struct error *err);
+
+/* False past PROFILES_MAX, or for a bad name. */
+bool settings_add_profile(struct settings *settings, const char *name, enum origin origin);
+
+/* Appends a setting as settings_set() reads it. Profiles are the caller's to write. */
+void settings_write_one(struct buf *out, const struct settings *settings, enum setting_id id);
+
+/* Whether interface= is one plain name, as against a pattern, a subnet, alternatives or auto. */
+bool settings_interface_is_name(const struct settings *settings);
 
 #endif

@@ -1,23 +1,21 @@
 #include "net/address.h"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netdb.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "util/text.h"
 
-#define INTERFACES_SHOWN_BYTES 120
+const char *address_plain(const char *ip)
+{
+    return text_starts_with(ip, "::ffff:") && strchr(ip, '.') ? ip + strlen("::ffff:") : ip;
+}
 
 socklen_t address_parse(union endpoint *endpoint, const char *ip, uint32_t port)
 {
-    /* Slurm's dual-stack sockets report an IPv4 peer in this form. */
-    const char *v4 = text_starts_with(ip, "::ffff:") ? ip + strlen("::ffff:") : ip;
-
     memset(endpoint, 0, sizeof *endpoint);
-    if (inet_pton(AF_INET, v4, &endpoint->v4.sin_addr) == 1) {
+    if (inet_pton(AF_INET, address_plain(ip), &endpoint->v4.sin_addr) == 1) {
         endpoint->v4.sin_family = AF_INET;
         endpoint->v4.sin_port = htons((uint16_t)port);
         return sizeof endpoint->v4;
@@ -27,7 +25,7 @@ socklen_t address_parse(union endpoint *endpoint, const char *ip, uint32_t port)
     return inet_pton(AF_INET6, ip, &endpoint->v6.sin6_addr) == 1 ? sizeof endpoint->v6 : 0;
 }
 
-static bool write_text(char *ip, const struct sockaddr *address)
+bool address_write(char *ip, const struct sockaddr *address)
 {
     const union endpoint *endpoint = (const void *)address;
 
@@ -43,30 +41,27 @@ bool address_is_public(const char *ip)
 {
     union endpoint endpoint;
 
-    if (!address_parse(&endpoint, ip, 0))
+    if (!address_parse(&endpoint, ip, 0) || address_means_self(ip))
         return false;
-    if (endpoint.any.sa_family == AF_INET)
-        return ntohl(endpoint.v4.sin_addr.s_addr) >> 24 != IN_LOOPBACKNET;
-    return !IN6_IS_ADDR_LOOPBACK(&endpoint.v6.sin6_addr) &&
-           !IN6_IS_ADDR_LINKLOCAL(&endpoint.v6.sin6_addr);
+    return endpoint.any.sa_family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&endpoint.v6.sin6_addr);
 }
 
-static struct addrinfo *look_up(const char *name)
+bool address_means_self(const char *host)
 {
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *found = NULL;
+    struct in_addr v4;
+    struct in6_addr v6;
 
-    return getaddrinfo(name, NULL, &hints, &found) == 0 ? found : NULL;
+    /* As resolvers do, this also reads "0" and "127.1". */
+    if (inet_aton(address_plain(host), &v4))
+        return v4.s_addr == INADDR_ANY || ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &v6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&v6) || IN6_IS_ADDR_UNSPECIFIED(&v6);
+    return strcasecmp(host, "localhost") == 0;
 }
 
-bool address_resolve(char *ip, const char *name)
+bool address_same_family(const char *a, const char *b)
 {
-    struct addrinfo *found = look_up(name);
-    bool known = write_text(ip, found ? found->ai_addr : NULL);
-
-    if (found)
-        freeaddrinfo(found);
-    return known;
+    return !strchr(a, ':') == !strchr(b, ':');
 }
 
 void address_toward(char *ip, const char *peer)
@@ -79,99 +74,15 @@ void address_toward(char *ip, const char *peer)
     if (fd < 0)
         return;
     if (connect(fd, &endpoint.any, size) == 0 && getsockname(fd, &endpoint.any, &size) == 0)
-        write_text(ip, &endpoint.any);
+        address_write(ip, &endpoint.any);
     close(fd);
 }
 
-static struct ifaddrs *list_interfaces(void)
+uint32_t address_port_of(int fd)
 {
-    struct ifaddrs *all = NULL;
+    union endpoint bound = {0};
+    socklen_t size = sizeof bound;
 
-    return getifaddrs(&all) == 0 ? all : NULL;
-}
-
-static bool read_entry(char *ip, const struct ifaddrs *entry)
-{
-    return (entry->ifa_flags & IFF_UP) && write_text(ip, entry->ifa_addr);
-}
-
-static const char *holder_of(const struct ifaddrs *all, const char *ip)
-{
-    char own[IP_SIZE];
-
-    for (; all; all = all->ifa_next)
-        if (read_entry(own, all) && strcmp(own, ip) == 0)
-            return all->ifa_name;
-    return NULL;
-}
-
-static bool same_family(const char *a, const char *b)
-{
-    return !strchr(a, '.') == !strchr(b, '.');
-}
-
-static void prefer(char *best, const char *ip, const char *like)
-{
-    if (!*best || (!same_family(best, like) && same_family(ip, like)))
-        text_copy(best, IP_SIZE, ip);
-}
-
-struct own_name address_of_own_name(const char *name, const char *like)
-{
-    struct addrinfo *found = look_up(name);
-    struct ifaddrs *all = found ? list_interfaces() : NULL;
-    struct own_name own = {{0}, false};
-    bool misleads = false;
-    char ip[IP_SIZE];
-
-    for (const struct addrinfo *entry = found; entry; entry = entry->ai_next) {
-        write_text(ip, entry->ai_addr);
-        if (!address_is_public(ip))
-            misleads |= !own.addr[0];
-        else if (holder_of(all, ip))
-            prefer(own.addr, ip, like);
-    }
-    own.suits_gloo = own.addr[0] && !misleads;
-    freeifaddrs(all);
-    if (found)
-        freeaddrinfo(found);
-    return own;
-}
-
-int address_of_interface(char *ip, const char *interface, const char *like, struct error *err)
-{
-    struct ifaddrs *all = list_interfaces();
-    struct buf others = {0};
-    char own[IP_SIZE];
-
-    ip[0] = '\0';
-    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-        if (!read_entry(own, entry))
-            continue;
-        bool public = address_is_public(own);
-        if (strcmp(entry->ifa_name, interface) == 0 && (public || entry->ifa_flags & IFF_LOOPBACK))
-            prefer(ip, own, like);
-        if (public && others.len < INTERFACES_SHOWN_BYTES &&
-            !strstr(buf_text(&others), entry->ifa_name))
-            buf_printf(&others, "%s%s", others.len ? ", " : "", entry->ifa_name);
-    }
-    if (!ip[0])
-        error_format(err, "'interface=%s' is unknown, down or without an address; use one of: %s",
-                     interface, others.len ? others.data : "lo");
-    buf_free(&others);
-    freeifaddrs(all);
-    return ip[0] ? 0 : -1;
-}
-
-void address_find_interface(char *interface, const char *ip)
-{
-    struct ifaddrs *all = list_interfaces();
-    const char *name = address_is_public(ip) ? holder_of(all, ip) : NULL;
-    char own[IP_SIZE];
-
-    for (const struct ifaddrs *entry = all; entry && !name; entry = entry->ifa_next)
-        if (read_entry(own, entry) && address_is_public(own))
-            name = entry->ifa_name;
-    text_copy(interface, INTERFACE_SIZE, name ? name : "");
-    freeifaddrs(all);
+    getsockname(fd, &bound.any, &size);
+    return ntohs(bound.any.sa_family == AF_INET ? bound.v4.sin_port : bound.v6.sin6_port);
 }

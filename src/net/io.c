@@ -1,27 +1,27 @@
 #include "net/io.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
-int64_t io_now(void)
-{
-    struct timespec now;
+#include "util/clock.h"
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+#define ACK_POLL_US 200
 
 bool io_wait(int fd, short events, int64_t deadline)
 {
     struct pollfd watch = {.fd = fd, .events = events};
 
     for (;;) {
-        int64_t left = deadline - io_now();
+        int64_t left = deadline - clock_now();
         int ready = poll(&watch, 1, left > 0 ? (int)left : 0);
         if (ready >= 0 || errno != EINTR)
             return ready > 0;
@@ -77,4 +77,27 @@ void io_hang_up(int *fd)
     shutdown(*fd, SHUT_RDWR);
     close(*fd);
     *fd = -1;
+}
+
+void io_await_delivery(int fd, int64_t deadline)
+{
+    struct pollfd broken = {.fd = fd};
+    struct timespec pause = {.tv_nsec = ACK_POLL_US * 1000L};
+    int unsent;
+
+    /* No event tells of an acknowledgement. */
+    while (ioctl(fd, SIOCOUTQ, &unsent) == 0 && unsent > 0 && clock_now() < deadline &&
+           ppoll(&broken, 1, &pause, NULL) <= 0)
+        pause.tv_nsec += pause.tv_nsec < 50000000L ? pause.tv_nsec : 0;
+}
+
+bool io_make_token(char token[TOKEN_LEN + 1])
+{
+    uint32_t random[TOKEN_LEN / 8];
+
+    if (getrandom(random, sizeof random, GRND_NONBLOCK) != (ssize_t)sizeof random)
+        return false;
+    for (size_t i = 0; i < TOKEN_LEN / 8; i++)
+        snprintf(token + 8 * i, 9, "%08x", random[i]);
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Socket calls that end by a deadline, given in milliseconds of io_now(). */
+/* Socket calls that end by a deadline, given in milliseconds of clock_now(). */
 #ifndef IDR_NET_IO_H
 #define IDR_NET_IO_H
 
@@ -7,13 +7,19 @@
 
 #include "util/buf.h"
 
-int64_t io_now(void);
+#define TOKEN_LEN 32
+
+/* Random hex digits, for a peer to prove who it is. False and errno if the kernel has none yet. */
+bool io_make_token(char token[TOKEN_LEN + 1]);
 
 /* Whether `events` (of poll), an error or a hang-up came before the deadline. */
 bool io_wait(int fd, short events, int64_t deadline);
 
 /* Returns 0, or -1 and errno. Never raises SIGPIPE. */
 int io_send(int fd, const struct buf *bytes, int64_t deadline);
+
+/* Returns once the peer's kernel has all that was sent, or the connection broke. */
+void io_await_delivery(int fd, int64_t deadline);
 
 /* Appends what has arrived. Returns 1, 0 if nothing has, or -1 at the end or on an error. */
 int io_receive(int fd, struct buf *bytes);

@@ -2,18 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "net/address.h"
-#include "net/io.h"
+#include "util/clock.h"
 
 /* srun can return a moment before the step's slurmstepd lets go of its ports. */
 #define HANDOVER_MS 1000
 #define HANDOVER_POLL_MS 5
+
+#define PYTORCH_DEBUG_PORT 25999U
+#define NCCL_RAS_PORT 28028U
 
 enum outcome { CLAIMED, LOCKED, IN_USE, BROKEN };
 
@@ -44,6 +49,23 @@ int ports_bind(uint32_t port)
     if (fd >= 0)
         setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     return bind_or_close(fd, &any, size);
+}
+
+int ports_listen(uint32_t port)
+{
+    int fd = ports_bind(port);
+
+    /* Two programs may both bind a port; only one of them can listen on it. */
+    if (fd < 0 || listen(fd, INT_MAX) == 0)
+        return fd;
+    close(fd);
+    errno = EADDRINUSE;
+    return -1;
+}
+
+bool ports_are_spoken_for(uint32_t first, uint32_t count)
+{
+    return PYTORCH_DEBUG_PORT - first < count || NCCL_RAS_PORT - first < count;
 }
 
 /* SO_REUSEADDR lets two steps bind one port. An abstract name has one owner and leaves no file. */
@@ -94,14 +116,17 @@ struct search {
 
 static enum outcome try_range(struct ports *ports, const struct search *search)
 {
+    enum { ALIGNED, UNALIGNED, SPOKEN_FOR };
     uint32_t places = search->high - search->low + 2 - search->count;
     enum outcome result = IN_USE;
 
     /* Aligned blocks first, since they waste no port; then the gaps between listeners. */
-    for (int aligned = 1; aligned >= 0; aligned--) {
+    for (int pass = ALIGNED; pass <= SPOKEN_FOR; pass++) {
         for (uint32_t i = 0; i < places; i++) {
             uint32_t offset = (search->start - search->low + i) % places;
-            if ((offset % search->count == 0) != aligned)
+            int kind = offset % search->count ? UNALIGNED : ALIGNED;
+            if (pass !=
+                (ports_are_spoken_for(search->low + offset, search->count) ? SPOKEN_FOR : kind))
                 continue;
             enum outcome outcome = try_block(ports, search->low + offset, search->count);
             if (outcome == CLAIMED || outcome == BROKEN)
@@ -116,10 +141,10 @@ static enum outcome try_range(struct ports *ports, const struct search *search)
 /* Returns 0, 1 if the ports are taken, or -1. */
 static int claim(struct ports *ports, const struct search *search, struct error *err)
 {
-    int64_t deadline = io_now() + HANDOVER_MS;
+    int64_t deadline = clock_now() + HANDOVER_MS;
     enum outcome outcome;
 
-    while ((outcome = try_range(ports, search)) == LOCKED && io_now() < deadline)
+    while ((outcome = try_range(ports, search)) == LOCKED && clock_now() < deadline)
         poll(NULL, 0, HANDOVER_POLL_MS);
     if (outcome == BROKEN)
         return error_set(err, "cannot bind port %u (%s); check the node's limits, or use ports=",
@@ -157,6 +182,35 @@ int ports_claim_guess(struct ports *ports, const struct settings *settings, uint
                      "rendezvous=off guessed ports %u-%u, and one is in use; run the step again, "
                      "or choose with port=",
                      block.low, block.high);
+}
+
+int ports_hand_over(struct ports *ports, int holder, struct error *err)
+{
+    size_t size = ports->count * sizeof(int);
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(2 * sizeof ports->locks)];
+    } control = {.header = {.cmsg_len = CMSG_LEN(2 * size),
+                            .cmsg_level = SOL_SOCKET,
+                            .cmsg_type = SCM_RIGHTS}};
+    struct iovec byte = {"", 1};
+    const struct msghdr message = {.msg_iov = &byte,
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = CMSG_SPACE(2 * size)};
+    struct rlimit limit;
+
+    memcpy(control.bytes + CMSG_LEN(0), ports->sockets, size);
+    memcpy(control.bytes + CMSG_LEN(size), ports->locks, size);
+    /* The descriptors in flight of all this user's steps count against the limit. */
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    int cause = sendmsg(holder, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno : 0;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    ports_release(ports);
+    return cause ? error_set(err, "cannot hold port %u (%s); check the node's limits", ports->first,
+                             strerror(cause))
+                 : 0;
 }
 
 void ports_keep_across_exec(const struct ports *ports)

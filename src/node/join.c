@@ -1,257 +1,302 @@
+/*
+ * Every task enters its rank and GPUs in the shared memory. Local task 0 then leads the node
+ * through the phases below, and the others wait for it to publish the result.
+ *
+ *   GATHER    until every task of the node has arrived
+ *   CHECK_IN  describe the node, and on rank 0 reserve the ports
+ *   EXCHANGE  with srun, through any rounds, until its answer; or else work the world out here
+ *   PUBLISH   wake the others
+ */
 #include "node/join.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/io.h"
+#include "node/round.h"
 #include "proto/order.h"
-#include "step/guess.h"
 #include "step/local.h"
+#include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
 
 #define TICK_MS 100
-#define SPEAKER_MS 5000
-/* srun knows most about a delay, then the leader: each gets its chance to speak first. */
+/* srun knows most about a delay, then the leader: each gets its chance to report first. */
 #define LEADER_SLACK_MS 2000
 #define SIBLING_SLACK_MS 6000
 #define SIBLING_PATIENCE_TICKS 10
+#define ROUND_SLACK_MS 30000
 
-/* One task's wait. Local task 0 leads: it speaks for the node and publishes the answer. */
-struct visit {
+enum join_phase { GATHER, CHECK_IN, EXCHANGE, PUBLISH, JOINED };
+
+static const struct round *const rounds[] = {&check_round};
+
+struct join {
+    enum join_phase phase;
     struct node *node;
-    struct facts *facts;
-    const char *list;
-    int64_t deadline;
+    const struct facts *facts;
+    struct layout layout;
+    struct local_node local;
+    struct stopwatch waited; /* in this phase */
     int orphan_ticks;
-    struct error err; /* left empty where the user has already been told */
+    struct error err;
+    bool user_knows; /* srun or another task has printed the error */
 };
 
-static void tell(struct node *node, const struct facts *facts, const struct error *err)
+static int fail_known(struct join *join, const char *text)
 {
-    struct error line;
-
-    error_format(&line, "%.64s: %s", *facts->node_name ? facts->node_name : node->host.name,
-                 err->text);
-    if (!client_report(&node->client, line.text))
-        say_last(line.text);
+    join->user_knows = true;
+    return error_set(&join->err, "%s", text && *text ? text : "srun refused the step");
 }
 
-int node_fail(struct node *node, const struct facts *facts, const struct error *err)
+/* Fails on a lost or refusing srun, or on anything else that makes waiting pointless. */
+static int keep_waiting(struct join *join, enum link_news news, const struct frame *frame)
 {
-    struct board *board = &node->board;
-    bool speaks = board->shared ? board_take_floor(board) : facts->local_rank == 0;
+    const struct node *node = join->node;
+    bool leads = join->facts->local_rank == 0;
+    uint32_t timeout = node->handoff.settings.timeout;
+    enum shared_state state = shared_state(&node->shared);
 
-    if (speaks && err->text[0])
-        tell(node, facts, err);
-    if (speaks && board->shared)
-        board_settle(board, BOARD_FAILED);
-    /* The first exit may get the speaker killed. */
-    if (!speaks && board->shared)
-        board_await_state(board, SPEAKER_MS);
-    client_close(&node->client);
-    return -1;
-}
-
-void node_lose_task(struct node *node)
-{
-    if (node->board.shared && board_settle(&node->board, BOARD_TASK_DIED))
-        client_close(&node->client);
-}
-
-/* Fails on `news` from srun, or on anything else that makes waiting pointless. */
-static int check(struct visit *visit, enum client_news news, int64_t slack)
-{
-    const struct node *node = visit->node;
-    const struct board *board = &node->board;
-    enum board_state state = board_state(board);
-
-    if (state == BOARD_READY)
+    if (state == SHARED_READY)
         return 0;
-    if (state == BOARD_TASK_DIED && node->client.fd < 0)
-        return error_set(&visit->err, "a task ended during the start-up; see the other messages");
+    if (state == SHARED_TASK_DIED && node->mode == NODE_LOCAL)
+        return error_set(&join->err, "a task ended during the start-up; see the other messages");
     /* A link that was cut on this node is not a lost srun. */
-    if (state != BOARD_WAITING)
-        visit->err.text[0] = '\0';
-    if (state != BOARD_WAITING || news != CLIENT_WAITING)
+    if (state != SHARED_WAITING)
+        return fail_known(join, "another task failed");
+    if (news == LINK_FRAME && frame->type == FRAME_REFUSAL)
+        return fail_known(join, frame_get_text(frame, FRAME_REFUSAL));
+    if (news == LINK_LOST)
+        return error_set(&join->err,
+                         "lost srun at %s port %u during the start-up; run the step again",
+                         node->link.srun_addr, node->link.port);
+    if (!shared_owner_lives(&node->shared) &&
+        join->orphan_ticks++ >= (leads ? 0 : SIBLING_PATIENCE_TICKS))
+        return error_set(&join->err, "slurmstepd died during the start-up; see the slurmd log");
+    /* The leader's wait starts anew with each round, which the others cannot see. */
+    int64_t slack = leads ? LEADER_SLACK_MS
+                          : SIBLING_SLACK_MS + (join->phase == GATHER ? 0 : 3 * ROUND_SLACK_MS);
+    if (stopwatch_read(&join->waited) < timeout * 1000LL + slack)
+        return 0;
+    if (join->phase == GATHER)
+        return error_set(
+            &join->err,
+            "some tasks did not start within timeout=%u; check the node, or raise timeout=",
+            timeout);
+    return error_set(
+        &join->err,
+        "srun gave no answer within timeout=%u; see that srun is not stopped, or raise timeout=",
+        timeout);
+}
+
+static int gather(struct join *join)
+{
+    struct node *node = join->node;
+    struct frame frame;
+
+    while (!shared_all_arrived(&node->shared)) {
+        shared_await_tasks(&node->shared, TICK_MS);
+        /* srun may give up while a task of this node is still on its way. */
+        enum link_news news =
+            node->mode == NODE_LINKED ? link_peek(&node->link, &frame) : LINK_QUIET;
+        if (!shared_all_arrived(&node->shared) && keep_waiting(join, news, &frame) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int check_in(struct join *join)
+{
+    struct node *node = join->node;
+    const struct settings *settings = &node->handoff.settings;
+    bool only_node = join->facts->local_world_size == join->facts->world_size;
+    bool guessed = node->mode == NODE_LOCAL && !only_node;
+
+    if (guessed && node->link_failure.text[0])
+        return error_set(&join->err, "%s", node->link_failure.text);
+    if (guessed && !settings->rendezvous_off)
+        return error_set(&join->err,
+                         "srun's half of the plugin did not run; install it where srun runs and "
+                         "avoid --async, or use rendezvous=off");
+    if (node->link_failure.text[0])
+        log_line(LOG_NOTICE, "%.64s: the step is not watched: %s", node->name,
+                 node->link_failure.text);
+    if (local_check_in(&join->local, &node->host, &join->layout, settings, join->facts,
+                       guessed ? PORT_IS_GUESSED : PORT_IS_SENT, &join->err) < 0)
         return -1;
-    if (!board_owner_lives(board) &&
-        visit->orphan_ticks++ >= (visit->facts->local_rank ? SIBLING_PATIENCE_TICKS : 0))
-        return error_set(&visit->err, "slurmstepd died during the start-up; see the slurmd log");
-    if (io_now() < visit->deadline + slack)
-        return 0;
-    return error_set(&visit->err, "%s within timeout=%u; %s, or raise timeout=",
-                     board_is_full(board) ? "srun gave no answer" : "some tasks did not start",
-                     node->settings.timeout,
-                     board_is_full(board) ? "see that srun is not stopped" : "check the node");
+    return join->local.ports.count
+               ? ports_hand_over(&join->local.ports, node->port_holder[HOLDER_TAKES], &join->err)
+               : 0;
 }
 
-/* srun may give up while a task of this node is still on its way. */
-static enum client_news early_news(struct visit *visit)
+/* `order` may be NULL. */
+static int share_names(struct join *join, const uint32_t *order)
 {
-    const struct node *node = visit->node;
-    struct error err = {""};
-
-    if (node->client.fd < 0 || board_is_full(&node->board))
-        return CLIENT_WAITING;
-    enum client_news news = client_peek(&node->client, &err);
-    /* If the board filled meanwhile, that may have been the leader's answer. */
-    if (board_is_full(&node->board))
-        return CLIENT_WAITING;
-    visit->err = err;
-    return news;
-}
-
-static int follow(struct visit *visit)
-{
-    struct board *board = &visit->node->board;
-
-    while (board_state(board) != BOARD_READY) {
-        board_await_state(board, TICK_MS);
-        if (check(visit, early_news(visit), SIBLING_SLACK_MS) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int gather_seats(struct visit *visit)
-{
-    struct board *board = &visit->node->board;
-
-    while (!board_is_full(board)) {
-        board_await_seats(board, TICK_MS);
-        if (check(visit, early_news(visit), LEADER_SLACK_MS) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int offer_ports(struct visit *visit, struct checkin *checkin)
-{
-    struct node *node = visit->node;
-    const struct facts *facts = visit->facts;
-
-    if (checkin->first_rank != 0)
-        return 0;
-    /*
-     * In a heterogeneous step slurmstepd may have claimed another block than the step guesses.
-     * The guessed one is then only checked: a task's claim ends at its exec.
-     */
-    if (node->client.fd < 0 && checkin->tasks < checkin->world_size &&
-        node->ports.first != guess_port(&node->settings, facts->job_id, facts->step_id)) {
-        node->ports = (struct ports){0};
-        node->port_failure.text[0] = '\0';
-        alone_claim(&node->ports, &node->settings, false, facts->job_id, facts->step_id,
-                    &node->port_failure);
-    }
-    checkin->port = node->ports.first;
-    checkin->port_count = node->ports.count;
-    return node->ports.count ? 0 : error_set(&visit->err, "%s", node->port_failure.text);
-}
-
-static int publish_names(struct visit *visit, const struct hostlist *nodes, const uint32_t *order)
-{
+    const struct hostlist *nodes = &join->local.nodes;
     struct buf names = {0};
 
-    hosts_join(&names, nodes, order, nodes->count);
-    TEXT_COPY(visit->node->board.shared->nodelist, buf_text(&names));
-    int rc = buf_check(&names, &visit->err);
+    if (join->local.checkin.wants_order)
+        hosts_join(&names, nodes, order, nodes->count);
+    TEXT_COPY(join->node->shared.data->nodelist, buf_text(&names));
+    int rc = buf_check(&names, &join->err);
     buf_free(&names);
     return rc;
 }
 
-static int publish_order(struct visit *visit, const struct hostlist *nodes,
-                         const struct answer *answer)
+static int take_answer(struct join *join, const struct answer *answer)
 {
-    uint32_t *order = calloc(nodes->count, sizeof *order);
-    int rc;
+    struct shared_data *data = join->node->shared.data;
+    uint32_t count = join->local.nodes.count;
 
-    if (order && order_decode(order, nodes->count, answer->order, answer->order_len))
-        rc = publish_names(visit, nodes, order);
-    else
-        rc = error_set(&visit->err,
-                       "SLURM_STEP_NODELIST names %u nodes and %u checked in; leave it as Slurm "
-                       "sets it",
-                       nodes->count, answer->world.num_nodes);
+    data->world = answer->world;
+    host_fill_world(&join->node->host, join->facts, data->decision.node_addr, answer->srun_addr,
+                    &data->world);
+    if (!join->local.checkin.wants_order)
+        return 0;
+    uint32_t *order = calloc(count, sizeof *order);
+    int rc =
+        order && order_decode(order, count, answer->order, answer->order_len)
+            ? share_names(join, order)
+            : error_set(
+                  &join->err,
+                  "SLURM_STEP_NODELIST names %u nodes and %u checked in; leave it as Slurm sets it",
+                  count, answer->world.num_nodes);
     free(order);
     return rc;
 }
 
-static int ask_srun(struct visit *visit, const struct checkin *checkin,
-                    const struct hostlist *nodes)
+static enum link_news next_frame(struct join *join, struct frame *frame)
 {
-    struct node *node = visit->node;
-    struct answer answer;
-    enum client_news news;
+    struct link *link = &join->node->link;
+    enum link_news news = link_receive(link, frame, 0);
+    bool waited = false;
 
-    client_check_in(&node->client, checkin);
-    while ((news = client_wait(&node->client, visit->list, io_now() + TICK_MS, &answer,
-                               &visit->err)) != CLIENT_ANSWERED)
-        if (check(visit, news, LEADER_SLACK_MS) < 0)
+    if (news != LINK_QUIET)
+        return news;
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        waited |= rounds[i]->work && rounds[i]->work(join->node, waited ? 0 : TICK_MS);
+    return waited ? LINK_QUIET : link_receive(link, frame, clock_now() + TICK_MS);
+}
+
+static void on_frame(struct join *join, const struct frame *frame)
+{
+    struct node *node = join->node;
+
+    if (frame->type == FRAME_ASK_LIST) {
+        link_send_text(&node->link, FRAME_LIST, join->layout.list);
+        return;
+    }
+    if (frame->type == FRAME_DECISION)
+        message_get(&node->shared.data->decision, &decision_message, frame);
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        if (rounds[i]->frame)
+            rounds[i]->frame(node, frame);
+    /* Every node has checked in, so timeout= has done its part. */
+    join->waited = stopwatch_start();
+    join->waited.elapsed = -ROUND_SLACK_MS;
+}
+
+static int ask_srun(struct join *join)
+{
+    struct node *node = join->node;
+    struct buf frames = {0};
+    struct answer answer;
+    struct frame frame;
+
+    if (!node->handoff.from_srun)
+        checkin_word_notices(&join->local.checkin);
+    checkin_put(&frames, &join->local.checkin);
+    link_send(&node->link, &frames);
+    for (;;) {
+        enum link_news news = next_frame(join, &frame);
+        if (news == LINK_FRAME && frame.type == FRAME_ANSWER) {
+            if (answer_get(&answer, &frame))
+                return take_answer(join, &answer);
+            news = LINK_LOST;
+        }
+        if (news == LINK_FRAME)
+            on_frame(join, &frame);
+        if (keep_waiting(join, news, &frame) < 0)
             return -1;
-    visit->facts->world = answer.world;
-    host_help_gloo(&node->host, &node->settings, answer.srun_addr, &visit->facts->world);
-    int rc = checkin->wants_order ? publish_order(visit, nodes, &answer) : 0;
-    client_close(&node->client);
+    }
+}
+
+static int exchange(struct join *join)
+{
+    struct node *node = join->node;
+
+    if (node->mode == NODE_LOCAL)
+        return local_world(&node->shared.data->world, &join->local, &node->host,
+                           &node->handoff.settings, join->facts, &join->err) < 0
+                   ? -1
+                   : share_names(join, NULL);
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        if (rounds[i]->open)
+            rounds[i]->open(node, &join->local.checkin);
+    int rc = ask_srun(join);
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        if (rounds[i]->close)
+            rounds[i]->close();
     return rc;
 }
 
-static int settle(struct visit *visit, struct checkin *checkin, const struct hostlist *nodes)
+static int publish(struct join *join)
 {
-    struct node *node = visit->node;
+    struct node *node = join->node;
 
-    if (node->client.fd < 0 && checkin->tasks < checkin->world_size &&
-        !node->settings.rendezvous_off)
-        return error_set(&visit->err,
-                         "srun's half of the plugin did not run; install it where srun runs and "
-                         "avoid --async, or use rendezvous=off");
-    if (host_offer(&node->host, &node->settings, checkin, &visit->err) < 0 ||
-        offer_ports(visit, checkin) < 0)
-        return -1;
-    if (node->client.fd >= 0)
-        return ask_srun(visit, checkin, nodes);
-    if (alone_settle(visit->facts, checkin, nodes, &node->host, &node->settings, say, &visit->err) <
-        0)
-        return -1;
-    return checkin->wants_order ? publish_names(visit, nodes, NULL) : 0;
+    if (!node->shared.data->decision.watch)
+        link_close(&node->link);
+    if (!shared_finish(&node->shared, SHARED_READY))
+        return keep_waiting(join, LINK_QUIET, NULL);
+    node_record(node, &node->shared.data->world);
+    return 0;
 }
 
-static int lead(struct visit *visit, const struct rules *rules)
+static int follow(struct join *join)
 {
-    struct node *node = visit->node;
-    struct hostlist nodes = {0};
-    struct checkin checkin;
-    int rc = gather_seats(visit);
+    struct shared *shared = &join->node->shared;
 
-    if (rc == 0)
-        rc = checkin_fill(&checkin, &nodes, visit->list, visit->facts, node->board.shared->seats,
-                          &node->gpus, rules, &visit->err);
-    if (rc == 0)
-        rc = settle(visit, &checkin, &nodes);
-    hosts_free(&nodes);
-    if (rc < 0)
-        return -1;
-    node->board.shared->world = visit->facts->world;
-    return board_settle(&node->board, BOARD_READY) ? 0 : check(visit, CLIENT_WAITING, 0);
-}
-
-int node_join(struct node *node, struct facts *facts, const struct rules *rules, const char *list)
-{
-    struct visit visit = {.node = node,
-                          .facts = facts,
-                          .list = list,
-                          .deadline = io_now() + node->settings.timeout * 1000LL};
-    const struct board_memory *shared = node->board.shared;
-
-    board_take_seat(&node->board, facts->local_rank, seat_of(facts));
-    if ((facts->local_rank == 0 ? lead(&visit, rules) : follow(&visit)) < 0)
-        return node_fail(node, facts, &visit.err);
-    facts->world = shared->world;
-    facts->nodelist = shared->nodelist[0] ? shared->nodelist : NULL;
-    if (facts->gpus.count) {
-        const struct gpu_share share = {facts->local_world_size, node->gpus.count,
-                                        seat_turn(shared->seats, facts->local_rank)};
-        facts->device_index = gpus_pick(&facts->gpus, &share);
+    while (shared_state(shared) != SHARED_READY) {
+        shared_await_state(shared, TICK_MS);
+        if (keep_waiting(join, LINK_QUIET, NULL) < 0)
+            return -1;
     }
+    return 0;
+}
+
+static int skip(struct join *join)
+{
+    (void)join;
+    return 0;
+}
+
+int node_join(struct node *node, struct facts *facts, const struct layout *layout)
+{
+    static int (*const phases[JOINED][2])(struct join *) = {
+        /* The others', and the leader's. */
+        [GATHER] = {gather, gather},
+        [CHECK_IN] = {skip, check_in},
+        [EXCHANGE] = {follow, exchange},
+        [PUBLISH] = {skip, publish},
+    };
+    struct shared *shared = &node->shared;
+    struct join join = {.node = node, .facts = facts, .layout = *layout};
+    uint64_t bound = gpu_binding(facts->env, facts->local_rank, node->gpus.count);
+    int rc = 0;
+
+    join.layout.ranks = shared->ranks;
+    join.layout.choices = shared->choices;
+    join.layout.gpus = &node->gpus;
+    shared_arrive(shared, facts->local_rank, facts->rank,
+                  gpu_choice_of(&facts->gpus, &node->gpus, bound));
+    for (; rc == 0 && join.phase < JOINED; join.phase++) {
+        join.waited = stopwatch_start();
+        rc = phases[join.phase][facts->local_rank == 0](&join);
+    }
+    local_free(&join.local);
+    if (rc < 0)
+        return node_fail(node, facts->local_rank, &join.err, join.user_knows);
+    facts->world = shared->data->world;
+    facts->nodelist = shared->data->nodelist[0] ? shared->data->nodelist : NULL;
+    facts->gpu_position = shared->choices[facts->local_rank].position;
     return 0;
 }

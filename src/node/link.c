@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "net/address.h"
-#include "net/io.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 /* Room for three resent SYNs. */
@@ -27,127 +27,114 @@ static int socket_of(uid_t user, int family)
     return fd;
 }
 
-static int connect_to(struct client *client, uid_t user)
+static int connect_to(struct link *link, uid_t user, int64_t deadline)
 {
     union endpoint srun;
-    socklen_t size = address_parse(&srun, client->srun_addr, client->ticket.port);
+    socklen_t size = address_parse(&srun, link->srun_addr, link->port);
     int cause = 0;
     socklen_t cause_size = sizeof cause;
 
     errno = EDESTADDRREQ;
-    client->fd = size ? socket_of(user, srun.any.sa_family) : -1;
-    if (client->fd < 0)
+    link->fd = size ? socket_of(user, srun.any.sa_family) : -1;
+    if (link->fd < 0)
         return -1;
-    io_tune(client->fd);
-    if (connect(client->fd, &srun.any, size) < 0 && errno != EINPROGRESS)
+    io_tune(link->fd);
+    if (connect(link->fd, &srun.any, size) < 0 && errno != EINPROGRESS)
         return -1;
-    if (!io_wait(client->fd, POLLOUT, io_now() + CONNECT_MS))
+    if (!io_wait(link->fd, POLLOUT, deadline))
         cause = ETIMEDOUT;
     else
-        getsockopt(client->fd, SOL_SOCKET, SO_ERROR, &cause, &cause_size);
+        getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &cause, &cause_size);
     errno = cause;
     return cause ? -1 : 0;
 }
 
-/* Frees `frame`. */
-static int send_frame(const struct client *client, struct buf *frame)
+int link_open(struct link *link, const char *srun_addr, uint32_t port, const struct hello *hello,
+              uid_t user, struct error *err)
 {
-    int cause = io_send(client->fd, frame, io_now() + SEND_MS) < 0 ? errno : 0;
-
-    buf_free(frame);
-    errno = cause;
-    return cause ? -1 : 0;
-}
-
-static int send_text(const struct client *client, enum wire_type type, const char *text)
-{
+    int64_t deadline = clock_now() + CONNECT_MS;
     struct buf frame = {0};
 
-    wire_put_text(&frame, type, text);
-    return send_frame(client, &frame);
-}
-
-int client_open(struct client *client, const char *srun_addr, const struct ticket *ticket,
-                const struct hello *hello, uid_t user, struct error *err)
-{
-    struct buf frame = {0};
-
-    *client = (struct client){.fd = -1, .ticket = *ticket};
-    TEXT_COPY(client->srun_addr, srun_addr);
-    if (connect_to(client, user) == 0) {
-        wire_put_hello(&frame, hello);
-        if (send_frame(client, &frame) == 0)
-            return 0;
+    *link = (struct link){.fd = -1, .port = port};
+    TEXT_COPY(link->srun_addr, srun_addr);
+    if (connect_to(link, user, deadline) < 0) {
+        error_format(
+            err,
+            "cannot reach srun at %s port %u (%s); open the firewall for SrunPortRange, or "
+            "use rendezvous=off",
+            link->srun_addr, port, strerror(errno));
+        link_close(link);
+        return -1;
     }
-    error_format(err,
-                 "cannot reach srun at %s port %u (%s); open the firewall for SrunPortRange, or "
-                 "use rendezvous=off",
-                 client->srun_addr, ticket->port, strerror(errno));
-    client_close(client);
-    return -1;
+    hello_put(&frame, hello);
+    link_send(link, &frame);
+    /* srun takes tasks that start before their node's HELLO as tasks without the plugin. */
+    io_await_delivery(link->fd, deadline);
+    return 0;
 }
 
-void client_close(struct client *client)
+void link_close(struct link *link)
 {
-    io_hang_up(&client->fd);
-    buf_free(&client->in);
+    io_hang_up(&link->fd);
+    buf_free(&link->in);
+    link->handled = 0;
 }
 
-static enum client_news lost(const struct client *client, struct error *err)
+void link_send(struct link *link, struct buf *frames)
 {
-    error_format(err, "lost srun at %s port %u during the start-up; run the step again",
-                 client->srun_addr, client->ticket.port);
-    return CLIENT_LOST;
+    if (io_send(link->fd, frames, clock_now() + SEND_MS) < 0)
+        shutdown(link->fd, SHUT_RDWR);
+    buf_free(frames);
 }
 
-void client_check_in(struct client *client, const struct checkin *checkin)
+void link_send_text(struct link *link, enum frame_type type, const char *text)
 {
     struct buf frame = {0};
 
-    wire_put_checkin(&frame, checkin);
-    if (send_frame(client, &frame) < 0)
-        shutdown(client->fd, SHUT_RDWR);
+    frame_put_text(&frame, type, text);
+    link_send(link, &frame);
 }
 
-enum client_news client_wait(struct client *client, const char *list, int64_t deadline,
-                             struct answer *answer, struct error *err)
+enum link_news link_receive(struct link *link, struct frame *frame, int64_t deadline)
 {
+    for (;;) {
+        buf_consume(&link->in, link->handled);
+        long size = frame_find(frame, link->in.data, link->in.len, FRAME_BODY_MAX);
+        link->handled = size > 0 ? (size_t)size : 0;
+        if (size != 0)
+            return size > 0 ? LINK_FRAME : LINK_LOST;
+        if (!io_wait(link->fd, POLLIN, deadline))
+            return LINK_QUIET;
+        if (io_receive(link->fd, &link->in) < 0)
+            return LINK_LOST;
+    }
+}
+
+enum link_news link_peek(struct link *link, struct frame *frame)
+{
+    char bytes[2 * ERROR_MAX];
+    ssize_t got = recv(link->fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+
+    if (got <= 0)
+        return got < 0 && errno == EAGAIN ? LINK_QUIET : LINK_LOST;
+    buf_truncate(&link->in, 0);
+    buf_add(&link->in, bytes, (size_t)got);
+    link->handled = link->in.len;
+    long size = frame_find(frame, link->in.data, link->in.len, sizeof bytes - FRAME_HEADER_SIZE);
+    return size > 0 ? LINK_FRAME : size == 0 ? LINK_QUIET : LINK_LOST;
+}
+
+bool link_report(struct link *link, const char *text)
+{
+    int64_t deadline = clock_now() + REPORT_MS;
     struct frame frame;
 
-    for (;;) {
-        buf_consume(&client->in, client->handled);
-        long size = wire_frame(&frame, client->in.data, client->in.len, WIRE_BODY_MAX);
-        client->handled = size > 0 ? (size_t)size : 0;
-        if (size == 0 && !io_wait(client->fd, POLLIN, deadline))
-            return CLIENT_WAITING;
-        if (size < 0 || (size == 0 && io_receive(client->fd, &client->in) < 0))
-            return lost(client, err);
-        if (size == 0)
-            continue;
-        if (frame.type == WIRE_REFUSAL)
-            return CLIENT_REFUSED;
-        if (frame.type != WIRE_ASK_LIST)
-            return wire_get_answer(answer, &frame) ? CLIENT_ANSWERED : lost(client, err);
-        send_text(client, WIRE_LIST, list);
-    }
-}
-
-bool client_report(struct client *client, const char *text)
-{
-    struct answer answer;
-    struct error unused;
-
+    if (link->fd < 0)
+        return false;
+    link_send_text(link, FRAME_FAILURE, text);
     /* The refusal is the receipt: srun sends it after it has printed. */
-    return client->fd >= 0 && send_text(client, WIRE_FAILURE, text) == 0 &&
-           client_wait(client, "", io_now() + REPORT_MS, &answer, &unused) == CLIENT_REFUSED;
-}
-
-enum client_news client_peek(const struct client *client, struct error *err)
-{
-    char byte;
-    ssize_t got = recv(client->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
-
-    if (got < 0 && errno == EAGAIN)
-        return CLIENT_WAITING;
-    return got > 0 ? CLIENT_REFUSED : lost(client, err);
+    while (link_receive(link, &frame, deadline) == LINK_FRAME)
+        if (frame.type == FRAME_REFUSAL)
+            return true;
+    return false;
 }

@@ -10,15 +10,22 @@
 #include <time.h>
 #include <unistd.h>
 
-static size_t size_for(uint32_t tasks)
+/* Children do not inherit a record lock, and it ends with its process. These bytes carry one. */
+enum { OWNER_BYTE, TASKS_BYTE };
+
+static struct flock lock_on(off_t byte, short type)
 {
-    return sizeof(struct board_memory) + tasks * sizeof(struct seat);
+    return (struct flock){.l_type = type, .l_start = byte, .l_len = 1};
 }
 
-int board_open(struct board *board, uint32_t tasks, struct error *err)
+static size_t size_for(uint32_t tasks)
 {
-    /* Children do not inherit a record lock, so it lasts exactly as long as this process. */
-    struct flock lock = {.l_type = F_WRLCK};
+    return sizeof(struct shared_data) + tasks * (sizeof(struct gpu_choice) + sizeof(uint32_t));
+}
+
+int shared_open(struct shared *shared, uint32_t tasks, struct error *err)
+{
+    struct flock lock = lock_on(OWNER_BYTE, F_WRLCK);
     int fd = memfd_create("idr-torch", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
 
@@ -28,7 +35,9 @@ int board_open(struct board *board, uint32_t tasks, struct error *err)
         fcntl(fd, F_SETLK, &lock) == 0)
         memory = mmap(NULL, size_for(tasks), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED) {
-        *board = (struct board){.shared = memory, .tasks = tasks, .fd = fd};
+        *shared = (struct shared){.data = memory, .tasks = tasks, .fd = fd};
+        shared->choices = (void *)(shared->data + 1);
+        shared->ranks = (void *)(shared->choices + tasks);
         return 0;
     }
     error_format(err, "cannot share memory between tasks (%s); check the node's limits",
@@ -38,20 +47,27 @@ int board_open(struct board *board, uint32_t tasks, struct error *err)
     return -1;
 }
 
-void board_close(struct board *board)
+void shared_close(struct shared *shared)
 {
-    if (!board->shared)
+    if (!shared->data)
         return;
-    munmap(board->shared, size_for(board->tasks));
-    close(board->fd);
-    board->shared = NULL;
+    munmap(shared->data, size_for(shared->tasks));
+    close(shared->fd);
+    shared->data = NULL;
 }
 
-bool board_owner_lives(const struct board *board)
+bool shared_owner_lives(const struct shared *shared)
 {
-    struct flock lock = {.l_type = F_WRLCK};
+    struct flock lock = lock_on(OWNER_BYTE, F_WRLCK);
 
-    return fcntl(board->fd, F_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+    return fcntl(shared->fd, F_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+void shared_lock(const struct shared *shared, bool take)
+{
+    struct flock lock = lock_on(TASKS_BYTE, take ? F_WRLCK : F_UNLCK);
+
+    fcntl(shared->fd, F_SETLKW, &lock);
 }
 
 static void wake(atomic_uint *word)
@@ -66,48 +82,50 @@ static void sleep_while(atomic_uint *word, unsigned value, int milliseconds)
     syscall(SYS_futex, word, FUTEX_WAIT, value, &span, NULL, 0);
 }
 
-void board_take_seat(struct board *board, uint32_t local_rank, struct seat seat)
+void shared_arrive(struct shared *shared, uint32_t local_rank, uint32_t rank,
+                   struct gpu_choice choice)
 {
-    board->shared->seats[local_rank] = seat;
-    if (atomic_fetch_add(&board->shared->seated, 1) + 1 == board->tasks)
-        wake(&board->shared->seated);
+    shared->ranks[local_rank] = rank;
+    shared->choices[local_rank] = choice;
+    if (atomic_fetch_add(&shared->data->arrived, 1) + 1 == shared->tasks)
+        wake(&shared->data->arrived);
 }
 
-bool board_is_full(const struct board *board)
+bool shared_all_arrived(const struct shared *shared)
 {
-    return atomic_load(&board->shared->seated) >= board->tasks;
+    return atomic_load(&shared->data->arrived) >= shared->tasks;
 }
 
-enum board_state board_state(const struct board *board)
+enum shared_state shared_state(const struct shared *shared)
 {
-    return (enum board_state)atomic_load(&board->shared->state);
+    return (enum shared_state)atomic_load(&shared->data->state);
 }
 
-bool board_settle(struct board *board, enum board_state state)
+bool shared_finish(struct shared *shared, enum shared_state state)
 {
-    unsigned waiting = BOARD_WAITING;
+    unsigned waiting = SHARED_WAITING;
 
-    if (!atomic_compare_exchange_strong(&board->shared->state, &waiting, state))
+    if (!atomic_compare_exchange_strong(&shared->data->state, &waiting, state))
         return false;
-    wake(&board->shared->state);
-    wake(&board->shared->seated);
+    wake(&shared->data->state);
+    wake(&shared->data->arrived);
     return true;
 }
 
-void board_await_seats(struct board *board, int milliseconds)
+void shared_await_tasks(struct shared *shared, int milliseconds)
 {
-    unsigned seated = atomic_load(&board->shared->seated);
+    unsigned arrived = atomic_load(&shared->data->arrived);
 
-    if (seated < board->tasks)
-        sleep_while(&board->shared->seated, seated, milliseconds);
+    if (arrived < shared->tasks)
+        sleep_while(&shared->data->arrived, arrived, milliseconds);
 }
 
-void board_await_state(struct board *board, int milliseconds)
+void shared_await_state(struct shared *shared, int milliseconds)
 {
-    sleep_while(&board->shared->state, BOARD_WAITING, milliseconds);
+    sleep_while(&shared->data->state, SHARED_WAITING, milliseconds);
 }
 
-bool board_take_floor(struct board *board)
+bool shared_claim_report(struct shared *shared)
 {
-    return atomic_fetch_add(&board->shared->speakers, 1) == 0;
+    return atomic_fetch_add(&shared->data->reporters, 1) == 0;
 }

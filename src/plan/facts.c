@@ -77,16 +77,53 @@ static bool write_spare_port(struct buf *out, const struct facts *facts, const s
 
 static bool write_device_index(struct buf *out, const struct facts *facts, const struct fact *fact)
 {
-    return facts->gpus.count && write_number(out, facts, fact);
+    (void)fact;
+    if (facts->gpus.count)
+        buf_printf(out, "%u", gpus_device_index(&facts->gpus, facts->gpu_position));
+    return facts->gpus.count;
 }
 
 static bool write_device(struct buf *out, const struct facts *facts, const struct fact *fact)
 {
-    (void)fact;
     if (!facts->gpus.count)
         return add_text(out, "cpu");
-    buf_printf(out, "%s:%u", facts->gpus.kind, facts->device_index);
-    return true;
+    buf_printf(out, "%s:", facts->gpus.kind);
+    return write_device_index(out, facts, fact);
+}
+
+static bool write_gpu_ids(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, facts->gpus.ids);
+}
+
+static bool write_node_number(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    return facts->world.num_nodes && write_number(out, facts, fact);
+}
+
+static bool write_user(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, env_get_or(facts->env, "SLURM_JOB_USER", env_get(facts->env, "USER")));
+}
+
+static bool write_array_job(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, env_get(facts->env, "SLURM_ARRAY_JOB_ID"));
+}
+
+static bool write_array_task(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, env_get(facts->env, "SLURM_ARRAY_TASK_ID"));
+}
+
+static bool write_restarts(struct buf *out, const struct facts *facts, const struct fact *fact)
+{
+    (void)fact;
+    return add_text(out, env_get_or(facts->env, "SLURM_RESTART_COUNT", "0"));
 }
 
 #define AT(member) offsetof(struct facts, member)
@@ -96,8 +133,8 @@ static const struct fact table[] = {
     {{"world_size", "tasks in the step"}, write_number, AT(world_size)},
     {{"local_rank", "the task's rank on its node"}, write_number, AT(local_rank)},
     {{"local_world_size", "tasks on this node"}, write_number, AT(local_world_size)},
-    {{"node_rank", "this node's place, by lowest rank"}, write_number, AT(world.node_rank)},
-    {{"num_nodes", "nodes in the step"}, write_number, AT(world.num_nodes)},
+    {{"node_rank", "this node's place, by lowest rank"}, write_node_number, AT(world.node_rank)},
+    {{"num_nodes", "nodes in the step"}, write_node_number, AT(world.num_nodes)},
     {{"master_addr", "the address of rank 0's node"}, write_array, AT(world.master_addr)},
     {{"master_host", "master_addr, in brackets if it is IPv6"}, write_master_host, 0},
     {{"master_port", "the first reserved port"}, write_number, AT(world.master_port)},
@@ -109,17 +146,28 @@ static const struct fact table[] = {
     {{"job_id", "Slurm's job id"}, write_number, AT(job_id)},
     {{"step_id", "Slurm's step id"}, write_number, AT(step_id)},
     {{"cpus", "the task's CPUs"}, write_number, AT(cpus)},
-    {{"gpu_ids", "the task's GPUs as it sees them"}, write_pointer, AT(gpus.ids)},
+    {{"gpu_ids", "the task's GPUs as it sees them"}, write_gpu_ids, 0},
     {{"device", "cuda:N, xpu:N or cpu"}, write_device, 0},
-    {{"device_index", "the N of device"}, write_device_index, AT(device_index)},
+    {{"device_index", "the N of device"}, write_device_index, 0},
     {{"cuda_visible_devices", "the task's variable of that name"}, write_variable, 0},
     {{"rocr_visible_devices", "the task's variable of that name"}, write_variable, 0},
     {{"ze_affinity_mask", "the task's variable of that name"}, write_variable, 0},
-    {{"interface", "the interface= setting"}, write_pointer, AT(interface)},
+    {{"interface", "this node's interface on the chosen network"},
+     write_array,
+     AT(world.interface)},
     {{"gloo_interface", "the interface that Gloo must be told"},
      write_array,
      AT(world.gloo_interface)},
     {{"python_dir", "the folder that holds the idr_torch module"}, write_pointer, AT(python_dir)},
+    /* The first release ends here. */
+    {{"nccl_interface", "the same interface, as NCCL must be told"},
+     write_array,
+     AT(world.nccl_interface)},
+    {{"node_addr", "this node's address on the step's network"}, write_array, AT(world.node_addr)},
+    {{"user", "the user's login name"}, write_user, 0},
+    {{"array_job_id", "the id of the job array"}, write_array_job, 0},
+    {{"array_task_id", "this job's index in its array"}, write_array_task, 0},
+    {{"restart_count", "how often the job was requeued"}, write_restarts, 0},
 };
 
 const struct fact_info *facts_describe(size_t index)
@@ -140,13 +188,7 @@ bool facts_write(struct buf *out, const struct facts *facts, size_t index)
     return table[index].write(out, facts, &table[index]);
 }
 
-int facts_read_slurm(struct facts *facts, char *const *env, struct error *err)
+bool facts_in_first_release(size_t index)
 {
-    /* SPANK's own items count one heterogeneous component; these cover the whole step. */
-    facts->node_name = env_get_or(env, "SLURMD_NODENAME", "");
-    if (env_get_u32(env, "SLURM_STEP_NUM_TASKS", 1, TASKS_MAX, &facts->world_size, err) < 0 ||
-        env_get_u32(env, "SLURM_PROCID", 0, facts->world_size - 1, &facts->rank, err) < 0 ||
-        env_get_u32(env, "SLURM_JOB_ID", 0, UINT32_MAX, &facts->job_id, err) < 0)
-        return -1;
-    return env_get_u32(env, "SLURM_STEP_ID", 0, STEP_ID_MAX, &facts->step_id, err);
+    return index <= (size_t)facts_find("python_dir");
 }

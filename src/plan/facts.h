@@ -12,15 +12,20 @@
 /* What the tasks of a node have in common. Plain data, since they share it in memory. */
 struct world {
     uint32_t node_rank;
-    uint32_t num_nodes;
+    uint32_t num_nodes; /* 0 if the launcher does not tell; node_rank is then unknown too */
     uint32_t master_port;
     uint32_t port_count; /* reserved, from master_port up */
     char master_addr[HOST_SIZE];
-    char gloo_interface[INTERFACE_SIZE]; /* "" where Gloo needs no help */
+    /* This node on the step's network. "" where a program needs no telling. */
+    char node_addr[IP_SIZE];
+    char interface[INTERFACE_SETTING_SIZE];
+    char gloo_interface[INTERFACE_SETTING_SIZE];
+    char nccl_interface[INTERFACE_SETTING_SIZE + 1];
 };
 
 /* Strings are borrowed. NULL means that the fact is absent. */
 struct facts {
+    /* The task knows these by itself. */
     uint32_t rank;
     uint32_t world_size;
     uint32_t local_rank;
@@ -28,15 +33,17 @@ struct facts {
     uint32_t cpus;
     uint32_t job_id;
     uint32_t step_id;
-    uint32_t device_index;
+    bool launcher_has_own_world; /* its arguments describe another world than the step */
     struct gpus gpus;
-    struct world world;
-    const char *nodelist;
     const char *hostname;
     const char *node_name;
-    const char *interface;
     const char *python_dir;
+    const char *settings; /* with their origins, for the marker */
     char *const *env;
+    /* These come from the other tasks and nodes. */
+    uint32_t gpu_position; /* in `gpus` */
+    struct world world;
+    const char *nodelist;
 };
 
 struct fact_info {
@@ -53,10 +60,7 @@ int facts_find(const char *name);
 /* Appends the value of fact `index`. Returns false if it is absent. */
 bool facts_write(struct buf *out, const struct facts *facts, size_t index);
 
-/* Reads rank, world size, node name and ids from what Slurm sets for a task. */
-int facts_read_slurm(struct facts *facts, char *const *env, struct error *err);
-
-/* Slurm's special steps (batch, extern, interactive) have ids above this. */
-#define STEP_ID_MAX 0xfffffff0U
+/* Whether a node with the first release knows fact `index`. */
+bool facts_in_first_release(size_t index);
 
 #endif

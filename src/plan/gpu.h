@@ -1,31 +1,45 @@
-/* Which GPUs a task sees, and which of them it should take. */
+/* Which GPUs a task sees. */
 #ifndef IDR_PLAN_GPU_H
 #define IDR_PLAN_GPU_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/limits.h"
+
 struct gpus {
-    const char *ids;  /* comma-separated numbers or UUIDs; "" with none */
-    const char *kind; /* PyTorch's device type */
+    char ids[GPU_IDS_SIZE]; /* comma-separated numbers or UUIDs; "" with none */
+    const char *kind;       /* PyTorch's device type */
     uint32_t count;
     bool unfiltered; /* no variable hides the node's other GPUs, so an id is a device index */
 };
 
-/*
- * Reads the vendor's variable; the result points into `env`. Where none is set, the task has the
- * GPUs of `step` (its step's on this node), which may be NULL.
- */
+/* The variables that choose GPUs, ending with NULL. */
+extern const char *const gpu_variables[];
+
+/* What PyTorch would see. Where nothing says, that is `step`, the step's GPUs here, or NULL. */
 struct gpus gpus_read(char *const *env, const struct gpus *step);
 
-/* How the tasks of a node divide its GPUs. */
-struct gpu_share {
-    uint32_t tasks;     /* on the node */
-    uint32_t step_gpus; /* on the node */
-    uint32_t turn;      /* how many lower local ranks see the same ids as this task */
-};
+/* The step's GPUs on this node, from its environment before Slurm binds the tasks. Opens no file.
+ */
+struct gpus gpus_read_step(char *const *env);
 
-/* A device index that is valid for the task. `gpus` must not be empty. */
-uint32_t gpus_pick(const struct gpus *gpus, const struct gpu_share *share);
+/* GPUs 0 to count - 1. */
+struct gpus gpus_numbered(uint32_t count);
+
+/* How many NVIDIA devices this process may open. */
+uint32_t gpus_count_devices(void);
+
+/* Whether a device cgroup hides all but a task's `count` GPUs, which numbers those from 0. */
+bool gpus_are_renumbered(uint32_t count);
+
+/* Copies the id at `position`, which is below gpus->count. */
+void gpus_get_id(char *id, size_t size, const struct gpus *gpus, uint32_t position);
+
+/* The position of an id, or -1. */
+int gpus_find(const struct gpus *gpus, const char *id);
+
+/* PyTorch's index for the GPU at `position`. */
+uint32_t gpus_device_index(const struct gpus *gpus, uint32_t position);
 
 #endif

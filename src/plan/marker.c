@@ -36,6 +36,25 @@ void marker_add_elements(struct buf *marker, const char *name, const char *eleme
     }
 }
 
+void marker_add_mark(struct buf *marker, const struct mark *mark)
+{
+    buf_printf(marker, ";%s%c%u@%s", mark->name, mark->element ? '^' : '=', mark->hash,
+               mark->origin);
+}
+
+void marker_add_settings(struct buf *marker, const char *settings)
+{
+    if (*settings)
+        buf_printf(marker, ";:%.*s", (int)strcspn(settings, ";"), settings);
+}
+
+void marker_get_settings(struct buf *settings, const char *marker)
+{
+    for (const char *at = marker; at && (at = strstr(at, ";:")); at += 2)
+        buf_printf(settings, "%s%.*s", settings->len ? ", " : "", (int)strcspn(at + 2, ";"),
+                   at + 2);
+}
+
 static bool read_mark(char *text, struct mark *mark)
 {
     const char *head = strsep(&text, "@");

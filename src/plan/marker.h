@@ -1,6 +1,6 @@
 /*
  * The variable that records what a plan set, so that a nested step can tell our leftovers from
- * the user's own values: "JOB.STEP.PORTS;NAME=HASH@ORIGIN;PATH^HASH@ORIGIN".
+ * the user's own values: "JOB.STEP.PORTS;NAME=HASH@ORIGIN;PATH^HASH@ORIGIN;:SETTINGS".
  */
 #ifndef IDR_PLAN_MARKER_H
 #define IDR_PLAN_MARKER_H
@@ -28,6 +28,12 @@ uint32_t marker_ports_of(const char *marker, uint32_t job_id, uint32_t step_id);
 void marker_add_value(struct buf *marker, const char *name, const char *value, const char *origin);
 void marker_add_elements(struct buf *marker, const char *name, const char *elements, size_t len,
                          const char *origin);
+
+void marker_add_mark(struct buf *marker, const struct mark *mark);
+
+/* The settings are there for `explain` alone. */
+void marker_add_settings(struct buf *marker, const char *settings);
+void marker_get_settings(struct buf *settings, const char *marker);
 
 /* Reads the next mark after *at, passing over damaged ones. Returns false at the end. */
 bool marker_next(const char **at, struct mark *mark);

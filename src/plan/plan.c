@@ -12,33 +12,54 @@
 /* A forged marker may cost this many look-ups and no more. */
 #define MARKS_MAX 2048
 
-static const struct rule builtin[] = {
-    {"RANK", RULE_SET, "{rank}", ""},
-    {"WORLD_SIZE", RULE_SET, "{world_size}", ""},
-    {"LOCAL_RANK", RULE_SET, "{local_rank}", ""},
-    {"LOCAL_WORLD_SIZE", RULE_SET, "{local_world_size}", ""},
-    {"GROUP_RANK", RULE_SET, "{node_rank}", ""},
-    {"NODE_RANK", RULE_SET, "{node_rank}", ""},
-    {"GROUP_WORLD_SIZE", RULE_SET, "{num_nodes}", ""},
-    {"MASTER_ADDR", RULE_SET, "{master_addr}", ""},
-    {"MASTER_PORT", RULE_SET, "{master_port}", ""},
-    {"PET_NNODES", RULE_SET, "{world_size}", ""},
-    {"PET_NODE_RANK", RULE_SET, "{rank}", ""},
-    {"PET_MASTER_ADDR", RULE_SET, "{master_addr}", ""},
-    {"PET_MASTER_PORT", RULE_SET, "{master_port}", ""},
-    {NODELIST_VARIABLE, RULE_SET, "{nodelist}", ""},
-    {"IDR_TORCH_IS_MASTER", RULE_SET, "{is_master}", ""},
-    {"IDR_TORCH_HOSTNAME", RULE_SET, "{hostname}", ""},
-    {"IDR_TORCH_CPUS", RULE_SET, "{cpus}", ""},
-    {"IDR_TORCH_GPU_IDS", RULE_SET, "{gpu_ids}", ""},
-    {"IDR_TORCH_DEVICE", RULE_SET, "{device}", ""},
-    {"GLOO_SOCKET_IFNAME", RULE_DEFAULT, "{gloo_interface}", ""},
-    {"NCCL_SOCKET_IFNAME", RULE_DEFAULT, "{interface}", ""},
+static bool steers_torchrun(const struct facts *facts)
+{
+    return !facts->launcher_has_own_world;
+}
+
+/* c10d goes by host names, which lead to the network that we left. */
+static bool steers_c10d(const struct facts *facts)
+{
+    return steers_torchrun(facts) && facts->world.gloo_interface[0] && facts->world.node_addr[0];
+}
+
+static bool hosts_c10d(const struct facts *facts)
+{
+    return steers_c10d(facts) && facts->rank == 0;
+}
+
+static const struct {
+    struct rule rule;
+    bool (*applies)(const struct facts *facts); /* NULL: always */
+} builtin[] = {
+    {{"RANK", RULE_SET, "{rank}", ""}, NULL},
+    {{"WORLD_SIZE", RULE_SET, "{world_size}", ""}, NULL},
+    {{"LOCAL_RANK", RULE_SET, "{local_rank}", ""}, NULL},
+    {{"LOCAL_WORLD_SIZE", RULE_SET, "{local_world_size}", ""}, NULL},
+    {{"GROUP_RANK", RULE_SET, "{node_rank}", ""}, NULL},
+    {{"NODE_RANK", RULE_SET, "{node_rank}", ""}, NULL},
+    {{"GROUP_WORLD_SIZE", RULE_SET, "{num_nodes}", ""}, NULL},
+    {{"MASTER_ADDR", RULE_SET, "{master_addr}", ""}, NULL},
+    {{"MASTER_PORT", RULE_SET, "{master_port}", ""}, NULL},
+    {{"PET_NNODES", RULE_SET, "{world_size}", ""}, steers_torchrun},
+    {{"PET_NODE_RANK", RULE_SET, "{rank}", ""}, steers_torchrun},
+    {{"PET_MASTER_ADDR", RULE_SET, "{master_addr}", ""}, steers_torchrun},
+    {{"PET_MASTER_PORT", RULE_SET, "{master_port}", ""}, steers_torchrun},
+    {{NODELIST_VARIABLE, RULE_SET, "{nodelist}", ""}, NULL},
+    {{"IDR_TORCH_IS_MASTER", RULE_SET, "{is_master}", ""}, NULL},
+    {{"IDR_TORCH_HOSTNAME", RULE_SET, "{hostname}", ""}, NULL},
+    {{"IDR_TORCH_CPUS", RULE_SET, "{cpus}", ""}, NULL},
+    {{"IDR_TORCH_GPU_IDS", RULE_SET, "{gpu_ids}", ""}, NULL},
+    {{"IDR_TORCH_DEVICE", RULE_SET, "{device}", ""}, NULL},
+    {{"GLOO_SOCKET_IFNAME", RULE_DEFAULT, "{gloo_interface}", ""}, NULL},
+    {{"NCCL_SOCKET_IFNAME", RULE_DEFAULT, "{nccl_interface}", ""}, NULL},
+    {{"PET_LOCAL_ADDR", RULE_DEFAULT, "{node_addr}", ""}, steers_c10d},
+    {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host=1", ""}, hosts_c10d},
 };
 
 const struct rule *plan_builtin(size_t index)
 {
-    return index < COUNT_OF(builtin) ? &builtin[index] : NULL;
+    return index < COUNT_OF(builtin) ? &builtin[index].rule : NULL;
 }
 
 const struct plan_item *plan_find(const struct plan *plan, const char *name)
@@ -114,13 +135,29 @@ static int undo_mark(struct plan *plan, char *const *env, const struct mark *mar
     return rc;
 }
 
-static int undo_enclosing_step(struct plan *plan, char *const *env, struct error *err)
+/* With `kept`, marks of search paths go there and are not undone. */
+static int undo_enclosing_step(struct plan *plan, char *const *env, struct buf *kept,
+                               struct error *err)
 {
     const char *at = env_get(env, MARKER_VARIABLE);
     struct mark mark;
 
-    for (int i = 0; i < MARKS_MAX && marker_next(&at, &mark); i++)
-        if (undo_mark(plan, env, &mark, err) < 0)
+    for (int i = 0; i < MARKS_MAX && marker_next(&at, &mark); i++) {
+        if (kept && mark.element)
+            marker_add_mark(kept, &mark);
+        else if (undo_mark(plan, env, &mark, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* From a torchrun worker that submitted this job. Rank 0 would wait for that agent's store. */
+static int undo_enclosing_agent(struct plan *plan, char *const *env, struct error *err)
+{
+    static const char *const names[] = {"TORCHELASTIC_USE_AGENT_STORE", "TORCHELASTIC_RUN_ID"};
+
+    for (size_t i = 0; env_get(env, names[0]) && i < COUNT_OF(names); i++)
+        if (put(plan, names[i], NULL, (struct plan_item){.action = PLAN_UNSET}, err) < 0)
             return -1;
     return 0;
 }
@@ -137,11 +174,11 @@ static void prepend(struct buf *value, const char *present, const struct plan_it
         buf_printf(value, ":%s", present);
 }
 
-static int apply_rule(struct plan *plan, const struct facts *facts, const struct rule *rule,
-                      struct buf *value, struct error *err)
+static int apply_rule(struct plan *plan, char *const *env, const struct facts *facts,
+                      const struct rule *rule, struct buf *value, struct error *err)
 {
     const struct plan_item *earlier = plan_find(plan, rule->name);
-    const char *present = current(plan, facts->env, rule->name);
+    const char *present = current(plan, env, rule->name);
     struct plan_item change = {.action = PLAN_SET, .rule = rule};
 
     if (rule->op == RULE_DEFAULT && present) {
@@ -186,19 +223,40 @@ static int apply_mirror(struct plan *plan, const struct rule *rule, struct error
     return 0;
 }
 
-static int apply_rules(struct plan *plan, const struct facts *facts, const struct rule *rules,
-                       size_t count, struct error *err)
+static bool chooses_gpus(const char *name)
 {
+    for (const char *const *variable = gpu_variables; *variable; variable++)
+        if (strcmp(*variable, name) == 0)
+            return true;
+    return false;
+}
+
+/* Rules that choose GPUs draw on `given`, and all others on `facts`, which may be their result. */
+static int apply_rules(struct plan *plan, const struct facts *given, const struct facts *facts,
+                       const struct rules *rules, enum plan_scope scope, struct error *err)
+{
+    bool with_builtin = scope == PLAN_FRESH || scope == PLAN_ON_TOP;
+    bool paths_only = scope == PLAN_SEARCH_PATHS;
     struct buf value = {0};
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        if (rules[i].op != RULE_MIRROR)
-            rc = apply_rule(plan, facts, &rules[i], &value, err);
+    for (size_t i = 0; rc == 0 && i < COUNT_OF(builtin); i++) {
+        const struct rule *rule = &builtin[i].rule;
+        bool follows_gpus = facts != given && (template_uses(rule->template, "device") ||
+                                               template_uses(rule->template, "gpu_ids"));
+        if ((with_builtin || follows_gpus) && (!builtin[i].applies || builtin[i].applies(facts)))
+            rc = apply_rule(plan, given->env, facts, rule, &value, err);
+    }
+    for (size_t i = 0; rc == 0 && i < rules->count; i++) {
+        const struct rule *rule = &rules->items[i];
+        if (paths_only ? rule->op == RULE_PREPEND : rule->op != RULE_MIRROR)
+            rc = apply_rule(plan, given->env, chooses_gpus(rule->name) ? given : facts, rule,
+                            &value, err);
+    }
     /* Copies come last, so that the order of profiles does not matter to them. */
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        if (rules[i].op == RULE_MIRROR)
-            rc = apply_mirror(plan, &rules[i], err);
+    for (size_t i = 0; rc == 0 && !paths_only && i < rules->count; i++)
+        if (rules->items[i].op == RULE_MIRROR)
+            rc = apply_mirror(plan, &rules->items[i], err);
     buf_free(&value);
     return rc;
 }
@@ -206,10 +264,13 @@ static int apply_rules(struct plan *plan, const struct facts *facts, const struc
 static int add_marker(struct plan *plan, const struct facts *facts, enum plan_scope scope,
                       struct error *err)
 {
-    const char *earlier = scope == PLAN_FRESH ? NULL : env_get(facts->env, MARKER_VARIABLE);
+    bool on_top = scope == PLAN_ON_TOP || scope == PLAN_PROFILES;
+    const char *earlier = on_top ? env_get(facts->env, MARKER_VARIABLE) : NULL;
     struct buf marker = {0};
 
-    marker_start(&marker, facts->job_id, facts->step_id, facts->world.port_count);
+    marker_start(&marker, facts->job_id, facts->step_id,
+                 scope == PLAN_SEARCH_PATHS ? 0 : facts->world.port_count);
+    marker_add_settings(&marker, facts->settings ? facts->settings : "");
     for (size_t i = 0; i < plan->count; i++) {
         const struct plan_item *item = &plan->items[i];
         const char *origin = item->rule ? item->rule->origin : "";
@@ -228,17 +289,86 @@ static int add_marker(struct plan *plan, const struct facts *facts, enum plan_sc
     return rc;
 }
 
+static int make(struct plan *plan, const struct facts *given, const struct facts *facts,
+                const struct rules *rules, enum plan_scope scope, struct error *err)
+{
+    *plan = (struct plan){0};
+    if ((scope == PLAN_FRESH || scope == PLAN_SEARCH_PATHS) &&
+        undo_enclosing_step(plan, given->env, NULL, err) < 0)
+        return -1;
+    if (scope == PLAN_FRESH && undo_enclosing_agent(plan, given->env, err) < 0)
+        return -1;
+    if (apply_rules(plan, given, facts, rules, scope, err) < 0)
+        return -1;
+    return add_marker(plan, given, scope, err);
+}
+
+/* Plans again for the GPUs that the plan's own variables leave the task. */
+static int follow_gpus(struct plan *plan, const struct facts *given, const struct rules *rules,
+                       enum plan_scope scope, struct error *err)
+{
+    struct facts facts = *given;
+    struct buf strings = {0};
+    char id[GPU_ID_SIZE];
+
+    for (const char *const *name = gpu_variables; *name; name++)
+        if (current(plan, given->env, *name))
+            buf_printf(&strings, "%s=%s%c", *name, current(plan, given->env, *name), '\0');
+    char **env = env_in_front(given->env, &strings);
+    int rc = env ? 0 : error_set(err, "out of memory");
+    if (env) {
+        facts.env = env;
+        facts.gpus = gpus_read(env, &given->gpus);
+        gpus_get_id(id, sizeof id, &given->gpus, given->gpu_position);
+        int kept = gpus_find(&facts.gpus, id);
+        facts.gpu_position = kept >= 0          ? (uint32_t)kept
+                             : facts.gpus.count ? facts.local_rank % facts.gpus.count
+                                                : 0;
+        plan_free(plan);
+        rc = make(plan, given, &facts, rules, scope, err);
+    }
+    free(env);
+    buf_free(&strings);
+    return rc;
+}
+
 int plan_make(struct plan *plan, const struct facts *facts, const struct rules *rules,
               enum plan_scope scope, struct error *err)
 {
+    if (make(plan, facts, facts, rules, scope, err) < 0)
+        return -1;
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->items[i].action == PLAN_SET && chooses_gpus(plan->items[i].name))
+            return follow_gpus(plan, facts, rules, scope, err);
+    return 0;
+}
+
+int plan_clear(struct plan *plan, char *const *env, struct error *err)
+{
+    struct buf marker = {0};
+
     *plan = (struct plan){0};
-    if (scope == PLAN_FRESH && undo_enclosing_step(plan, facts->env, err) < 0)
-        return -1;
-    if (scope != PLAN_PROFILES && apply_rules(plan, facts, builtin, COUNT_OF(builtin), err) < 0)
-        return -1;
-    if (apply_rules(plan, facts, rules->items, rules->count, err) < 0)
-        return -1;
-    return add_marker(plan, facts, scope, err);
+    if (!env_get(env, MARKER_VARIABLE))
+        return 0;
+    marker_start(&marker, 0, 0, 0);
+    size_t bare = marker.len;
+    int rc = undo_enclosing_step(plan, env, &marker, err);
+    bool keep = marker.len > bare && !marker.failed;
+    if (rc == 0)
+        rc = put(plan, MARKER_VARIABLE, keep ? marker.data : NULL,
+                 (struct plan_item){.action = keep ? PLAN_SET : PLAN_UNSET}, err);
+    buf_free(&marker);
+    return rc;
+}
+
+int plan_export(const struct plan *plan, struct error *err)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct plan_item *item = &plan->items[i];
+        if ((item->value ? setenv(item->name, item->value, 1) : unsetenv(item->name)) < 0)
+            return error_set(err, "out of memory");
+    }
+    return 0;
 }
 
 void plan_free(struct plan *plan)

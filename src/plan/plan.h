@@ -31,11 +31,18 @@ enum plan_scope {
     PLAN_FRESH,    /* undo what an enclosing step set, then the built-in rules and the profiles */
     PLAN_ON_TOP,   /* the same, undoing nothing */
     PLAN_PROFILES, /* the profiles alone */
+    PLAN_SEARCH_PATHS, /* undo, then only the ^= rules: for a program that starts ranks elsewhere */
 };
 
 /* The plan points into `rules`. Free it after a failure too. */
 int plan_make(struct plan *plan, const struct facts *facts, const struct rules *rules,
               enum plan_scope scope, struct error *err);
+
+/* Unsets what the marker in `env` records. Search paths stay, since they name no rank. */
+int plan_clear(struct plan *plan, char *const *env, struct error *err);
+
+/* Changes this process's environment. */
+int plan_export(const struct plan *plan, struct error *err);
 void plan_free(struct plan *plan);
 
 const struct plan_item *plan_find(const struct plan *plan, const char *name);

@@ -59,6 +59,15 @@ bool rules_assign(const struct rules *rules, const char *name)
     return false;
 }
 
+void rules_remove(struct rules *rules, size_t index)
+{
+    struct rule *rule = &rules->items[index];
+
+    rules->bytes -= strlen(rule->name) + strlen(rule->origin) + strlen(rule->template) + 4;
+    free((char *)rule->name);
+    memmove(rule, rule + 1, (--rules->count - index) * sizeof *rule);
+}
+
 void rules_free(struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++)

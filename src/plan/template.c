@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "util/spelling.h"
 #include "util/text.h"
 
 #define LITERAL (-1)
@@ -88,4 +89,12 @@ bool template_uses(const char *template, const char *fact)
         if (piece.fact != LITERAL && piece.fact == facts_find(fact))
             return true;
     return false;
+}
+
+const char *template_newer_fact(const char *template)
+{
+    for (size_t i = 0; facts_describe(i); i++)
+        if (!facts_in_first_release(i) && template_uses(template, facts_describe(i)->name))
+            return facts_describe(i)->name;
+    return NULL;
 }

@@ -1,4 +1,4 @@
-/* What the dispatcher calls. `option` is the value of --idr-torch, and `site` the line's words. */
+/* What the dispatcher calls. `site` is the words of our line in plugstack.conf. */
 #ifndef IDR_SPANK_HOOKS_H
 #define IDR_SPANK_HOOKS_H
 
@@ -7,27 +7,74 @@
 
 #include <slurm/spank.h>
 
-#include "node/join.h"
+#include "node/node.h"
+#include "plan/rules.h"
+
+/* Weak, so that "idr-torch doctor" can load the plugin without Slurm. */
+#pragma weak slurm_info
+#pragma weak slurm_verbose
+#pragma weak spank_context
+#pragma weak spank_get_item
+#pragma weak spank_job_control_setenv
+#pragma weak spank_option_register
+#pragma weak spank_setenv
+#pragma weak spank_strerror
+#pragma weak spank_unsetenv
 
 struct site {
     int count;
     char **words;
 };
 
-/* In srun, sbatch and salloc. These exit on failure: an `optional` plugin's return is ignored. */
-void launcher_check(const char *option, const struct site *site);
-void launcher_prepare(const char *option, const struct site *site, unsigned component);
-void launcher_launch(spank_t spank);
-void launcher_finish(void);
+/* option.c: --idr-torch, as Slurm passes it around. */
+void option_register(spank_t spank);
+const char *option_last(void); /* its last value; NULL without the flag */
+unsigned option_count(void);   /* how many different values the command itself was given */
 
-/* In slurmstepd, as root. Never fails. Returns NULL for a step that is none of our business. */
+/* Applies the user's layers. Returns 1, 0 if none of them asks for us, or -1. */
+int option_read_layers(struct settings *user, struct error *err);
+
+/* Replaces the value that srun sends to the nodes, or that a job's sruns inherit. */
+int option_send_to_nodes(const char *value, struct error *err);
+void option_send_to_job(spank_t spank, const struct settings *user);
+
+/* request.c: in srun, sbatch and salloc. It exits on failure: an `optional` plugin's is ignored. */
+struct request {
+    struct settings user;
+    struct settings settings; /* with the site's */
+    struct rules rules;
+    struct buf warnings;
+};
+
+/* Clears leftovers in any case. Returns false if nothing asks for us. */
+bool request_read(struct request *request, const struct site *site, bool site_must_be_good);
+void request_free(struct request *request);
+_Noreturn void request_stop(const struct error *err);
+
+/* allocator.c: in sbatch and salloc, and then in the batch script's task, as the user. */
+void allocator_prepare(spank_t spank, const struct site *site, unsigned component);
+void allocator_start_script(spank_t spank);
+
+/* srun.c */
+void srun_init(void);
+void srun_prepare(const struct site *site, unsigned component);
+void srun_launch(spank_t spank);
+void srun_finish(void);
+
+/* stepd.c: as root. Never fails. Returns NULL for a step that is none of our business. */
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site);
-void stepd_finish(struct node *node);
 
-/* In a task, as the user. Returns only if the task has its variables. */
+/* task.c: as the user. Returns only if the task has its variables. */
 void task_prepare(spank_t spank, struct node *node);
 
-/* How many tasks Slurm has reported to srun as started or failed; 0 if srun does not show it. */
-uint32_t mpir_launched(void);
+/* internals.c: what SPANK does not show. Each has a harmless answer where Slurm hides it too. */
+uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */
+const uint16_t *internals_srun_ports(void);
+uint32_t internals_kill_wait(void);
+const char *internals_proctrack(void);
+
+/* copies.c: this file's path, and whether a copy at another path was loaded before it. */
+const char *copies_own_path(void);
+bool copies_have_earlier(void);
 
 #endif

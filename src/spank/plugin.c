@@ -1,25 +1,12 @@
-/* The option, and the dispatch of SPANK's hooks. Every hook returns success. */
-#include <string.h>
+/* The dispatch of SPANK's hooks. Every hook returns success. */
+#include <slurm/slurm.h>
 
 #include "spank/hooks.h"
-#include "util/text.h"
 
 SPANK_PLUGIN(idr_torch, 1)
 
-static char option_text[SETTINGS_TEXT_MAX + 2]; /* one over the limit, to be refused later */
-static const char *option;                      /* NULL without the flag */
-static unsigned loads;
+static unsigned loads; /* stays 0 in a second copy of the plugin */
 static struct node *node;
-
-static int on_option(int id, const char *value, int remote)
-{
-    (void)id;
-    (void)remote;
-    /* A bare option arrives in three spellings. */
-    TEXT_COPY(option_text, value && strcmp(value, "(null)") != 0 ? value : "");
-    option = option_text;
-    return 0;
-}
 
 /* A file that plugstack.conf lists twice gets each hook twice; its first line counts. */
 static bool is_repeat(unsigned *calls)
@@ -29,20 +16,13 @@ static bool is_repeat(unsigned *calls)
 
 int slurm_spank_init(spank_t spank, int ac, char **argv)
 {
-    static char help[512];
-    struct spank_option spec = {"idr-torch", "[SETTINGS]", help, 2, 0, on_option};
-    struct buf text = {0};
-
     (void)ac;
     (void)argv;
-    if (loads++)
+    if ((!loads && copies_have_earlier()) || loads++)
         return 0;
-    buf_puts(&text, "[idr-torch] set RANK, WORLD_SIZE, MASTER_ADDR and the rest for PyTorch in "
-                    "each task. SETTINGS, with commas between: ");
-    settings_list(&text, SETTINGS_USER);
-    TEXT_COPY(help, buf_text(&text));
-    buf_free(&text);
-    spank_option_register(spank, &spec);
+    option_register(spank);
+    if (spank_context() == S_CTX_LOCAL)
+        srun_init();
     return 0;
 }
 
@@ -51,14 +31,14 @@ int slurm_spank_init_post_opt(spank_t spank, int ac, char **argv)
     static unsigned calls;
     const struct site site = {ac, argv};
 
-    if (is_repeat(&calls) || !option)
+    if (is_repeat(&calls))
         return 0;
     if (spank_context() == S_CTX_ALLOCATOR)
-        launcher_check(option, &site);
+        allocator_prepare(spank, &site, (calls - 1) / loads);
     else if (spank_context() == S_CTX_LOCAL)
-        launcher_prepare(option, &site, (calls - 1) / loads);
-    else if (spank_context() == S_CTX_REMOTE)
-        node = stepd_prepare(spank, option, &site);
+        srun_prepare(&site, (calls - 1) / loads);
+    else if (spank_context() == S_CTX_REMOTE && option_last())
+        node = stepd_prepare(spank, option_last(), &site);
     return 0;
 }
 
@@ -68,19 +48,25 @@ int slurm_spank_local_user_init(spank_t spank, int ac, char **argv)
 
     (void)ac;
     (void)argv;
-    if (!is_repeat(&calls) && option)
-        launcher_launch(spank);
+    if (!is_repeat(&calls))
+        srun_launch(spank);
     return 0;
 }
 
 int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 {
     static unsigned calls;
+    uint32_t step_id = 0;
 
     (void)ac;
     (void)argv;
-    if (!is_repeat(&calls) && node)
+    if (is_repeat(&calls) || !option_last())
+        return 0;
+    spank_get_item(spank, S_JOB_STEPID, &step_id);
+    if (node)
         task_prepare(spank, node);
+    else if (step_id == SLURM_BATCH_SCRIPT)
+        allocator_start_script(spank);
     return 0;
 }
 
@@ -99,9 +85,9 @@ int slurm_spank_exit(spank_t spank, int ac, char **argv)
     (void)spank;
     (void)ac;
     (void)argv;
-    launcher_finish();
+    srun_finish();
     if (node)
-        stepd_finish(node);
+        node_free(node);
     node = NULL;
     return 0;
 }

@@ -4,14 +4,30 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "node/join.h"
 #include "plan/plan.h"
 #include "spank/hooks.h"
+#include "step/slurm_env.h"
 #include "util/env.h"
+#include "util/log.h"
 #include "util/text.h"
 
-static void become_killable(void)
+struct task {
+    spank_t spank;
+    struct node *node;
+    struct facts facts;
+    struct layout layout;
+    struct rules rules;
+    struct buf settings;
+};
+
+/* Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save. */
+static const int warnings[] = {SIGUSR1, SIGUSR2};
+static bool was_ignored[COUNT_OF(warnings)];
+
+static void begin_waiting(void)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     struct sigaction action;
 
     /* proctrack/linuxproc spares every process that is called slurmstepd. */
@@ -20,91 +36,122 @@ static void become_killable(void)
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
             signal(signals[i], SIG_DFL);
+    for (size_t i = 0; i < COUNT_OF(warnings); i++)
+        was_ignored[i] = signal(warnings[i], SIG_IGN) == SIG_IGN;
 }
 
-static int read_facts(struct facts *facts, spank_t spank, const struct node *node,
-                      struct error *err)
+static void end_waiting(void)
 {
+    for (size_t i = 0; i < COUNT_OF(warnings); i++)
+        if (!was_ignored[i])
+            signal(warnings[i], SIG_DFL);
+}
+
+static int read_facts(struct task *task, struct error *err)
+{
+    const struct node *node = task->node;
     char **env = NULL;
     int local_rank = 0;
 
-    spank_get_item(spank, S_JOB_ENV, &env);
-    spank_get_item(spank, S_TASK_ID, &local_rank);
-    *facts = (struct facts){
+    spank_get_item(task->spank, S_JOB_ENV, &env);
+    spank_get_item(task->spank, S_TASK_ID, &local_rank);
+    layers_explain(&task->settings, &node->handoff.settings);
+    task->facts = (struct facts){
         .local_rank = (uint32_t)local_rank,
-        .local_world_size = node->board.tasks,
-        .cpus = 1,
+        .local_world_size = node->shared.tasks,
         .gpus = gpus_read(env, &node->gpus),
         .hostname = node->host.name,
-        .interface = node->settings.interface[0] ? node->settings.interface : NULL,
         .python_dir = PYTHON_DIR,
+        .settings = buf_text(&task->settings),
         .env = env,
     };
-    spank_get_item(spank, S_STEP_CPUS_PER_TASK, &facts->cpus);
-    if (facts_read_slurm(facts, env, err) < 0)
+    if (slurm_env_read(&task->facts, env, err) < 0)
         return -1;
     return node->failure.text[0] ? error_set(err, "%s", node->failure.text) : 0;
 }
 
-static int read_rules(struct rules *rules, const struct facts *facts,
-                      const struct settings *settings, struct error *err)
+static void read_layout(struct task *task)
 {
-    const char *text = env_get(facts->env, RULES_VARIABLE);
+    struct layout *layout = &task->layout;
+    char **argv = NULL;
+    int argc = 0;
+
+    spank_get_item(task->spank, S_JOB_ARGV, &argc, &argv);
+    *layout = (struct layout){.list = env_get_or(task->facts.env, "SLURM_STEP_NODELIST", ""),
+                              .rules = &task->rules,
+                              .program = program_read(argv),
+                              .tasks_defaulted = task->node->handoff.tasks_defaulted};
+    spank_get_item(task->spank, S_JOB_TOTAL_TASK_COUNT, &layout->program_tasks);
+    task->facts.launcher_has_own_world =
+        program_has_own_world(&layout->program, task->facts.world_size);
+}
+
+static int read_rules(struct task *task, struct error *err)
+{
+    const struct settings *settings = &task->node->handoff.settings;
+    const char *text = env_get(task->facts.env, RULES_VARIABLE);
     struct plan trial;
 
     if (!settings->profile_count)
         return 0;
     if (!text)
         return error_set(err,
-                         "'profile=%s' did not come from srun; give srun's host the same "
+                         "'profile=%.64s' did not come from srun; give srun's host the same "
                          "plugstack.conf as the nodes",
-                         settings->profiles[0]);
-    if (rules_decode(rules, text, err) < 0)
+                         settings->profiles[0].name);
+    if (rules_decode(&task->rules, text, err) < 0)
         return -1;
     /* A plan that cannot be made must fail now, while the other nodes still wait. */
-    int rc = plan_make(&trial, facts, rules, PLAN_FRESH, err);
+    int rc = plan_make(&trial, &task->facts, &task->rules, PLAN_FRESH, err);
     plan_free(&trial);
     return rc;
 }
 
-static int apply(spank_t spank, const struct plan *plan, struct error *err)
+static int set_variables(const struct task *task, struct error *err)
 {
-    spank_unsetenv(spank, RULES_VARIABLE);
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct plan_item *item = &plan->items[i];
-        spank_err_t rc = item->value ? spank_setenv(spank, item->name, item->value, 1)
-                                     : spank_unsetenv(spank, item->name);
-        if (rc != ESPANK_SUCCESS)
-            return error_set(err, "Slurm refused to set %s (%s); see the slurmd log", item->name,
-                             spank_strerror(rc));
+    struct plan plan;
+    /* srun leaves MPI's daemons out, but not in a heterogeneous step, nor in the first release. */
+    int rc = task->layout.program.kind == PROGRAM_MPI
+                 ? plan_clear(&plan, task->facts.env, err)
+                 : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);
+
+    spank_unsetenv(task->spank, RULES_VARIABLE);
+    for (size_t i = 0; rc == 0 && i < plan.count; i++) {
+        const struct plan_item *item = &plan.items[i];
+        spank_err_t result = item->value ? spank_setenv(task->spank, item->name, item->value, 1)
+                                         : spank_unsetenv(task->spank, item->name);
+        if (result != ESPANK_SUCCESS)
+            rc = error_set(err, "Slurm refused to set %s (%s); see the slurmd log", item->name,
+                           spank_strerror(result));
     }
-    return 0;
+    plan_free(&plan);
+    return rc;
 }
 
-static int prepare(spank_t spank, struct node *node, struct rules *rules, struct plan *plan)
+static int prepare(struct task *task)
 {
-    struct facts facts;
     struct error err;
 
-    if (read_facts(&facts, spank, node, &err) < 0 ||
-        read_rules(rules, &facts, &node->settings, &err) < 0)
-        return node_fail(node, &facts, &err);
-    if (node_join(node, &facts, rules, env_get_or(facts.env, "SLURM_STEP_NODELIST", "")) < 0)
+    if (read_facts(task, &err) < 0 || read_rules(task, &err) < 0)
+        return node_fail(task->node, task->facts.local_rank, &err, false);
+    read_layout(task);
+    if (node_join(task->node, &task->facts, &task->layout) < 0)
         return -1;
-    if (plan_make(plan, &facts, rules, PLAN_FRESH, &err) < 0 || apply(spank, plan, &err) < 0)
-        return node_fail(node, &facts, &err);
-    return 0;
+    return set_variables(task, &err) < 0
+               ? node_fail(task->node, task->facts.local_rank, &err, false)
+               : 0;
 }
 
 void task_prepare(spank_t spank, struct node *node)
 {
-    struct rules rules = {0};
-    struct plan plan = {0};
+    struct task task = {.spank = spank, .node = node};
 
-    become_killable();
+    begin_waiting();
+    log_set_levels(node->handoff.settings.quiet, node->handoff.settings.verbose);
     /* Under `optional` Slurm would run the program after a failed hook. */
-    if (prepare(spank, node, &rules, &plan) < 0)
+    if (prepare(&task) < 0)
         _exit(EXIT_FAILURE);
-    plan_free(&plan);
-    rules_free(&rules);
+    rules_free(&task.rules);
+    buf_free(&task.settings);
+    end_waiting();
 }

@@ -15,87 +15,88 @@
 #define EVENTS_AT_ONCE 256
 #define ACCEPTS_AT_ONCE 1024
 
-static int watch(const struct hub *hub, int operation, int fd, uint32_t events, void *tag)
+static int watch(const struct connections *all, int operation, int fd, uint32_t events, void *tag)
 {
     struct epoll_event event = {.events = events, .data.ptr = tag};
 
-    return epoll_ctl(hub->epoll, operation, fd, &event);
+    return epoll_ctl(all->epoll, operation, fd, &event);
 }
 
-int hub_open(struct hub *hub, int listener, const struct hub_events *events, void *owner)
+int connections_open(struct connections *all, int listener, const struct connection_events *events,
+                     void *owner)
 {
-    *hub = (struct hub){.listener = listener, .stop = -1, .events = events, .owner = owner};
-    TAILQ_INIT(&hub->admitted);
-    TAILQ_INIT(&hub->strangers);
-    hub->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (hub->epoll >= 0)
-        hub->stop = eventfd(0, EFD_CLOEXEC);
-    if (hub->stop < 0 || watch(hub, EPOLL_CTL_ADD, hub->stop, EPOLLIN, &hub->stop) < 0)
+    *all = (struct connections){.listener = listener, .stop = -1, .events = events, .owner = owner};
+    TAILQ_INIT(&all->admitted);
+    TAILQ_INIT(&all->strangers);
+    all->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (all->epoll >= 0)
+        all->stop = eventfd(0, EFD_CLOEXEC);
+    if (all->stop < 0 || watch(all, EPOLL_CTL_ADD, all->stop, EPOLLIN, &all->stop) < 0)
         return -1;
-    return watch(hub, EPOLL_CTL_ADD, listener, EPOLLIN, &hub->listener);
+    return watch(all, EPOLL_CTL_ADD, listener, EPOLLIN, &all->listener);
 }
 
 /* A child of srun may hold a copy of the descriptor, which close() alone would leave watched. */
-static void hang_up(const struct hub *hub, int *fd)
+static void hang_up(const struct connections *all, int *fd)
 {
     if (*fd >= 0)
-        watch(hub, EPOLL_CTL_DEL, *fd, 0, NULL);
+        watch(all, EPOLL_CTL_DEL, *fd, 0, NULL);
     io_hang_up(fd);
 }
 
-static void release(struct hub *hub, struct peers *list, struct peer *peer)
+static void release(struct connections *all, struct connection_list *list, struct connection *peer)
 {
     TAILQ_REMOVE(list, peer, link);
-    hub->stranger_count -= list == &hub->strangers;
-    hang_up(hub, &peer->fd);
+    all->stranger_count -= list == &all->strangers;
+    hang_up(all, &peer->fd);
     buf_free(&peer->in);
     buf_free(&peer->out);
     free(peer->name);
     free(peer);
 }
 
-static void release_all(struct hub *hub, struct peers *list)
+static void release_all(struct connections *all, struct connection_list *list)
 {
-    for (struct peer *peer = TAILQ_FIRST(list), *next; peer; peer = next) {
+    for (struct connection *peer = TAILQ_FIRST(list), *next; peer; peer = next) {
         next = TAILQ_NEXT(peer, link);
-        release(hub, list, peer);
+        release(all, list, peer);
     }
 }
 
-void hub_stop_listening(struct hub *hub)
+void connections_stop_listening(struct connections *all)
 {
-    hang_up(hub, &hub->listener);
+    hang_up(all, &all->listener);
 }
 
-void hub_close(struct hub *hub)
+void connections_close(struct connections *all)
 {
-    hub_stop_listening(hub);
-    release_all(hub, &hub->admitted);
-    release_all(hub, &hub->strangers);
-    if (hub->stop >= 0)
-        close(hub->stop);
-    if (hub->epoll >= 0)
-        close(hub->epoll);
+    connections_stop_listening(all);
+    release_all(all, &all->admitted);
+    release_all(all, &all->strangers);
+    if (all->stop >= 0)
+        close(all->stop);
+    if (all->epoll >= 0)
+        close(all->epoll);
 }
 
-void hub_stop(struct hub *hub)
+void connections_stop(struct connections *all)
 {
-    eventfd_write(hub->stop, 1);
+    eventfd_write(all->stop, 1);
 }
 
-bool hub_admit(struct hub *hub, struct peer *peer, const char *name)
+bool connections_admit(struct connections *all, struct connection *peer, const char *name)
 {
     peer->name = strdup(name);
     if (!peer->name)
         return false;
-    TAILQ_REMOVE(&hub->strangers, peer, link);
-    hub->stranger_count--;
-    TAILQ_INSERT_TAIL(&hub->admitted, peer, link);
+    TAILQ_REMOVE(&all->strangers, peer, link);
+    all->stranger_count--;
+    TAILQ_INSERT_TAIL(&all->admitted, peer, link);
     return true;
 }
 
 /* Returns how much is dealt with, which after an error is all. */
-static size_t send_some(const struct peer *peer, const struct buf *bytes)
+static size_t send_some(const struct connection *peer, const struct buf *bytes)
 {
     ssize_t sent = send(peer->fd, bytes->data, bytes->len, MSG_NOSIGNAL);
 
@@ -104,115 +105,115 @@ static size_t send_some(const struct peer *peer, const struct buf *bytes)
     return errno == EAGAIN ? 0 : bytes->len;
 }
 
-void hub_send(struct hub *hub, struct peer *peer, const struct buf *bytes)
+void connections_send(struct connections *all, struct connection *peer, const struct buf *bytes)
 {
     size_t sent = peer->out.len || bytes->failed ? 0 : send_some(peer, bytes);
 
     if (sent < bytes->len) {
         buf_add(&peer->out, bytes->data + sent, bytes->len - sent);
-        watch(hub, EPOLL_CTL_MOD, peer->fd, EPOLLIN | EPOLLOUT, peer);
+        watch(all, EPOLL_CTL_MOD, peer->fd, EPOLLIN | EPOLLOUT, peer);
     }
     if (bytes->failed || peer->out.failed)
         shutdown(peer->fd, SHUT_RDWR);
 }
 
-static void flush(struct hub *hub, struct peer *peer)
+static void flush(struct connections *all, struct connection *peer)
 {
     buf_consume(&peer->out, send_some(peer, &peer->out));
     if (!peer->out.len)
-        watch(hub, EPOLL_CTL_MOD, peer->fd, EPOLLIN, peer);
+        watch(all, EPOLL_CTL_MOD, peer->fd, EPOLLIN, peer);
 }
 
-static bool deliver(struct hub *hub, struct peer *peer)
+static bool deliver(struct connections *all, struct connection *peer)
 {
     struct frame frame;
 
     for (;;) {
-        long size = wire_frame(&frame, peer->in.data, peer->in.len,
-                               peer->name ? WIRE_BODY_MAX : WIRE_HELLO_MAX);
+        long size = frame_find(&frame, peer->in.data, peer->in.len,
+                               peer->name ? FRAME_BODY_MAX : FRAME_HELLO_MAX);
         if (size <= 0)
             return size == 0;
-        if (!hub->events->frame(hub->owner, peer, &frame))
+        if (!all->events->frame(all->owner, peer, &frame))
             return false;
         buf_consume(&peer->in, (size_t)size);
     }
 }
 
-static void receive(struct hub *hub, struct peer *peer)
+static void receive(struct connections *all, struct connection *peer)
 {
-    if (io_receive(peer->fd, &peer->in) >= 0 && deliver(hub, peer))
+    if (io_receive(peer->fd, &peer->in) >= 0 && deliver(all, peer))
         return;
     if (peer->name)
-        hub->events->lost(hub->owner, peer);
-    release(hub, peer->name ? &hub->admitted : &hub->strangers, peer);
+        all->events->lost(all->owner, peer);
+    release(all, peer->name ? &all->admitted : &all->strangers, peer);
 }
 
-static bool evict_stranger(struct hub *hub)
+static bool evict_stranger(struct connections *all)
 {
-    struct peer *oldest = TAILQ_FIRST(&hub->strangers);
+    struct connection *oldest = TAILQ_FIRST(&all->strangers);
 
     /* The analyser does not see that TAILQ_REMOVE moves the list's head. */
     if (oldest)
-        release(hub, &hub->strangers, oldest); /* NOLINT(clang-analyzer-unix.Malloc) */
+        release(all, &all->strangers, oldest); /* NOLINT(clang-analyzer-unix.Malloc) */
     return oldest;
 }
 
 /* Returns 0 or an errno value. */
-static int accept_one(struct hub *hub)
+static int accept_one(struct connections *all)
 {
-    int fd = accept4(hub->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = accept4(all->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     if (fd < 0)
         return errno;
-    struct peer *peer = calloc(1, sizeof *peer);
-    if (!peer || watch(hub, EPOLL_CTL_ADD, fd, EPOLLIN, peer) < 0) {
+    struct connection *peer = calloc(1, sizeof *peer);
+    if (!peer || watch(all, EPOLL_CTL_ADD, fd, EPOLLIN, peer) < 0) {
         free(peer);
         close(fd);
         return ENOMEM;
     }
     peer->fd = fd;
-    TAILQ_INSERT_TAIL(&hub->strangers, peer, link);
-    hub->stranger_count++;
-    receive(hub, peer);
-    if (hub->stranger_count > STRANGERS_MAX)
-        evict_stranger(hub);
+    TAILQ_INSERT_TAIL(&all->strangers, peer, link);
+    all->stranger_count++;
+    receive(all, peer);
+    if (all->stranger_count > STRANGERS_MAX)
+        evict_stranger(all);
     return 0;
 }
 
-static void accept_all(struct hub *hub)
+static void accept_all(struct connections *all)
 {
-    for (int i = 0; i < ACCEPTS_AT_ONCE && hub->listener >= 0; i++) {
-        int cause = accept_one(hub);
+    for (int i = 0; i < ACCEPTS_AT_ONCE && all->listener >= 0; i++) {
+        int cause = accept_one(all);
         bool starved = cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == ENOBUFS;
         /* accept() reports a full table even when nobody is waiting. */
-        if (cause == EAGAIN || (starved && !io_wait(hub->listener, EPOLLIN, 0)))
+        if (cause == EAGAIN || (starved && !io_wait(all->listener, EPOLLIN, 0)))
             return;
-        if (starved && !evict_stranger(hub)) {
-            hub_stop_listening(hub);
-            hub->events->starved(hub->owner, cause);
+        if (starved && !evict_stranger(all)) {
+            connections_stop_listening(all);
+            all->events->starved(all->owner, cause);
         }
     }
 }
 
-bool hub_poll(struct hub *hub, int milliseconds)
+bool connections_poll(struct connections *all, int milliseconds)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(hub->epoll, events, EVENTS_AT_ONCE, milliseconds);
+    int count = epoll_wait(all->epoll, events, EVENTS_AT_ONCE, milliseconds);
     bool callers = false;
     bool stopped = false;
 
     for (int i = 0; i < count; i++) {
         void *tag = events[i].data.ptr;
-        callers |= tag == &hub->listener;
-        stopped |= tag == &hub->stop;
-        if (tag == &hub->listener || tag == &hub->stop)
+        callers |= tag == &all->listener;
+        stopped |= tag == &all->stop && eventfd_read(all->stop, &(eventfd_t){0}) == 0;
+        if (tag == &all->listener || tag == &all->stop)
             continue;
         if (events[i].events & EPOLLOUT)
-            flush(hub, tag);
-        receive(hub, tag);
+            flush(all, tag);
+        receive(all, tag);
     }
     /* Last, since it evicts peers that `events` may point to. */
     if (callers)
-        accept_all(hub);
+        accept_all(all);
     return !stopped;
 }

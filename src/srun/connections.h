@@ -2,57 +2,61 @@
 #ifndef IDR_SRUN_CONNECTIONS_H
 #define IDR_SRUN_CONNECTIONS_H
 
+#include <stdint.h>
 #include <sys/queue.h>
 
-#include "proto/messages.h"
+#include "proto/frame.h"
 
-struct peer {
-    TAILQ_ENTRY(peer) link;
+struct connection {
+    TAILQ_ENTRY(connection) link;
     int fd;
-    char *name; /* NULL until hub_admit() */
+    char *name; /* NULL until connections_admit() */
+    uint32_t capabilities;
+    uint32_t member; /* its node rank, once the nodes are ordered */
     bool checked_in;
     struct buf in;
     struct buf out;
 };
 
-TAILQ_HEAD(peers, peer);
+TAILQ_HEAD(connection_list, connection);
 
-struct hub_events {
+struct connection_events {
     /* Returns false to drop the peer. */
-    bool (*frame)(void *owner, struct peer *peer, const struct frame *frame);
+    bool (*frame)(void *owner, struct connection *peer, const struct frame *frame);
     /* An admitted peer is about to be freed. */
-    void (*lost)(void *owner, struct peer *peer);
+    void (*lost)(void *owner, struct connection *peer);
     /* accept() failed for good, and the listener is closed. */
     void (*starved)(void *owner, int cause);
 };
 
-struct hub {
+struct connections {
     int epoll;
     int listener;
-    int stop; /* readable once hub_stop() was called */
-    struct peers admitted;
-    struct peers strangers; /* oldest first */
+    int stop; /* readable once connections_stop() was called */
+    struct connection_list admitted;
+    struct connection_list strangers; /* oldest first */
     unsigned stranger_count;
-    const struct hub_events *events;
+    const struct connection_events *events;
     void *owner;
 };
 
-/* Takes over `listener`. Returns 0, or -1 and errno; close the hub in both cases. */
-int hub_open(struct hub *hub, int listener, const struct hub_events *events, void *owner);
-void hub_close(struct hub *hub);
+/* Takes over `listener`. Returns 0, or -1 and errno; close it in both cases. */
+int connections_open(struct connections *all, int listener, const struct connection_events *events,
+                     void *owner);
+void connections_close(struct connections *all);
 
-/* Handles what happens within `milliseconds`. Returns false once stopped. */
-bool hub_poll(struct hub *hub, int milliseconds);
+/* Handles what happens within `milliseconds`. Returns false once for each stop. */
+bool connections_poll(struct connections *all, int milliseconds);
 
 /* The one call that another thread may make. */
-void hub_stop(struct hub *hub);
+void connections_stop(struct connections *all);
 
-void hub_stop_listening(struct hub *hub);
+void connections_stop_listening(struct connections *all);
 
 /* A stranger may send one small frame and can be evicted; an admitted peer has neither limit. */
-bool hub_admit(struct hub *hub, struct peer *peer, const char *name);
+bool connections_admit(struct connections *all, struct connection *peer, const char *name);
 
 /* A failure to send shows later, as a lost peer. */
-void hub_send(struct hub *hub, struct peer *peer, const struct buf *bytes);
+void connections_send(struct connections *all, struct connection *peer, const struct buf *bytes);
 
 #endif

@@ -1,30 +1,35 @@
-/* srun's end of the rendezvous, on a thread of its own. */
+/* srun's end of a launch, on a thread of its own. */
 #ifndef IDR_SRUN_SESSION_H
 #define IDR_SRUN_SESSION_H
 
-#include "proto/messages.h"
-#include "step/roster.h"
+#include "config/settings.h"
+#include "proto/ticket.h"
 
-/* All run on the server's thread. */
-struct server_hooks {
-    say_function *say;
+struct phase;
+struct session;
+
+struct session_config {
+    struct ticket ticket;
+    struct settings settings;
+    /* What the user asked for that a node of the first release cannot do without; "" if nothing. */
+    char needs_new_nodes[INTERFACE_SETTING_SIZE + 16];
+    const struct phase *watch; /* follows the answer if the settings ask for it */
+    uint32_t kill_wait;        /* Slurm's seconds from SIGTERM to SIGKILL */
     /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */
     uint32_t (*launched)(void);
-    /* The step failed a while ago and still runs. */
+    /* Kills what is left of the step. Both run on the session's thread. */
     void (*end_step)(void);
 };
 
-struct server;
-
 /* Takes over `listener`. Returns NULL on failure. */
-struct server *server_start(int listener, const struct ticket *ticket,
-                            const struct settings *settings, const struct server_hooks *hooks,
-                            struct error *err);
+struct session *session_start(int listener, const struct session_config *config, struct error *err);
 
-/* Whether the step was refused. Any thread may ask. */
-bool server_has_failed(const struct server *server);
+struct session_result {
+    bool failed;   /* the start-up did */
+    int exit_code; /* what srun must end with; 0 leaves Slurm's */
+};
 
-/* Joins the thread and frees everything. NULL is allowed. */
-void server_stop(struct server *server);
+/* Joins the thread, lets the last phase speak, and frees everything. */
+struct session_result session_stop(struct session *session);
 
 #endif

@@ -1,17 +1,32 @@
-/* What one node reports about itself. */
+/* What one node reports about itself. All of it is plain data, with "" where there is no text. */
 #ifndef IDR_STEP_CHECKIN_H
 #define IDR_STEP_CHECKIN_H
 
-#include "plan/facts.h"
-#include "plan/rules.h"
-#include "step/hostlist.h"
+#include "net/interfaces.h"
+#include "net/io.h"
+#include "step/notice.h"
 
-enum notice { NOTICE_BOUND_GPUS, NOTICE_SHARED_GPUS, NOTICE_LONG_LIST, NOTICE_KINDS };
-
-#define NOTICE_SIZE 512
 #define DETAIL_SIZE 160
+#define OFFER_NETWORKS_MAX 8U
 
-/* Plain data. Strings are "" where there is nothing to say. */
+/* What the user or the site has chosen, which the network check must not change. */
+enum {
+    PIN_MASTER = 1,          /* MASTER_ADDR */
+    PIN_NODES = 2,           /* the network between the nodes */
+    PIN_EXPORTED_MASTER = 4, /* MASTER_ADDR is the exported one, so its network is welcome */
+};
+
+/* The node's part in the network check. */
+struct offer {
+    uint32_t probe_port; /* 0: it takes no part */
+    uint32_t pins;
+    char probe_key[TOKEN_LEN + 1];
+    char node_addr[IP_SIZE];   /* what Gloo will use; "" on srun's host if only srun knows it */
+    char master_addr[IP_SIZE]; /* the node's own address behind checkin.addr */
+    uint32_t network_count;
+    struct interface networks[OFFER_NETWORKS_MAX];
+};
+
 struct checkin {
     uint32_t world_size;
     uint32_t first_rank;
@@ -21,32 +36,21 @@ struct checkin {
     uint32_t port;
     uint32_t port_count;
     char node[HOST_SIZE];
-    char addr[HOST_SIZE];    /* its address as master; "" if it has only loopback to offer */
-    char srun_addr[IP_SIZE]; /* where it reached srun, unless that is loopback */
-    char users_addr[HOST_SIZE];
+    char addr[HOST_SIZE];       /* its address as master; "" if it has only loopback to offer */
+    char srun_addr[IP_SIZE];    /* where it reached srun, unless that is loopback */
+    char users_addr[HOST_SIZE]; /* exported, and about to be replaced */
     char users_port[16];
-    char detail[DETAIL_SIZE]; /* its line of the summary */
-    char notices[NOTICE_KINDS][NOTICE_SIZE];
+    char detail[DETAIL_SIZE];                        /* its line of the summary */
+    char sentences[NOTICE_FIRST_KINDS][NOTICE_SIZE]; /* only to or from the first release */
+    uint32_t notice_count;
+    struct notice notices[NOTICE_KINDS];
+    struct offer offer;
 };
 
-/* What each task tells the first task of its node. */
-struct seat {
-    uint32_t rank;
-    uint32_t gpu_count;
-    uint32_t gpu_hash;
-};
+void checkin_notice(struct checkin *checkin, enum notice_kind kind, uint32_t a, uint32_t b,
+                    const char *text);
 
-struct seat seat_of(const struct facts *facts);
-
-/* How many of the seats before `local_rank` see the same GPUs as it does. */
-uint32_t seat_turn(const struct seat *seats, uint32_t local_rank);
-
-/*
- * Fills all but addresses and ports. `seats` has one entry for each task of the node, `step` is
- * the step's GPUs there, and `nodes` receives the expanded `list`; the caller frees it.
- */
-int checkin_fill(struct checkin *checkin, struct hostlist *nodes, const char *list,
-                 const struct facts *facts, const struct seat *seats, const struct gpus *step,
-                 const struct rules *rules, struct error *err);
+/* Words the notices that an srun of the first release can print. */
+void checkin_word_notices(struct checkin *checkin);
 
 #endif

@@ -1,5 +1,6 @@
 #include "step/guess.h"
 
+#include "net/ports.h"
 #include "util/text.h"
 
 uint32_t guess_port(const struct settings *settings, uint32_t job_id, uint32_t step_id)
@@ -9,6 +10,22 @@ uint32_t guess_port(const struct settings *settings, uint32_t job_id, uint32_t s
     uint64_t block = ((uint64_t)job_id * 2654435761U + step_id) % blocks;
 
     return settings->port ? settings->port : settings->port_low + (uint32_t)block * PORT_BLOCK;
+}
+
+bool guess_avoid_known_ports(struct settings *settings, uint32_t job_id, uint32_t step_id)
+{
+    uint32_t blocks = (settings->port_high - settings->port_low + 1) / PORT_BLOCK;
+    /* Far from the blocks of the job's next steps. */
+    uint32_t other = guess_port(settings, job_id, step_id + blocks / 2);
+
+    if (settings->port ||
+        !ports_are_spoken_for(guess_port(settings, job_id, step_id), PORT_BLOCK) ||
+        ports_are_spoken_for(other, PORT_BLOCK))
+        return false;
+    settings->port_low = other;
+    settings->port_high = other + PORT_BLOCK - 1;
+    settings->origins[SETTING_PORTS] = FROM_COMMAND;
+    return true;
 }
 
 int guess_world(struct world *world, const struct checkin *checkin, const struct hostlist *nodes,

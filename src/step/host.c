@@ -1,51 +1,252 @@
 #include "step/host.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include "net/address.h"
+#include "plan/marker.h"
 #include "util/text.h"
 
-void host_look_up(struct host *host, const char *srun_addr)
+#define GLOO_VARIABLE "GLOO_SOCKET_IFNAME"
+#define NCCL_VARIABLE "NCCL_SOCKET_IFNAME"
+
+void host_init(struct host *host, const char *srun_addr)
 {
-    memset(host, 0, sizeof *host);
+    *host = (struct host){.own_addr = ""};
     gethostname(host->name, sizeof host->name - 1);
-    if (text_starts_with(srun_addr, "::ffff:") && strchr(srun_addr, '.'))
-        srun_addr += strlen("::ffff:");
-    TEXT_COPY(host->srun_addr, srun_addr);
-    host->own = address_of_own_name(host->name, *srun_addr ? srun_addr : "0.0.0.0");
-    if (!host->own.suits_gloo)
+    TEXT_COPY(host->srun_addr, address_plain(srun_addr));
+}
+
+void host_free(struct host *host)
+{
+    interfaces_free(&host->interfaces);
+    host->named = NULL;
+}
+
+static const char *exported(char *const *env, const char *name)
+{
+    const char *value = marker_users_value(env, name);
+
+    return value && *value ? value : NULL;
+}
+
+bool host_needs_look_up(const struct settings *settings, char *const *env, bool may_be_master,
+                        bool only_node)
+{
+    bool for_master = may_be_master && !settings->addr[0];
+    bool for_gloo = !only_node && !exported(env, GLOO_VARIABLE);
+
+    return interfaces_allow_auto(settings->interface) && (for_master || for_gloo);
+}
+
+void host_look_up(struct host *host)
+{
+    resolve(&host->resolved, host->name);
+}
+
+const char *host_own_address(const struct host *host, const struct resolved *resolved)
+{
+    const char *best = NULL;
+
+    for (uint32_t i = 0; i < resolved->count; i++) {
+        const char *ip = resolved->addresses[i];
+        if (address_is_public(ip) && interfaces_with_address(&host->interfaces, ip) &&
+            (!best || (!address_same_family(best, host->srun_addr) &&
+                       address_same_family(ip, host->srun_addr))))
+            best = ip;
+    }
+    return best;
+}
+
+static const char *gloo_default(const struct host *host)
+{
+    for (uint32_t i = 0; i < host->resolved.count; i++) {
+        const char *ip = host->resolved.addresses[i];
+        if (!address_is_public(ip) || interfaces_with_address(&host->interfaces, ip))
+            return ip;
+    }
+    return "";
+}
+
+int host_inspect(struct host *host, const struct settings *settings, struct error *err)
+{
+    struct buf names = {0};
+
+    interfaces_list(&host->interfaces);
+    const char *own = host_own_address(host, &host->resolved);
+    host->own_addr = own ? own : "";
+    host->suits_gloo = address_is_public(gloo_default(host));
+    if (!host->suits_gloo && address_is_public(host->srun_addr))
         address_toward(host->toward_srun, host->srun_addr);
+    host->named = interfaces_match(&host->interfaces, settings->interface, host->srun_addr);
+    if (host->named || interfaces_allow_auto(settings->interface))
+        return 0;
+    interfaces_write_names(&names, &host->interfaces);
+    error_format(err, "'interface=%s' is unknown, down or without an address; use one of: %s",
+                 settings->interface, names.len ? names.data : "lo");
+    buf_free(&names);
+    return -1;
 }
 
-int host_offer(const struct host *host, const struct settings *settings, struct checkin *checkin,
-               struct error *err)
+/* Gloo needs every name of its list, and we follow the first. */
+static const struct interface *find_for_gloo(const struct host *host, const char *list)
 {
-    char chosen[IP_SIZE] = "";
-    const char *addr = settings->addr;
+    const struct interface *first = NULL;
+    char copy[INTERFACE_SETTING_SIZE];
 
-    if (settings->interface[0] &&
-        address_of_interface(chosen, settings->interface, host->srun_addr, err) < 0)
-        return -1;
-    if (!*addr)
-        addr = chosen;
-    if (!*addr)
-        addr = host->own.addr;
-    if (!*addr && address_is_public(host->toward_srun))
-        addr = host->toward_srun;
-    if (!*addr && checkin->tasks == checkin->world_size)
-        addr = "127.0.0.1";
-    TEXT_COPY(checkin->addr, addr);
+    TEXT_COPY(copy, list);
+    for (char *rest = copy; rest && *rest;) {
+        const struct interface *found = interfaces_named(&host->interfaces, strsep(&rest, ","));
+        if (!found)
+            return NULL;
+        first = first ? first : found;
+    }
+    return first;
+}
+
+/* NCCL's are prefixes, or exact names after "=", and any one will do. */
+static const struct interface *find_for_nccl(const struct host *host, const char *list)
+{
+    char copy[INTERFACE_SETTING_SIZE];
+    bool exact = *list == '=';
+
+    TEXT_COPY(copy, list + exact);
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, ",");
+        for (size_t i = 0; *name && i < host->interfaces.count; i++) {
+            const struct interface *item = &host->interfaces.items[i];
+            if (exact ? strcmp(item->name, name) == 0 : text_starts_with(item->name, name))
+                return item;
+        }
+    }
+    return NULL;
+}
+
+/* The interface that the user's own variables choose, if any. `checkin` may be NULL. */
+static const struct interface *find_exported(const struct host *host, const struct facts *facts,
+                                             struct checkin *checkin)
+{
+    const char *gloo = exported(facts->env, GLOO_VARIABLE);
+    /* Without a GPU NCCL does not run, and a list after "^" chooses nothing. */
+    const char *nccl = facts->gpus.count ? exported(facts->env, NCCL_VARIABLE) : NULL;
+    const struct interface *for_gloo = gloo ? find_for_gloo(host, gloo) : NULL;
+    const struct interface *for_nccl = nccl && *nccl != '^' ? find_for_nccl(host, nccl) : NULL;
+
+    if (checkin && gloo && !for_gloo)
+        checkin_notice(checkin, NOTICE_NO_GLOO_INTERFACE, 0, 0, gloo);
+    if (checkin && nccl && *nccl != '^' && !for_nccl)
+        checkin_notice(checkin, NOTICE_NO_NCCL_INTERFACE, 0, 0, nccl);
+    return for_gloo ? for_gloo : for_nccl;
+}
+
+static const char *node_address(const struct host *host, const struct interface *users)
+{
+    if (users || host->named)
+        return users ? users->addr : host->named->addr;
+    return host->suits_gloo ? gloo_default(host) : host->toward_srun;
+}
+
+/* Copies the address of ours that a name stands for. */
+static bool stands_for_us(char *ip, const struct host *host, const char *name)
+{
+    struct resolved resolved = host->resolved;
+
+    if (strcasecmp(name, host->name) != 0 || (!resolved.count && !resolved.timed_out))
+        resolve(&resolved, name);
+    const char *own = host_own_address(host, &resolved);
+    text_copy(ip, IP_SIZE, own ? own : "");
+    return own;
+}
+
+static void offer_master(const struct host *host, const struct settings *settings,
+                         struct checkin *checkin)
+{
+    struct offer *offer = &checkin->offer;
+    const char *users = checkin->users_addr;
+    bool is_master = checkin->first_rank == 0;
+    bool only_node = checkin->tasks == checkin->world_size;
+
+    if (settings->addr[0]) {
+        if (is_master && !only_node && settings->check != CHECK_OFF)
+            stands_for_us(offer->master_addr, host, settings->addr);
+        offer->pins |= PIN_MASTER;
+        TEXT_COPY(checkin->addr, settings->addr);
+        return;
+    }
+    if (host->named)
+        TEXT_COPY(offer->master_addr, host->named->addr);
+    else if (is_master && *users && stands_for_us(offer->master_addr, host, users))
+        offer->pins |= PIN_EXPORTED_MASTER;
+    else
+        TEXT_COPY(offer->master_addr, *host->own_addr ? host->own_addr : host->toward_srun);
+    /* The usual snippet's master is ours too, so nothing is replaced. */
+    if (offer->pins & PIN_EXPORTED_MASTER ||
+        (!host->named && (strcasecmp(users, host->name) == 0 || strcmp(users, checkin->node) == 0)))
+        checkin->users_addr[0] = '\0';
+    TEXT_COPY(checkin->addr,
+              offer->master_addr[0] || !only_node ? offer->master_addr : "127.0.0.1");
+}
+
+static bool is_link_local(const char *ip)
+{
+    return text_starts_with(ip, "169.254.");
+}
+
+static void offer_networks(const struct host *host, struct offer *offer)
+{
+    const struct interfaces *all = &host->interfaces;
+
+    for (size_t i = 0; i < all->count && offer->network_count < OFFER_NETWORKS_MAX; i++) {
+        const struct interface *item = &all->items[i];
+        if (item->has_carrier && address_is_public(item->addr) && !is_link_local(item->addr) &&
+            interfaces_named(all, item->name) == item)
+            offer->networks[offer->network_count++] = *item;
+    }
+}
+
+void host_offer(const struct host *host, const struct settings *settings, const struct facts *facts,
+                struct checkin *checkin)
+{
+    const struct interface *users = find_exported(host, facts, checkin);
+    struct offer *offer = &checkin->offer;
+
     TEXT_COPY(checkin->srun_addr, address_is_public(host->srun_addr) ? host->srun_addr : "");
-    return 0;
+    offer_master(host, settings, checkin);
+    TEXT_COPY(offer->node_addr, node_address(host, users));
+    if (!interfaces_allow_auto(settings->interface))
+        offer->pins |= PIN_MASTER | PIN_NODES;
+    if (users || exported(facts->env, GLOO_VARIABLE))
+        offer->pins |= PIN_NODES;
+    offer_networks(host, offer);
 }
 
-void host_help_gloo(const struct host *host, const struct settings *settings,
-                    const char *public_srun_addr, struct world *world)
+void host_fill_world(const struct host *host, const struct facts *facts, const char *chosen,
+                     const char *public_srun_addr, struct world *world)
 {
-    /* A node that reaches srun over loopback is srun's host. */
-    const char *own = address_is_public(host->toward_srun) ? host->toward_srun : public_srun_addr;
+    const struct interfaces *all = &host->interfaces;
+    const struct interface *users = find_exported(host, facts, NULL);
+    const struct interface *network = *chosen ? interfaces_with_address(all, chosen) : host->named;
+    const char *addr = *chosen ? chosen : node_address(host, users);
 
-    TEXT_COPY(world->gloo_interface, settings->interface);
-    if (!settings->interface[0] && world->num_nodes > 1 && !host->own.suits_gloo)
-        address_find_interface(world->gloo_interface, own);
+    if (world->num_nodes == 1 && !network) {
+        TEXT_COPY(world->node_addr, interfaces_with_address(all, world->master_addr)
+                                        ? world->master_addr
+                                        : "127.0.0.1");
+        return;
+    }
+    /* A node that reaches srun over loopback is srun's host. */
+    const struct interface *holder = interfaces_with_address(all, *addr ? addr : public_srun_addr);
+    if (!holder)
+        holder = interfaces_first_public(all);
+    TEXT_COPY(world->node_addr, holder ? holder->addr : "");
+    if (network) {
+        TEXT_COPY(world->interface, network->name);
+        TEXT_COPY(world->gloo_interface, network->name);
+        snprintf(world->nccl_interface, sizeof world->nccl_interface, "%s%s",
+                 interfaces_is_prefix(network->name) ? "=" : "", network->name);
+    } else if (holder && !host->suits_gloo && !exported(facts->env, GLOO_VARIABLE)) {
+        TEXT_COPY(world->gloo_interface, holder->name);
+    }
 }

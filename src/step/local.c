@@ -1,59 +1,84 @@
 #include "step/local.h"
 
+#include "net/address.h"
 #include "step/guess.h"
-#include "util/text.h"
+#include "step/roster.h"
 
-int alone_claim(struct ports *ports, const struct settings *settings, bool any_block,
-                uint32_t job_id, uint32_t step_id, struct error *err)
+static int offer_ports(struct local_node *local, const struct settings *settings,
+                       const struct facts *facts, enum port_agreement agreement, struct error *err)
 {
-    uint32_t port = guess_port(settings, job_id, step_id);
+    uint32_t port = guess_port(settings, facts->job_id, facts->step_id);
 
-    return any_block ? ports_claim(ports, settings, port, err)
-                     : ports_claim_guess(ports, settings, port, err);
+    if (facts->rank == 0 && (agreement == PORT_IS_SENT ? ports_claim : ports_claim_guess)(
+                                &local->ports, settings, port, err) < 0)
+        return -1;
+    local->checkin.port = facts->rank == 0 ? local->ports.first : port;
+    local->checkin.port_count = settings->port ? 1 : PORT_BLOCK;
+    return 0;
+}
+
+int local_check_in(struct local_node *local, struct host *host, const struct layout *layout,
+                   const struct settings *settings, const struct facts *facts,
+                   enum port_agreement agreement, struct error *err)
+{
+    if (layout_check_in(&local->checkin, &local->nodes, layout, facts, err) < 0 ||
+        host_inspect(host, settings, err) < 0)
+        return -1;
+    host_offer(host, settings, facts, &local->checkin);
+    return offer_ports(local, settings, facts, agreement, err);
 }
 
 /* A name that gives loopback here may still be right elsewhere; a foreign address never is. */
-static int check_master_name(const char *name, struct error *err)
+int local_check_master_name(const struct host *host, const char *name, struct error *err)
 {
-    char ip[IP_SIZE];
+    struct resolved resolved;
 
-    if (!address_resolve(ip, name))
+    resolve(&resolved, name);
+    if (!resolved.count && !resolved.timed_out)
         return error_set(err,
                          "rendezvous=off takes the name '%.64s' as the master, and no resolver "
                          "knows it; use the rendezvous, or addr=",
                          name);
-    if (address_is_public(ip) && !address_of_own_name(name, ip).addr[0])
+    if (resolved.count && address_is_public(resolved.addresses[0]) &&
+        !host_own_address(host, &resolved))
         return error_set(err,
                          "rendezvous=off takes the name '%.64s' as the master, and it resolves to "
                          "%s, another host; use the rendezvous, or addr=",
-                         name, ip);
+                         name, resolved.addresses[0]);
     return 0;
 }
 
-static int guess(struct facts *facts, const struct checkin *checkin, const struct hostlist *nodes,
-                 const struct settings *settings, struct error *err)
+static int guess(struct world *world, const struct local_node *local, const struct host *host,
+                 const struct settings *settings, const struct facts *facts, struct error *err)
 {
-    if (guess_world(&facts->world, checkin, nodes, settings, facts, err) < 0)
+    if (guess_world(world, &local->checkin, &local->nodes, settings, facts, err) < 0)
         return -1;
-    return facts->rank == 0 && !settings->addr[0] ? check_master_name(facts->world.master_addr, err)
-                                                  : 0;
+    if (facts->rank != 0)
+        return 0;
+    return settings->addr[0] ? roster_check_master(local->checkin.node, settings->addr, err)
+                             : local_check_master_name(host, world->master_addr, err);
 }
 
-int alone_settle(struct facts *facts, const struct checkin *checkin, const struct hostlist *nodes,
-                 const struct host *host, const struct settings *settings, say_function *say,
-                 struct error *err)
+int local_world(struct world *world, const struct local_node *local, const struct host *host,
+                const struct settings *settings, const struct facts *facts, struct error *err)
 {
     struct roster roster = {0};
-    int rc = roster_add(&roster, checkin, NULL, err);
+    int rc = roster_add(&roster, &local->checkin, NULL, err);
 
     if (rc == 0 && roster_complete(&roster))
-        rc = roster_settle(&roster, &facts->world, err);
+        rc = roster_order(&roster, world, err);
     else if (rc == 0)
-        rc = guess(facts, checkin, nodes, settings, err);
+        rc = guess(world, local, host, settings, facts, err);
     if (rc == 0)
-        host_help_gloo(host, settings, "", &facts->world);
+        host_fill_world(host, facts, "", "", world);
     if (rc == 0 && facts->rank == 0)
-        roster_report(&roster, &facts->world, settings, say);
+        roster_report(&roster, world);
     roster_free(&roster);
     return rc;
+}
+
+void local_free(struct local_node *local)
+{
+    ports_release(&local->ports);
+    hosts_free(&local->nodes);
 }

@@ -1,21 +1,41 @@
-/* Settling a step with no connection: it has one node, or rendezvous=off. */
+/*
+ * The one path from a node's tasks to their world, for the plugin and the command: first the
+ * check-in, and then either srun's answer or local_world().
+ */
 #ifndef IDR_STEP_LOCAL_H
 #define IDR_STEP_LOCAL_H
 
 #include "net/ports.h"
 #include "step/host.h"
-#include "step/roster.h"
+#include "step/layout.h"
 
-/* Claims the block that rendezvous=off guesses, or with `any_block` the next free one. */
-int alone_claim(struct ports *ports, const struct settings *settings, bool any_block,
-                uint32_t job_id, uint32_t step_id, struct error *err);
+/* Who must agree with this node on the port. */
+enum port_agreement {
+    PORT_IS_SENT,    /* everyone is told, so any free block will do */
+    PORT_IS_GUESSED, /* others work it out for themselves */
+};
+
+/* Start from {0}. */
+struct local_node {
+    struct checkin checkin;
+    struct hostlist nodes;
+    struct ports ports; /* claimed where facts->rank is 0 */
+};
+
+int local_check_in(struct local_node *local, struct host *host, const struct layout *layout,
+                   const struct settings *settings, const struct facts *facts,
+                   enum port_agreement agreement, struct error *err);
 
 /*
- * Fills facts->world from this node's `checkin`, which host_offer() has completed. On rank 0 it
- * checks the guesses, and passes the summary and the notices to `say`.
+ * For a step of one node, or with rendezvous=off. On rank 0 it checks the guesses, and prints the
+ * summary and the notices.
  */
-int alone_settle(struct facts *facts, const struct checkin *checkin, const struct hostlist *nodes,
-                 const struct host *host, const struct settings *settings, say_function *say,
-                 struct error *err);
+int local_world(struct world *world, const struct local_node *local, const struct host *host,
+                const struct settings *settings, const struct facts *facts, struct error *err);
+
+void local_free(struct local_node *local);
+
+/* Fails unless the name of a guessed master leads to this node, or may do so from elsewhere. */
+int local_check_master_name(const struct host *host, const char *name, struct error *err);
 
 #endif

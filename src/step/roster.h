@@ -1,20 +1,21 @@
-/* The check-ins of a step, and what follows from them: the master, the order, the notices. */
+/* The check-ins of a step, and what follows from them: the master and the order of the nodes. */
 #ifndef IDR_STEP_ROSTER_H
 #define IDR_STEP_ROSTER_H
 
-#include "config/settings.h"
+#include "plan/facts.h"
 #include "step/checkin.h"
 
 struct member {
     uint32_t first_rank;
     uint32_t list_index;
-    char *line; /* for the summary */
+    char *name;          /* the node's, and after its NUL its line of the summary */
+    struct offer *offer; /* NULL if it takes no part in the network check */
     void *owner;
 };
 
 /* Start from {0}. */
 struct roster {
-    struct member *members; /* in NODE_RANK order once settled */
+    struct member *members; /* in NODE_RANK order after roster_order() */
     uint32_t count;
     uint32_t tasks;
     uint32_t world_size;
@@ -22,9 +23,7 @@ struct roster {
     bool wants_order;
     struct checkin master;
     char srun_addr[IP_SIZE];
-    char notices[NOTICE_KINDS][NOTICE_SIZE];
-    char users_addr[HOST_SIZE];
-    char users_port[16];
+    char notices[NOTICE_KINDS][NOTICE_SIZE]; /* the first of each kind */
 };
 
 /* `owner` is the caller's handle for the node. */
@@ -33,15 +32,16 @@ int roster_add(struct roster *roster, const struct checkin *checkin, void *owner
 bool roster_complete(const struct roster *roster);
 void roster_free(struct roster *roster);
 
-/* Orders the members and fills all of `world` but node_rank and gloo_interface. */
-int roster_settle(struct roster *roster, struct world *world, struct error *err);
+/* Orders the members, and fills the master and the node count of `world`. */
+int roster_order(struct roster *roster, struct world *world, struct error *err);
 
-/* Appends the nodes of `list` that have not checked in, folded past a few. */
+/* Fails if other nodes that dial `addr` would reach themselves. */
+int roster_check_master(const char *node, const char *addr, struct error *err);
+
+/* Appends the nodes of `list` that have not checked in, folded. */
 void roster_name_missing(struct buf *out, const struct roster *roster, const char *list);
 
-/* Passes each notice, and each line of the summary, to `say`, as `settings` ask. */
-typedef void say_function(const char *line);
-void roster_report(const struct roster *roster, const struct world *world,
-                   const struct settings *settings, say_function *say);
+/* Logs the summary and the notices. It is in summary.c. */
+void roster_report(const struct roster *roster, const struct world *world);
 
 #endif

@@ -29,9 +29,6 @@ const char *buf_text(const struct buf *buf);
 /* Returns 0, or -1 if an earlier append ran out of memory. */
 int buf_check(const struct buf *buf, struct error *err);
 
-/* Appends a regular file of at most `limit` bytes. On failure errno is the cause. */
-int buf_read_file(struct buf *buf, const char *path, size_t limit, struct error *err);
-
 /* Makes room for one more element. Returns the array, or NULL and leaves it as it was. */
 void *array_grow(void *array, size_t count, size_t element_size);
 

@@ -1,5 +1,6 @@
 #include "util/env.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/limits.h"
@@ -37,4 +38,19 @@ int env_get_u32(char *const *env, const char *name, uint32_t low, uint32_t high,
 bool env_fits(const char *name, size_t value_len)
 {
     return strlen(name) + value_len + 2 < ENV_ENTRY_MAX;
+}
+
+char **env_in_front(char *const *env, const struct buf *entries)
+{
+    size_t count = 0;
+
+    while (env && env[count])
+        count++;
+    char **both = entries->failed ? NULL : calloc(entries->len + count + 1, sizeof *both);
+    char **to = both;
+    for (size_t at = 0; both && at < entries->len; at += strlen(entries->data + at) + 1)
+        *to++ = entries->data + at;
+    if (both && count)
+        memcpy(to, env, count * sizeof *env);
+    return both;
 }

@@ -3,12 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void error_sanitize(char *text)
-{
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ' || *text == '\x7f')
-            *text = '?';
-}
+#include "util/text.h"
 
 void error_format(struct error *err, const char *format, ...)
 {
@@ -18,6 +13,6 @@ void error_format(struct error *err, const char *format, ...)
     va_start(args, format);
     vsnprintf(fresh.text, sizeof fresh.text, format, args);
     va_end(args);
-    error_sanitize(fresh.text);
+    text_sanitize(fresh.text);
     *err = fresh;
 }

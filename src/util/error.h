@@ -16,7 +16,4 @@ void error_format(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Describes and fails in one statement. A macro, so that analysers see the -1. */
 #define error_set(...) (error_format(__VA_ARGS__), -1)
 
-/* Replaces whatever could start a new line or drive a terminal. */
-void error_sanitize(char *text);
-
 #endif

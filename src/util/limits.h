@@ -22,7 +22,11 @@
 #define HOST_SIZE 256
 #define IP_SIZE 48
 #define INTERFACE_SIZE 16
+#define INTERFACE_SETTING_SIZE 129
+#define GPU_ID_SIZE 96
+#define GPU_IDS_SIZE 4096
 #define PROFILE_NAME_SIZE 65
+#define PROFILE_PATH_SIZE 513
 #define VARIABLE_NAME_SIZE 129
 
 /* "NAME=value" and its NUL must be smaller than this, or Slurm drops it silently. */

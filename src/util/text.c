@@ -47,7 +47,7 @@ char *text_trim(char *text)
     return text;
 }
 
-static char lower(char c)
+char text_lower_one(char c)
 {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
@@ -55,7 +55,7 @@ static char lower(char c)
 void text_lower(char *text)
 {
     for (; *text; text++)
-        *text = lower(*text);
+        *text = text_lower_one(*text);
 }
 
 uint32_t text_count_fields(const char *text)
@@ -79,101 +79,68 @@ uint32_t text_hash(const char *text, size_t len)
     return hash;
 }
 
-static void add_utf8(struct buf *out, uint32_t code)
+const char *text_base_name(const char *path)
 {
-    static const unsigned char lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)(lead[more] | code >> (6 * more))};
+    const char *slash = strrchr(path, '/');
 
-    for (int i = 1; i <= more; i++)
-        bytes[i] = (unsigned char)(0x80 | ((code >> (6 * (more - i))) & 0x3f));
-    buf_add(out, bytes, (size_t)more + 1);
+    return slash ? slash + 1 : path;
 }
 
-static void from_utf16(struct buf *out, const unsigned char *bytes, size_t len)
+bool text_has_any(const char *text, const char *const *parts)
 {
-    size_t high = bytes[0] == 0xff;
-    uint32_t pending = 0;
+    for (; *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
+}
 
-    for (size_t i = 2; i + 1 < len; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + high] << 8 | bytes[i + 1 - high];
-        if ((unit & 0xfc00) == 0xd800) {
-            pending = 0x10000 + ((unit & 0x3ff) << 10);
-            continue;
+bool text_is_one_of(const char *word, const char *words)
+{
+    size_t len = strlen(word);
+
+    for (const char *at = words; len && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && (!at[len] || at[len] == ' '))
+            return true;
+    return false;
+}
+
+size_t text_char_length(const char *text)
+{
+    static const unsigned lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t length = (*bytes >= 0xc0) * 2U + (*bytes >= 0xe0) + (*bytes >= 0xf0);
+    unsigned code = *bytes & (0xffU >> length);
+
+    if (!length)
+        return *bytes < 0x80;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code < lowest[length] || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
+}
+
+bool text_is_control(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+
+    return *bytes < ' ' || *bytes == 0x7f || (*bytes == 0xc2 && (bytes[1] & 0xe0) == 0x80);
+}
+
+void text_sanitize(char *text)
+{
+    char *to = text;
+
+    while (*text) {
+        size_t length = text_char_length(text);
+        if (length && !text_is_control(text)) {
+            memmove(to, text, length);
+            to += length;
+        } else {
+            *to++ = '?';
         }
-        add_utf8(out, (unit & 0xfc00) == 0xdc00 ? pending + (unit & 0x3ff) : unit);
+        text += length ? length : 1;
     }
-}
-
-/* Appends the plain form of what starts at `bytes`, and returns how much that was. */
-static size_t add_plain(struct buf *out, const char *bytes, size_t len)
-{
-    static const char *const swaps[][2] = {
-        {"\r\n", "\n"},         {"\r", "\n"},          {"\xef\xbb\xbf", ""},
-        {"\xe2\x80\x8b", ""},   {"\xc2\xa0", " "},     {"\xe2\x80\x9c", "\""},
-        {"\xe2\x80\x9d", "\""}, {"\xe2\x80\x98", "'"}, {"\xe2\x80\x99", "'"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(swaps); i++) {
-        size_t from = strlen(swaps[i][0]);
-        if (from <= len && memcmp(bytes, swaps[i][0], from) == 0) {
-            buf_puts(out, swaps[i][1]);
-            return from;
-        }
-    }
-    buf_add(out, *bytes ? bytes : "\x01", 1);
-    return 1;
-}
-
-void text_normalize(struct buf *out, const char *bytes, size_t len)
-{
-    struct buf utf8 = {0};
-
-    if (len >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)) {
-        from_utf16(&utf8, (const unsigned char *)bytes, len);
-        out->failed |= utf8.failed;
-        bytes = buf_text(&utf8);
-        len = utf8.len;
-    }
-    buf_puts(out, "");
-    for (size_t at = 0; at < len;)
-        at += add_plain(out, bytes + at, len - at);
-    buf_free(&utf8);
-}
-
-#define SPELLING_MAX 64
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[SPELLING_MAX + 1];
-    size_t a_len = strnlen(a, SPELLING_MAX);
-    size_t b_len = strnlen(b, SPELLING_MAX);
-
-    for (size_t j = 0; j <= SPELLING_MAX; j++)
-        row[j] = j;
-    for (size_t i = 1; i <= a_len; i++) {
-        size_t diagonal = row[0];
-        row[0] = i;
-        for (size_t j = 1; j <= b_len; j++) {
-            size_t swap = diagonal + (lower(a[i - 1]) != lower(b[j - 1]));
-            diagonal = row[j];
-            row[j] = smaller(swap, smaller(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[b_len];
-}
-
-void nearest_offer(struct nearest *nearest, const char *candidate)
-{
-    size_t distance = edit_distance(nearest->wanted, candidate);
-
-    if (!nearest->name[0] || distance < nearest->distance) {
-        nearest->distance = distance;
-        TEXT_COPY(nearest->name, candidate);
-    }
+    *to = '\0';
 }

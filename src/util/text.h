@@ -24,6 +24,17 @@ bool text_starts_with(const char *text, const char *prefix);
 /* Decimal digits only, within [low, high]. `text` may be NULL. */
 bool text_to_u32(const char *text, uint32_t low, uint32_t high, uint32_t *value);
 
+/* The last part of a path. */
+const char *text_base_name(const char *path);
+
+/* Whether `text` contains one of the `parts`, which end with NULL. */
+bool text_has_any(const char *text, const char *const *parts);
+
+/* Whether `word` is one of the blank-separated `words`. */
+bool text_is_one_of(const char *word, const char *words);
+
+char text_lower_one(char c);
+
 /* Both edit in place. */
 char *text_trim(char *text);
 void text_lower(char *text);
@@ -32,18 +43,13 @@ void text_lower(char *text);
 uint32_t text_count_fields(const char *text);
 uint32_t text_hash(const char *text, size_t len);
 
-/*
- * Appends plain UTF-8 with LF line ends, given what an editor saved: a BOM, UTF-16, CRLF or CR,
- * and the blanks and quotes of a word processor. A NUL becomes \x01, for parsers to refuse.
- */
-void text_normalize(struct buf *out, const char *bytes, size_t len);
+/* The length of the UTF-8 character at `text`, or 0 if it is malformed. */
+size_t text_char_length(const char *text);
 
-/* Finds the closest spelling. Start from {.wanted = NAME} and offer each candidate. */
-struct nearest {
-    const char *wanted;
-    size_t distance;
-    char name[72]; /* empty until a candidate was offered */
-};
-void nearest_offer(struct nearest *nearest, const char *candidate);
+/* Whether a control character starts at `text`: C0, DEL or C1. */
+bool text_is_control(const char *text);
+
+/* Control characters and stray bytes become '?', so that nothing can drive a terminal. */
+void text_sanitize(char *text);
 
 #endif

@@ -136,7 +136,7 @@ static void be_nodes(const struct ticket *ticket, uint32_t count, const char *ki
     for (uint32_t i = 0; i < count; i++)
         up += check_in(&clients[i], ticket, count, i, order[i]);
     for (uint32_t i = 0; i < count; i++) {
-        require(client_wait(&clients[i], "", io_now() + PATIENCE_MS, &answer, &err) ==
+        require(client_wait(&clients[i], "", clock_now() + PATIENCE_MS, &answer, &err) ==
                 CLIENT_ANSWERED);
         require(answer.world.node_rank == i);
         down += clients[i].handled;

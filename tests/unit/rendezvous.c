@@ -84,8 +84,8 @@ static enum client_news wait_on(uint32_t index, struct answer *answer)
 {
     struct answer unused;
 
-    return client_wait(&nodes[index], "n[0-2]", io_now() + PATIENCE_MS, answer ? answer : &unused,
-                       &err);
+    return client_wait(&nodes[index], "n[0-2]", clock_now() + PATIENCE_MS,
+                       answer ? answer : &unused, &err);
 }
 
 START_TEST(every_node_learns_the_master_and_the_order)
@@ -123,7 +123,7 @@ START_TEST(one_failure_reaches_all_and_latecomers)
     ck_assert(client_report(&nodes[1], "n1: broken\nline"));
     ck_assert_int_eq(wait_on(0, NULL), CLIENT_REFUSED);
     greet(2);
-    ck_assert(io_wait(nodes[2].fd, POLLIN, io_now() + PATIENCE_MS));
+    ck_assert(io_wait(nodes[2].fd, POLLIN, clock_now() + PATIENCE_MS));
     ck_assert_int_eq(client_peek(&nodes[2], &err), CLIENT_REFUSED);
     sem_wait(&ended);
     assert_said_once("n1: broken?line");

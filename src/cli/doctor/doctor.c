@@ -1,282 +1,123 @@
-/* An error is what would break a flagged step. A warning is what may. */
-#include <errno.h>
-#include <glob.h>
-#include <stdarg.h>
+/* The doctor command: this host, or the folded findings of many. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/doctor/release.h"
-#include "cli/doctor/siteconf.h"
-#include "config/profile_dirs.h"
-#include "step/host.h"
+#include "cli/doctor/checks.h"
+#include "step/hostlist.h"
 #include "util/env.h"
+#include "util/process.h"
 #include "util/text.h"
 
-#define EPHEMERAL_FILE "/proc/sys/net/ipv4/ip_local_port_range"
-#define OUR_LINE "optional " PLUGIN_DIR "/spank_idr_torch.so"
+#define OUTPUT_MAX (256 * KIB * KIB)
+#define SRUN_MS 180000
 
-enum level { OK, WARNING, ERROR, LEVELS };
-
-struct doctor {
-    struct host host;
-    const char *slurm_conf;
-    struct slurm_conf conf;
-    struct settings settings;
-    char place[PATH_MAX]; /* of our first line; "" until it is seen */
-    enum level unreadable;
-    unsigned counts[LEVELS];
-};
-
-static PRINTF_LIKE(3, 4) void report(struct doctor *doctor, enum level level, const char *format,
-                                     ...)
+static void read_input(struct findings *findings)
 {
-    static const char *const names[LEVELS] = {"ok", "warning", "error"};
-    char text[ERROR_MAX];
-    va_list args;
+    struct buf input = {0};
+    char chunk[4096];
 
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    error_sanitize(text);
-    printf("%s: %s: %s\n", doctor->host.name, names[level], text);
-    doctor->counts[level]++;
+    for (size_t got; input.len < OUTPUT_MAX && (got = fread(chunk, 1, sizeof chunk, stdin));)
+        buf_add(&input, chunk, got);
+    findings_read(findings, input.data);
+    if (!findings->count)
+        findings_add(findings, LEVEL_ERROR,
+                     "the input holds no finding; pipe in the output of doctors without --quiet");
+    buf_free(&input);
 }
 
-/* srun reads these files as each user, so that root can read them proves nothing. */
-static bool check_open_to_all(struct doctor *doctor, const char *path)
+/* A job that works from this host must find the same profiles in its batch script. */
+static void compare_profiles(struct doctor *doctor, size_t own)
 {
-    char real[PATH_MAX];
-    struct stat st;
-    mode_t needed = S_IROTH;
+    struct findings *findings = &doctor->findings;
 
-    if (!realpath(path, real))
-        return true;
-    for (char *slash; (slash = strrchr(real, '/')); *slash = '\0', needed = S_IXOTH) {
-        if (stat(real, &st) < 0 || st.st_mode & needed)
+    for (size_t i = own + 1, count = findings->count; i < count; i++) {
+        const struct finding *theirs = &findings->items[i];
+        if (!text_starts_with(theirs->text, FINDING_PROFILES) ||
+            strcmp(theirs->text, findings->items[own].text) == 0)
             continue;
-        report(doctor, ERROR,
-               "%s is unreadable for ordinary users; give others %s permission on %s", path,
-               needed == S_IROTH ? "read" : "search", real);
-        return false;
-    }
-    return true;
-}
-
-static bool read_file(void *arg, const char *path, struct buf *bytes)
-{
-    struct doctor *doctor = arg;
-    struct error err;
-
-    if (buf_read_file(bytes, path, SITECONF_BYTES_MAX, &err) == 0)
-        return true;
-    report(doctor, doctor->unreadable, "%s", err.text);
-    return false;
-}
-
-static bool read_public_file(void *doctor, const char *path, struct buf *bytes)
-{
-    if (!read_file(doctor, path, bytes))
-        return false;
-    check_open_to_all(doctor, path);
-    return true;
-}
-
-/* Slurm's built-in PluginDir is not written anywhere, so try where packages put it. */
-static void locate(char *path, const char *name, const struct slurm_conf *conf)
-{
-    char folders[PATH_MAX];
-    char pattern[2 * PATH_MAX];
-    glob_t found = {0};
-
-    text_copy(path, PATH_MAX, name);
-    TEXT_COPY(folders,
-              conf->plugin_dirs[0]
-                  ? conf->plugin_dirs
-                  : "/usr/lib/*/slurm-wlm:/usr/lib/*/slurm:/usr/lib*/slurm:/usr/local/lib*/slurm");
-    for (char *rest = folders; path[0] != '/' && rest;) {
-        snprintf(pattern, sizeof pattern, "%s/%s", strsep(&rest, ":"), name);
-        if (glob(pattern, 0, NULL, &found) == 0)
-            text_copy(path, PATH_MAX, found.gl_pathv[0]);
-        globfree(&found);
+        findings->host = theirs->host;
+        findings_add(findings, LEVEL_ERROR,
+                     "the site's profiles differ from those on %s, and a batch "
+                     "script's srun reads them here; copy " SITE_PROFILE_DIR,
+                     doctor->host.name);
     }
 }
 
-static void check_release(struct doctor *doctor, const char *path, uint32_t built)
+static int ask_nodes(struct doctor *doctor, const char *list, const char *plugstack,
+                     struct error *err)
 {
-    uint32_t running = built ? release_of_slurm(doctor->slurm_conf) : 0;
+    struct findings *findings = &doctor->findings;
+    struct hostlist nodes;
+    struct buf output = {0};
+    char count[16];
 
-    if (!built)
-        report(doctor, ERROR, "%s is not a Slurm plugin; install it again", path);
-    else if (!running)
-        report(doctor, WARNING,
-               "%s is built for Slurm %02u.%02u, and neither sinfo nor slurmd tells the release "
-               "here; put one in PATH",
-               path, built >> 8, built & 255);
-    else if (running != built)
-        report(doctor, ERROR,
-               "%s is built for Slurm %02u.%02u, and this host runs %02u.%02u; rebuild it against "
-               "these headers",
-               path, built >> 8, built & 255, running >> 8, running & 255);
-    else
-        report(doctor, OK, "%s is built for this Slurm, %02u.%02u", path, built >> 8, built & 255);
-}
-
-static void check_plugin(struct doctor *doctor, const struct stack_line *line)
-{
-    char path[PATH_MAX];
-    struct buf bytes = {0};
-
-    locate(path, line->plugin, &doctor->conf);
-    if (path[0] != '/' || (access(path, F_OK) < 0 && errno != EACCES))
-        report(doctor, ERROR, "%s: the plugin %s is missing; install it on this host, or write: %s",
-               line->place, path, OUR_LINE);
-    else if (read_public_file(doctor, path, &bytes))
-        check_release(doctor, path, release_of_plugin(bytes.data, bytes.len));
-    buf_free(&bytes);
-}
-
-static void check_settings(struct doctor *doctor, const struct stack_line *line)
-{
-    struct settings *settings = &doctor->settings;
-    struct library library;
-    struct rules rules = {0};
-    struct checkin unused = {0};
-    struct error err;
-
-    library_init(&library, NULL);
-    library.folders[LIBRARY_USER][0] = '\0';
-    if (settings_parse(settings, line->arguments, SETTINGS_SITE, &err) < 0 ||
-        library_load(&library, settings, &rules, &err) < 0)
-        report(doctor, ERROR, "%s: %s", line->place, err.text);
-    /* A login node need not have the compute nodes' network. */
-    else if (host_offer(&doctor->host, settings, &unused, &err) < 0)
-        report(doctor, getenv("SLURMD_NODENAME") ? ERROR : WARNING, "%s: %s", line->place,
-               err.text);
-    else
-        report(doctor, OK, "%s: the settings are valid", line->place);
-    rules_free(&rules);
-}
-
-static void check_line(void *arg, const struct stack_line *line)
-{
-    struct doctor *doctor = arg;
-    const char *slash = strrchr(line->plugin, '/');
-    const char *file = slash ? slash + 1 : line->plugin;
-    bool is_plugin = strcmp(line->keyword, "include") != 0;
-
-    if (!line->valid) {
-        report(doctor, WARNING,
-               "%s: Slurm ignores '%.40s'; start with required, optional or include, in lower case "
-               "and with no BOM or CR",
-               line->place, line->keyword);
-    } else if (strchr(line->plugin, '\r')) {
-        report(doctor, strstr(file, "idr_torch") ? ERROR : WARNING,
-               "%s: Slurm takes the CR at the line's end as part of the path; save the file with "
-               "Unix line ends",
-               line->place);
-    } else if (is_plugin && strstr(file, "pyxis") && doctor->place[0]) {
-        report(
-            doctor, WARNING,
-            "%s: pyxis comes after our line, so an image's variables replace ours; move %s below "
-            "it",
-            line->place, doctor->place);
-    } else if (is_plugin && strstr(file, "idr_torch")) {
-        check_plugin(doctor, line);
-        if (doctor->place[0]) {
-            report(doctor, WARNING,
-                   "%s: the plugin is listed twice, and only %s counts; remove one", line->place,
-                   doctor->place);
-            return;
-        }
-        TEXT_COPY(doctor->place, line->place);
-        check_settings(doctor, line);
-    }
-}
-
-static void check_overlap(struct doctor *doctor, const char *name, struct port_range other)
-{
-    const struct settings *ours = &doctor->settings;
-
-    if (other.low <= ours->port_high && ours->port_low <= other.high)
-        report(doctor, WARNING,
-               "ports=%u-%u overlaps %s, %u-%u, so another program may take a port; move ports=",
-               ours->port_low, ours->port_high, name, other.low, other.high);
-}
-
-static void check_network(struct doctor *doctor)
-{
-    struct buf ephemeral = {0};
-    struct error unused;
-    char ip[IP_SIZE];
-
-    buf_read_file(&ephemeral, EPHEMERAL_FILE, KIB, &unused);
-    check_overlap(doctor, "the ephemeral range", siteconf_range(buf_text(&ephemeral)));
-    check_overlap(doctor, "SrunPortRange", doctor->conf.srun_ports);
-    check_overlap(doctor, "MpiParams", doctor->conf.mpi_ports);
-    buf_free(&ephemeral);
-    if (doctor->host.own.suits_gloo)
-        report(doctor, OK, "the host name resolves to %s", doctor->host.own.addr);
-    else
-        report(doctor, WARNING,
-               "the host name resolves to %s, so the plugin must pick an interface for Gloo; mend "
-               "/etc/hosts, or set interface=",
-               !address_resolve(ip, doctor->host.name) ? "nothing"
-               : address_is_public(ip)                 ? "another host"
-                                                       : "loopback");
-}
-
-static const char *find_slurm_conf(void)
-{
-    /* The second is where a configless slurmd keeps its copy. */
-    static const char *const usual[] = {"/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf",
-                                        "/usr/local/etc/slurm.conf"};
-    const char *path = getenv("SLURM_CONF");
-
-    for (size_t i = 0; !path && i < COUNT_OF(usual); i++)
-        if (access(usual[i], F_OK) == 0)
-            path = usual[i];
-    return path ? path : usual[0];
-}
-
-static void check_files(struct doctor *doctor, const char *plugstack)
-{
-    struct siteconf_reader reader = {.read = read_file, .line = check_line, .arg = doctor};
-
-    doctor->unreadable = WARNING;
-    siteconf_read_slurm(&reader, doctor->slurm_conf, &doctor->conf);
-    if (!plugstack)
-        plugstack = doctor->conf.plugstack;
-    doctor->unreadable = ERROR;
-    reader.read = read_public_file;
-    if (access(plugstack, F_OK) == 0 || errno != ENOENT)
-        siteconf_read_stack(&reader, plugstack);
-    if (reader.cut_short)
-        report(doctor, ERROR, "includes pass the limit of %u files, %u deep; look for a loop",
-               SITECONF_FILES_MAX, SITECONF_DEPTH_MAX);
-    if (!doctor->place[0])
-        report(doctor, ERROR, "the plugin is missing from %s and its includes; add the line: %s",
-               plugstack, OUR_LINE);
+    int rc = hosts_expand(&nodes, list, err);
+    snprintf(count, sizeof count, "%u", nodes.count);
+    hosts_free(&nodes);
+    if (rc < 0)
+        return -1;
+    check_site_profiles(doctor);
+    size_t own = findings->count - 1;
+    cli_leave_job();
+    int code = process_run(&output, OUTPUT_MAX,
+                           (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
+                                            "--job-name=idr-torch-doctor", "-w", list, "-N", count,
+                                            "-n", count, cli_own_path(), "doctor", "--exit-zero",
+                                            plugstack ? "--plugstack" : NULL, plugstack, NULL},
+                           environ, SRUN_MS);
+    findings_read(findings, output.data);
+    if (code != EXIT_SUCCESS)
+        findings_add(findings, LEVEL_ERROR,
+                     "srun could not run the doctor on every node; for busy nodes "
+                     "use pdsh or clush, and pipe that into doctor --fold");
+    compare_profiles(doctor, own);
+    buf_free(&output);
+    return 0;
 }
 
 int command_doctor(int argc, char **argv)
 {
-    struct doctor doctor = {.slurm_conf = find_slurm_conf()};
-    const char *plugstack = NULL;
-    struct error unused;
+    /* The last two are for the doctor's own children. */
+    enum { PLUGSTACK = 1, NODES, FOLD, QUIET, JSON, LOAD, EXIT_ZERO, OPTIONS };
+    static const struct option options[] = {
+        {"plugstack", required_argument, NULL, PLUGSTACK},
+        {"nodes", required_argument, NULL, NODES},
+        {"fold", no_argument, NULL, FOLD},
+        {"quiet", no_argument, NULL, QUIET},
+        {"json", no_argument, NULL, JSON},
+        {"load", required_argument, NULL, LOAD},
+        {"exit-zero", no_argument, NULL, EXIT_ZERO},
+        {0},
+    };
+    static struct doctor doctor;
+    const char *given[OPTIONS] = {0};
+    struct error err;
 
-    for (int i = 0; i < argc; i++)
-        if (!cli_option(argv, &i, "--plugstack", &plugstack))
-            return cli_refuse_word(argv[i]);
-    host_look_up(&doctor.host, env_get_or(environ, "SLURM_SRUN_COMM_HOST", ""));
-    settings_parse(&doctor.settings, "", SETTINGS_SITE, &unused);
-    check_files(&doctor, plugstack);
-    check_network(&doctor);
-    printf("%s: %u error%s, %u warning%s\n", doctor.host.name, doctor.counts[ERROR],
-           doctor.counts[ERROR] == 1 ? "" : "s", doctor.counts[WARNING],
-           doctor.counts[WARNING] == 1 ? "" : "s");
-    return doctor.counts[ERROR] ? EXIT_FAILURE : EXIT_SUCCESS;
+    for (int id; (id = cli_next_option(argc, argv, options)) > 0; given[id] = optarg ? optarg : "")
+        if (id == '?')
+            return EXIT_USAGE;
+    if (optind < argc)
+        return cli_refuse_word(argv[optind]);
+    if (given[LOAD])
+        return check_load(given[LOAD]);
+    host_init(&doctor.host, env_get_or(environ, "SLURM_SRUN_COMM_HOST", ""));
+    doctor.findings.host = doctor.host.name;
+    doctor.settings = settings_defaults;
+    if (given[NODES]) {
+        if (ask_nodes(&doctor, given[NODES], given[PLUGSTACK], &err) < 0)
+            return cli_fail(EXIT_USAGE, &err);
+    } else if (given[FOLD]) {
+        read_input(&doctor.findings);
+    } else {
+        check_stack(&doctor, given[PLUGSTACK]);
+        check_site_profiles(&doctor);
+        check_network(&doctor);
+    }
+    unsigned errors = findings_print(&doctor.findings, given[QUIET], given[JSON]);
+    findings_free(&doctor.findings);
+    host_free(&doctor.host);
+    return errors && !given[EXIT_ZERO] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,0 +1,48 @@
+#include "cli/ancestors.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "step/program.h"
+#include "util/file.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#define DEPTH_MAX 64
+
+static pid_t slurm_task(void)
+{
+    uint32_t task = 0;
+
+    text_to_u32(getenv("SLURM_TASK_PID"), 1, INT32_MAX, &task);
+    return (pid_t)task;
+}
+
+bool ancestors_have_batch_script(void)
+{
+    struct buf bytes = {0};
+    struct process_stat task;
+
+    /* slurmstepd names its step in its title. Where hidepid hides that, a cgroup may name it. */
+    bool batch = (process_read_stat(&task, slurm_task()) &&
+                  strstr(file_read_kernel(&bytes, "/proc/%d/cmdline", task.parent), ".batch]")) ||
+                 strstr(file_read_kernel(&bytes, "/proc/self/cgroup"), "/step_batch");
+    buf_free(&bytes);
+    return batch;
+}
+
+pid_t ancestors_find_mpi(void)
+{
+    struct process_stat stat;
+    pid_t pid = getpid();
+
+    for (int depth = 0; depth < DEPTH_MAX && process_read_stat(&stat, pid); depth++) {
+        if (program_kind_of(stat.name) == PROGRAM_MPI)
+            return pid;
+        if (pid == slurm_task())
+            return 0;
+        pid = stat.parent;
+    }
+    return 1;
+}

@@ -1,0 +1,111 @@
+/* The site's settings and profiles, and this host's network. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/doctor/checks.h"
+#include "config/layers.h"
+#include "config/profile.h"
+#include "config/profile_dirs.h"
+#include "net/address.h"
+#include "net/ports.h"
+#include "util/file.h"
+#include "util/text.h"
+
+void check_settings(struct doctor *doctor, const char *place, const char *text)
+{
+    struct findings *findings = &doctor->findings;
+    struct profile_dirs dirs;
+    struct rules rules = {0};
+    struct error err;
+
+    profile_dirs_init(&dirs, NULL);
+    if (layers_add(&doctor->settings, text, FROM_SITE, &err) < 0)
+        findings_add(findings, LEVEL_ERROR, "%s: %s", place, err.text);
+    else if (profile_dirs_load(&dirs, &doctor->settings, &rules, NULL, &err) < 0)
+        findings_add(findings, LEVEL_ERROR,
+                     "%s: %s (every node needs it, since a batch script's srun runs on one)", place,
+                     err.text);
+    /* A login node need not have the compute nodes' network. */
+    else if (host_inspect(&doctor->host, &doctor->settings, &err) < 0)
+        findings_add(findings, getenv("SLURMD_NODENAME") ? LEVEL_ERROR : LEVEL_WARNING, "%s: %s",
+                     place, err.text);
+    else
+        findings_add(findings, LEVEL_OK, "%s: the settings are valid", place);
+    host_free(&doctor->host);
+    rules_free(&rules);
+}
+
+struct site_profiles {
+    struct doctor *doctor;
+    struct buf names;
+    struct buf rules; /* of them all, for one checksum */
+};
+
+static void check_profile(void *arg, const char *name, const char *path, int folder)
+{
+    struct site_profiles *all = arg;
+    struct rules rules = {0};
+    const struct profile_reader reader = {.rules = &rules};
+    struct error err;
+
+    if (folder != PROFILES_SITE)
+        return;
+    check_open_to_all(all->doctor, path);
+    if (profile_read(&reader, name, path, &err) < 0)
+        findings_add(&all->doctor->findings, LEVEL_ERROR, "%s", err.text);
+    buf_printf(&all->names, "%s%s", all->names.len ? ", " : "", name);
+    rules_encode(&all->rules, &rules);
+    rules_free(&rules);
+}
+
+void check_site_profiles(struct doctor *doctor)
+{
+    struct site_profiles all = {.doctor = doctor};
+    struct profile_dirs dirs;
+
+    profile_dirs_init(&dirs, NULL);
+    profile_dirs_each(&dirs, check_profile, &all);
+    if (all.names.len)
+        findings_add(&doctor->findings, LEVEL_OK, FINDING_PROFILES "%.400s (checksum %08x)",
+                     all.names.data, text_hash(buf_text(&all.rules), all.rules.len));
+    else
+        findings_add(&doctor->findings, LEVEL_OK, FINDING_PROFILES "none");
+    buf_free(&all.names);
+    buf_free(&all.rules);
+}
+
+static void check_overlap(struct doctor *doctor, const char *name, struct port_range other)
+{
+    const struct settings *ours = &doctor->settings;
+
+    if (other.low <= ours->port_high && ours->port_low <= other.high)
+        findings_add(
+            &doctor->findings, LEVEL_WARNING,
+            "ports=%u-%u overlaps %s, %u-%u, so another program may take a port; move ports=",
+            ours->port_low, ours->port_high, name, other.low, other.high);
+}
+
+void check_network(struct doctor *doctor)
+{
+    struct host *host = &doctor->host;
+    struct buf bytes = {0};
+    struct error unused;
+
+    check_overlap(doctor, "the ephemeral range",
+                  slurm_read_range(file_read_kernel(&bytes, EPHEMERAL_PORTS_FILE)));
+    check_overlap(doctor, "SrunPortRange", doctor->config.srun_ports);
+    check_overlap(doctor, "MpiParams", doctor->config.mpi_ports);
+    buf_free(&bytes);
+    host_look_up(host);
+    host_inspect(host, &settings_defaults, &unused);
+    if (host->suits_gloo)
+        findings_add(&doctor->findings, LEVEL_OK, FINDING_OWN_NAME "%s", host->own_addr);
+    else
+        findings_add(&doctor->findings, LEVEL_WARNING,
+                     FINDING_OWN_NAME "%s, so the plugin must pick an interface for Gloo; mend "
+                                      "/etc/hosts, or set interface=",
+                     host->resolved.timed_out                         ? "nothing within two seconds"
+                     : !host->resolved.count                          ? "nothing"
+                     : address_is_public(host->resolved.addresses[0]) ? "another host"
+                                                                      : "loopback");
+}

@@ -1,0 +1,135 @@
+#include "cli/doctor/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/quote.h"
+#include "step/fold.h"
+#include "util/text.h"
+
+static const char *const level_names[LEVELS] = {"ok", "warning", "error"};
+
+void findings_add(struct findings *findings, enum level level, const char *format, ...)
+{
+    struct finding *items = array_grow(findings->items, findings->count, sizeof *items);
+    char text[ERROR_MAX];
+    va_list args;
+
+    if (!items)
+        return;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    text_sanitize(text);
+    findings->items = items;
+    items[findings->count] = (struct finding){strdup(findings->host), level, strdup(text)};
+    findings->count += items[findings->count].host && items[findings->count].text;
+}
+
+void findings_read(struct findings *findings, char *output)
+{
+    const char *own_host = findings->host;
+
+    while (output) {
+        char *line = strsep(&output, "\n");
+        /* srun -l, pdsh and clush put a label of their own in front. */
+        for (const char *host = strsep(&line, ":"); line;) {
+            const char *word = text_trim(strsep(&line, ":"));
+            enum level level = LEVEL_OK;
+            while (level < LEVELS && strcmp(word, level_names[level]) != 0)
+                level++;
+            findings->host = host;
+            host = word;
+            if (level == LEVELS || !line || !text_made_of(findings->host, TEXT_ALNUM ".-_"))
+                continue;
+            line = text_trim(line);
+            findings_add(findings, level, "%s",
+                         level == LEVEL_OK && text_starts_with(line, FINDING_OWN_NAME)
+                             ? FINDING_OWN_NAME "an address of its own"
+                             : line);
+            break;
+        }
+    }
+    findings->host = own_host;
+}
+
+static bool are_alike(const struct finding *a, const struct finding *b)
+{
+    return a->level == b->level && strcmp(a->text, b->text) == 0;
+}
+
+/* Appends the hosts of the findings like `like`, and marks those; with NULL, of all. */
+static void write_hosts(struct buf *out, const struct findings *findings,
+                        const struct finding *like, bool *done)
+{
+    const char **hosts = calloc(findings->count + 1, sizeof *hosts);
+    size_t count = 0;
+
+    for (size_t i = 0; hosts && i < findings->count; i++) {
+        if (like && (done[i] || !are_alike(like, &findings->items[i])))
+            continue;
+        hosts[count++] = findings->items[i].host;
+        done[i] = true;
+    }
+    buf_truncate(out, 0);
+    fold_names(out, hosts, count, 0);
+    free(hosts);
+}
+
+static void print_one(const struct finding *finding, const char *hosts, bool json, bool first)
+{
+    if (!json) {
+        printf("%s: %s: %s\n", hosts, level_names[finding->level], finding->text);
+        return;
+    }
+    printf("%s\n    {\"hosts\": ", first ? "" : ",");
+    quote_for_json(hosts);
+    printf(", \"level\": \"%s\", \"text\": ", level_names[finding->level]);
+    quote_for_json(finding->text);
+    putchar('}');
+}
+
+unsigned findings_print(const struct findings *findings, bool quiet, bool json)
+{
+    bool *done = calloc(findings->count + 1, sizeof *done);
+    unsigned counts[LEVELS] = {0};
+    unsigned printed = 0;
+    struct buf hosts = {0};
+
+    if (!done)
+        return 1;
+    if (json)
+        fputs("{\n  \"findings\": [", stdout);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        if (done[i] || (quiet && finding->level == LEVEL_OK))
+            continue;
+        write_hosts(&hosts, findings, finding, done);
+        print_one(finding, buf_text(&hosts), json, !printed++);
+        counts[finding->level]++;
+    }
+    write_hosts(&hosts, findings, NULL, done);
+    if (json)
+        printf("\n  ],\n  \"errors\": %u,\n  \"warnings\": %u\n}\n", counts[LEVEL_ERROR],
+               counts[LEVEL_WARNING]);
+    else if (!quiet)
+        printf("%s: %u error%s, %u warning%s\n", buf_text(&hosts), counts[LEVEL_ERROR],
+               counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
+               counts[LEVEL_WARNING] == 1 ? "" : "s");
+    buf_free(&hosts);
+    free(done);
+    return counts[LEVEL_ERROR];
+}
+
+void findings_free(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        free(findings->items[i].host);
+        free(findings->items[i].text);
+    }
+    free(findings->items);
+    findings->items = NULL;
+    findings->count = 0;
+}

@@ -1,0 +1,214 @@
+#include "config/layers.h"
+
+#include <string.h>
+
+#include "util/normalize.h"
+#include "util/text.h"
+
+static const char *const origin_names[ORIGIN_COUNT] = {
+    [FROM_SITE] = "plugstack.conf",
+    [FROM_ENVIRONMENT] = OPTIONS_VARIABLE,
+    [FROM_JOB] = "sbatch or salloc",
+    [FROM_COMMAND] = "command line",
+};
+
+static bool starts_with_setting(const char *text)
+{
+    char name[16];
+
+    TEXT_COPY(name, text);
+    name[strcspn(name, "=," TEXT_BLANKS)] = '\0';
+    return settings_find(name) != SETTING_COUNT;
+}
+
+/* Drops quotes, and the blanks in "ports = 2000 - 2999", so that the rest separate settings. */
+static void tighten(char *text)
+{
+    char *to = text;
+    bool spaced = false; /* a blank stood before the last '=' */
+    char before = '\0';
+
+    for (const char *from = text; *from; from++) {
+        char c = *from;
+        const char *next = from + strspn(from, TEXT_BLANKS);
+        char last = (char)(to > text ? to[-1] : ',');
+        /* "addr= verbose" has an empty value. */
+        bool empty = last == '=' && !spaced && starts_with_setting(next);
+        bool glued = !empty && ((*next && strchr("=-+", *next)) || strchr("=-+", last));
+        if (c == '=')
+            spaced = before && strchr(TEXT_BLANKS, before);
+        if (!strchr("\"'", c) && !(glued && strchr(TEXT_BLANKS, c)))
+            *to++ = c;
+        before = c;
+    }
+    *to = '\0';
+}
+
+static int add(struct settings *settings, const char *text, enum origin origin, bool known_only,
+               struct error *err)
+{
+    struct buf plain = {0};
+
+    if (strnlen(text, SETTINGS_TEXT_MAX + 1) > SETTINGS_TEXT_MAX)
+        return error_set(err, "'%.40s...' is longer than %zu bytes; give fewer settings", text,
+                         SETTINGS_TEXT_MAX);
+    text_normalize(&plain, text, strlen(text));
+    int rc = buf_check(&plain, err);
+    if (rc == 0)
+        tighten(plain.data);
+    settings->off = false;
+    for (char *rest = plain.data; rc == 0 && rest;) {
+        const char *word = strsep(&rest, "," TEXT_BLANKS);
+        if (*word && (!known_only || starts_with_setting(word)))
+            rc = settings_set(settings, word, origin, err);
+    }
+    buf_free(&plain);
+    return rc;
+}
+
+int layers_add(struct settings *settings, const char *text, enum origin origin, struct error *err)
+{
+    return add(settings, text, origin, false, err);
+}
+
+int layers_add_known(struct settings *settings, const char *text, enum origin origin,
+                     struct error *err)
+{
+    return add(settings, text, origin, true, err);
+}
+
+int layers_add_words(struct settings *settings, int count, char *const *words, enum origin origin,
+                     struct error *err)
+{
+    struct buf text = {0};
+
+    for (int i = 0; i < count; i++)
+        buf_printf(&text, "%s ", words[i]);
+    int rc = layers_add(settings, buf_text(&text), origin, err);
+    if (rc == 0)
+        rc = buf_check(&text, err);
+    buf_free(&text);
+    if (rc < 0 && origin == FROM_SITE)
+        error_format(err, "plugstack.conf: %s (an admin must mend this)", err->text);
+    return rc;
+}
+
+static bool given(const struct settings *settings, enum setting_id id)
+{
+    return settings->origins[id] != FROM_DEFAULT;
+}
+
+static int check_limits(const struct settings *user, const struct settings *site, struct error *err)
+{
+    uint32_t low = site->port_low;
+    uint32_t high = site->port_high;
+
+    if (given(site, SETTING_PORTS) && user->port && (user->port < low || user->port > high))
+        return error_set(err, "'port=%u' is outside the site's ports=%u-%u; choose one inside",
+                         user->port, low, high);
+    if (given(site, SETTING_PORTS) && given(user, SETTING_PORTS) &&
+        (user->port_low < low || user->port_high > high))
+        return error_set(err, "'ports=%u-%u' is outside the site's ports=%u-%u; narrow it",
+                         user->port_low, user->port_high, low, high);
+    if (given(site, SETTING_TIMEOUT) && given(user, SETTING_TIMEOUT) &&
+        user->timeout > site->timeout)
+        return error_set(err, "'timeout=%u' is above the site's timeout=%u; lower it",
+                         user->timeout, site->timeout);
+    if (site->rendezvous_off && given(user, SETTING_RENDEZVOUS) && !user->rendezvous_off)
+        return error_set(err, "'rendezvous=on' cannot undo the site's rendezvous=off; drop it");
+    return 0;
+}
+
+/* What needs a connection is refused where the user asked for it, and dropped where the site did.
+ */
+static int check_rendezvous(struct settings *s, struct error *err)
+{
+    bool watch = s->watch && s->origins[SETTING_WATCH] > FROM_SITE;
+    bool strict = s->check == CHECK_STRICT && s->origins[SETTING_CHECK] > FROM_SITE;
+
+    if (!s->rendezvous_off)
+        return 0;
+    if (watch || strict)
+        return error_set(err,
+                         "'%s' needs a connection to srun, which rendezvous=off (%s) forbids; "
+                         "drop one of them",
+                         watch ? "watch" : "check=strict",
+                         origin_names[s->origins[SETTING_RENDEZVOUS]]);
+    s->watch = false;
+    s->check = CHECK_OFF;
+    return 0;
+}
+
+int layers_merge(struct settings *user, const struct settings *site, struct error *err)
+{
+    struct settings merged = *site;
+    struct buf word = {0};
+    int rc = check_limits(user, site, err);
+
+    /* The weakest layer first, and so the site's profiles before the user's. */
+    for (enum origin origin = FROM_ENVIRONMENT; origin < ORIGIN_COUNT; origin++) {
+        for (enum setting_id id = SETTING_VERBOSE; rc == 0 && id < SETTING_COUNT; id++) {
+            if (id == SETTING_PROFILE || user->origins[id] != origin)
+                continue;
+            buf_truncate(&word, 0);
+            settings_write_one(&word, user, id);
+            rc = settings_set(&merged, buf_text(&word), origin, err);
+        }
+    }
+    buf_free(&word);
+    for (unsigned i = 0; rc == 0 && i < user->profile_count; i++)
+        if (!settings_add_profile(&merged, user->profiles[i].name, user->profiles[i].origin))
+            rc = error_set(err, "'profile=%.80s' makes more than %u with the site's; use fewer",
+                           user->profiles[i].name, PROFILES_MAX);
+    if (rc < 0 || check_rendezvous(&merged, err) < 0)
+        return -1;
+    *user = merged;
+    return 0;
+}
+
+static void begin_item(struct buf *out, size_t start, bool for_people)
+{
+    if (out->len > start)
+        buf_puts(out, for_people ? ", " : ",");
+}
+
+static void write_origin(struct buf *out, size_t start, const struct settings *s,
+                         enum origin origin, bool for_people)
+{
+    for (unsigned i = SETTING_VERBOSE; i < SETTING_COUNT + s->profile_count; i++) {
+        const struct profile_choice *profile =
+            i < SETTING_COUNT ? NULL : &s->profiles[i - SETTING_COUNT];
+        if (i == SETTING_PROFILE || (profile ? profile->origin : s->origins[i]) != origin)
+            continue;
+        begin_item(out, start, for_people);
+        if (profile)
+            buf_printf(out, "profile=%s", profile->name);
+        else
+            settings_write_one(out, s, (enum setting_id)i);
+        if (for_people)
+            buf_printf(out, " (%s)", origin_names[origin]);
+    }
+}
+
+void layers_write(struct buf *out, const struct settings *settings, enum origin low,
+                  enum origin high)
+{
+    size_t start = out->len;
+
+    for (enum origin origin = low; origin <= high; origin++)
+        write_origin(out, start, settings, origin, false);
+}
+
+void layers_explain(struct buf *out, const struct settings *settings)
+{
+    size_t start = out->len;
+
+    for (enum origin origin = FROM_SITE; origin < ORIGIN_COUNT; origin++)
+        write_origin(out, start, settings, origin, true);
+}
+
+void layers_help(struct buf *out)
+{
+    for (size_t i = 0; settings_describe(i); i++)
+        buf_printf(out, "  %-20s %s\n", settings_describe(i)->form, settings_describe(i)->help);
+}

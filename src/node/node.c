@@ -1,0 +1,98 @@
+#include "node/node.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "util/log.h"
+#include "util/text.h"
+
+#define REPORTER_MS 5000
+
+void node_init(struct node *node, uint32_t tasks)
+{
+    *node = (struct node){.link.fd = -1, .port_holder = {-1, -1}, .gpus.kind = "cpu"};
+    if (shared_open(&node->shared, tasks, &node->failure) == 0 &&
+        socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, node->port_holder) < 0)
+        error_format(&node->failure,
+                     "cannot share memory between tasks (%s); check the node's limits",
+                     strerror(errno));
+    node->shared.tasks = tasks;
+}
+
+void node_connect(struct node *node, const struct ticket *ticket, uid_t user)
+{
+    struct hello hello = {
+        .version = PROTOCOL_VERSION, .tasks = node->shared.tasks, .capabilities = CAN_ALL};
+
+    TEXT_COPY(hello.token, ticket->token);
+    TEXT_COPY(hello.host, node->name);
+    if (link_open(&node->link, node->host.srun_addr, ticket->port, &hello, user,
+                  &node->link_failure) == 0)
+        node->mode = NODE_LINKED;
+}
+
+void node_free(struct node *node)
+{
+    for (int end = HOLDER_KEEPS; end <= HOLDER_TAKES; end++)
+        if (node->port_holder[end] >= 0)
+            close(node->port_holder[end]);
+    link_close(&node->link);
+    shared_close(&node->shared);
+    host_free(&node->host);
+}
+
+void node_record(struct node *node, const struct world *world)
+{
+    if (world)
+        log_line(LOG_RECORD, "release=" PACKAGE_VERSION " %s master=%s port=%u", node->step,
+                 world->master_addr, world->master_port);
+    else
+        log_line(LOG_RECORD, "release=" PACKAGE_VERSION " %s master=none port=none", node->step);
+}
+
+static void record_failure(struct node *node, const char *text, bool has_world)
+{
+    if (!has_world)
+        node_record(node, NULL);
+    log_line(LOG_RECORD, "%s failed: %s", node->step, text);
+}
+
+static void tell_user(struct node *node, const struct error *err)
+{
+    struct error line;
+
+    error_format(&line, "%.64s: %s", node->name, err->text);
+    if (link_report(&node->link, line.text))
+        return;
+    log_line(LOG_ERROR, "%s", line.text);
+    log_linger();
+}
+
+int node_fail(struct node *node, uint32_t local_rank, const struct error *err, bool user_knows)
+{
+    struct shared *shared = &node->shared;
+    bool reports = shared->data ? shared_claim_report(shared) : local_rank == 0;
+    enum shared_state state = shared->data ? shared_state(shared) : SHARED_WAITING;
+
+    if (reports && state != SHARED_TASK_DIED)
+        record_failure(node, err->text, state == SHARED_READY);
+    if (reports && !user_knows)
+        tell_user(node, err);
+    if (reports && shared->data)
+        shared_finish(shared, SHARED_FAILED);
+    /* The first exit may get the reporter killed. */
+    if (!reports && shared->data)
+        shared_await_state(shared, REPORTER_MS);
+    link_close(&node->link);
+    return -1;
+}
+
+void node_lose_task(struct node *node)
+{
+    if (!node->shared.data || !shared_finish(&node->shared, SHARED_TASK_DIED))
+        return;
+    link_close(&node->link);
+    record_failure(node, "a task ended during the start-up", false);
+}

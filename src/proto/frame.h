@@ -1,0 +1,67 @@
+/*
+ * A frame is a type byte, a 32-bit length and a body. Numbers are big-endian.
+ *
+ *   node: HELLO, then CHECKIN or FAILURE, and LIST whenever asked
+ *   srun: ASK_LIST now and then, and at last ANSWER or REFUSAL
+ *
+ * That is protocol 1, which every release speaks. A node names its capabilities in its HELLO, and
+ * srun sends any other frame only to a node that has the capability for it.
+ *
+ *   check: srun PROBE, node PROBED, once or twice; then STOP_PROBES to the master, which echoes it
+ *   both:  srun DECISION, just before the ANSWER
+ *   watch: node ACTIVE, ENDED and STACKS; srun ASK_STACKS and TERMINATE
+ */
+#ifndef IDR_PROTO_FRAME_H
+#define IDR_PROTO_FRAME_H
+
+#include "util/buf.h"
+#include "util/limits.h"
+
+#define FRAME_HEADER_SIZE 5U
+#define FRAME_HELLO_MAX ((size_t)512)
+#define FRAME_BODY_MAX (512 * KIB)
+
+enum frame_type {
+    FRAME_HELLO = 'H',
+    FRAME_CHECKIN = 'C',
+    FRAME_FAILURE = 'F',
+    FRAME_LIST = 'L',
+    FRAME_ASK_LIST = '?',
+    FRAME_ANSWER = 'A',
+    FRAME_REFUSAL = 'R',
+    FRAME_PROBE = 'P',
+    FRAME_PROBED = 'p',
+    FRAME_STOP_PROBES = 'S',
+    FRAME_DECISION = 'D',
+    FRAME_ACTIVE = 'a',
+    FRAME_ENDED = 'e',
+    FRAME_ASK_STACKS = 'K',
+    FRAME_STACKS = 'k',
+    FRAME_TERMINATE = 'T',
+};
+
+enum capability {
+    CAN_SETTINGS = 1, /* reads what srun hands on, and knows the facts of this release */
+    CAN_CHECK = 2,
+    CAN_WATCH = 4,
+    CAN_ALL = CAN_SETTINGS | CAN_CHECK | CAN_WATCH,
+};
+
+struct frame {
+    int type;
+    const char *body;
+    size_t len;
+};
+
+/* Finds the first frame. Returns its whole size, 0 if more must come, or -1 past `limit`. */
+long frame_find(struct frame *frame, const char *bytes, size_t len, size_t limit);
+
+/* Append the body between these two. */
+size_t frame_begin(struct buf *out, enum frame_type type);
+void frame_end(struct buf *out, size_t begun);
+
+/* A frame whose body is one string. Reading gives NULL for another type or a malformed body. */
+void frame_put_text(struct buf *out, enum frame_type type, const char *text);
+const char *frame_get_text(const struct frame *frame, enum frame_type type);
+
+#endif

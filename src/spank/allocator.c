@@ -1,0 +1,55 @@
+/* The plugin inside sbatch and salloc, and at the start of a batch script. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/profile.h"
+#include "spank/hooks.h"
+#include "step/script.h"
+#include "util/env.h"
+#include "util/log.h"
+
+/* sbatch itself was given the flag, so the script is meant to use it. The script never sees this.
+ */
+#define ASKED_VARIABLE "SLURM_IDR_TORCH_BATCH"
+
+void allocator_prepare(spank_t spank, const struct site *site, unsigned component)
+{
+    static struct request request;
+    static unsigned on_first_component;
+    bool is_sbatch = strcmp(program_invocation_short_name, "sbatch") == 0;
+
+    unsetenv(ASKED_VARIABLE);
+    /* A bad site setting fails flagged steps only, and a job is not yet a step. */
+    if (!request_read(&request, site, false))
+        return;
+    option_send_to_job(spank, &request.user);
+    if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
+        setenv(ASKED_VARIABLE, "1", 1);
+    if (component == 0)
+        profile_log_warnings(&request.warnings);
+    /* By now sbatch has copied the environment that the script will get. */
+    if (is_sbatch && component > 0 && option_count() > on_first_component)
+        log_line(LOG_NOTICE,
+                 "--idr-torch on a later component of a batch job has no effect; put it "
+                 "before the first 'hetjob' line, or on srun");
+    on_first_component = option_count();
+    request_free(&request);
+}
+
+void allocator_start_script(spank_t spank)
+{
+    char **env = NULL;
+    char **argv = NULL;
+    int argc = 0;
+
+    spank_get_item(spank, S_JOB_ENV, &env);
+    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    if (!env_get(env, ASKED_VARIABLE))
+        return;
+    bool one_node = strcmp(env_get_or(env, "SLURM_JOB_NUM_NODES", "1"), "1") == 0;
+    spank_unsetenv(spank, ASKED_VARIABLE);
+    if (argc > 0 && script_starts_no_step(argv, one_node))
+        log_line(LOG_NOTICE, "this script never mentions srun, and only srun's tasks get the "
+                             "variables; put srun before the program");
+}

@@ -1,0 +1,154 @@
+/*
+ * Slurm keeps only the last value of an option, and has no interface to change it. We need every
+ * value, as layers, and to pass on their sum. The two variables below are how Slurm 22.05 to 26.05
+ * carry the value; the cluster tests fail if that changes.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config/profile_dirs.h"
+#include "spank/hooks.h"
+#include "util/text.h"
+
+#define TO_NODES "_SLURM_SPANK_OPTION_idr_torch_idr_torch"
+#define TO_JOB "SLURM_SPANK_" TO_NODES
+
+/* What sbatch or salloc found in IDR_TORCH_OPTIONS, under a name that survives --export=NONE. */
+#define OPTIONS_COPY "SLURM_" OPTIONS_VARIABLE
+
+#define VALUE_SIZE (SETTINGS_TEXT_MAX + 2) /* one over the limit, to be refused later */
+
+extern int spank_process_env_options(void) __attribute__((weak));
+
+static char last[VALUE_SIZE];
+static char inherited[VALUE_SIZE];
+static bool has_last;
+static bool has_inherited;
+static struct buf given; /* the command's own values, each with its NUL */
+static unsigned given_count;
+static bool replacing;
+
+static bool was_given(const char *value)
+{
+    for (size_t at = 0; at < given.len; at += strlen(given.data + at) + 1)
+        if (strcmp(given.data + at, value) == 0)
+            return true;
+    return false;
+}
+
+static int on_option(int id, const char *value, int remote)
+{
+    (void)id;
+    /* A bare option arrives in three spellings. */
+    TEXT_COPY(last, value && strcmp(value, "(null)") != 0 ? value : "");
+    has_last = true;
+    if (remote || replacing)
+        return 0;
+    /* Slurm reads the inherited value again before each heterogeneous component. */
+    if (value && value == getenv(TO_JOB)) {
+        TEXT_COPY(inherited, last);
+        has_inherited = true;
+    } else {
+        given_count += !was_given(last);
+        buf_add(&given, last, strlen(last) + 1);
+    }
+    return 0;
+}
+
+void option_register(spank_t spank)
+{
+    static char help[640];
+    struct spank_option spec = {"idr-torch", "[SETTINGS]", help, 2, 0, on_option};
+    struct buf text = {0};
+
+    buf_puts(&text, "[idr-torch] set RANK, WORLD_SIZE, MASTER_ADDR and the rest for PyTorch in "
+                    "each task. SETTINGS, with commas between: ");
+    settings_list(&text, FROM_COMMAND);
+    TEXT_COPY(help, buf_text(&text));
+    buf_free(&text);
+    spank_option_register(spank, &spec);
+}
+
+const char *option_last(void)
+{
+    return has_last ? last : NULL;
+}
+
+unsigned option_count(void)
+{
+    return given_count;
+}
+
+static const char *environment_layer(void)
+{
+    const char *value = getenv(OPTIONS_VARIABLE);
+
+    if (!value || !value[strspn(value, TEXT_BLANKS)])
+        value = getenv(OPTIONS_COPY);
+    return value && *value ? value : NULL;
+}
+
+static int add_layer(struct settings *user, const char *text, enum origin origin, struct error *err)
+{
+    if (layers_add(user, text, origin, err) == 0)
+        return 0;
+    profile_dirs_suggest(environ, text, err);
+    return origin == FROM_ENVIRONMENT ? error_set(err, OPTIONS_VARIABLE ": %s", err->text) : -1;
+}
+
+int option_read_layers(struct settings *user, struct error *err)
+{
+    const char *environment = environment_layer();
+
+    *user = settings_defaults;
+    if ((environment && add_layer(user, environment, FROM_ENVIRONMENT, err) < 0) ||
+        (has_inherited && add_layer(user, inherited, FROM_JOB, err) < 0) ||
+        buf_check(&given, err) < 0)
+        return -1;
+    for (size_t at = 0; at < given.len; at += strlen(given.data + at) + 1)
+        if (add_layer(user, given.data + at, FROM_COMMAND, err) < 0)
+            return -1;
+    return environment || has_last;
+}
+
+int option_send_to_nodes(const char *value, struct error *err)
+{
+    static char entry[sizeof TO_JOB + VALUE_SIZE];
+    static char *only_ours[] = {entry, NULL};
+    char **all = environ;
+
+    if (spank_process_env_options && (!has_last || strcmp(last, value) != 0)) {
+        /* It would also reset the other plugins' options, if it saw their variables. */
+        snprintf(entry, sizeof entry, TO_JOB "=%s", value);
+        replacing = true;
+        environ = only_ours;
+        spank_process_env_options();
+        environ = all;
+        replacing = false;
+    }
+    if (!has_last)
+        return error_set(err, "this Slurm does not let " OPTIONS_VARIABLE
+                              " stand for the flag; add --idr-torch");
+    return setenv(TO_NODES, last, 1) < 0 ? error_set(err, "out of memory") : 0;
+}
+
+void option_send_to_job(spank_t spank, const struct settings *user)
+{
+    const char *environment = getenv(OPTIONS_VARIABLE);
+    struct buf value = {0};
+
+    if (environment && environment == environment_layer())
+        setenv(OPTIONS_COPY, environment, 1);
+    if (!has_last)
+        return;
+    buf_puts(&value, user->off                                ? "off"
+                     : user->origins[SETTING_OFF] >= FROM_JOB ? "off,on,"
+                                                              : "on,");
+    if (!user->off)
+        layers_write(&value, user, FROM_JOB, FROM_COMMAND);
+    if (!value.failed)
+        spank_job_control_setenv(spank, TO_NODES, value.data, 1);
+    buf_free(&value);
+}

@@ -1,0 +1,226 @@
+/* The plugin inside srun. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "config/profile.h"
+#include "plan/template.h"
+#include "spank/hooks.h"
+#include "srun/listener.h"
+#include "srun/session.h"
+#include "step/guess.h"
+#include "step/program.h"
+#include "step/task_count.h"
+#include "util/log.h"
+#include "util/text.h"
+
+/* What srun holds besides its connections to the nodes. */
+#define SRUN_DESCRIPTORS 32U
+
+static struct request request;
+static bool is_on;
+static bool is_heterogeneous;
+static bool job_has_task_count;
+static struct ticket ticket;
+static int listener = -1;
+static struct session *session;
+static pid_t own_process;
+static struct session_result result;
+
+static void to_verbose(const char *line)
+{
+    slurm_verbose(MESSAGE_PREFIX "%s", line);
+}
+
+/*
+ * SPANK has no say in srun's exit code. This handler is older than srun's own, so it runs after
+ * them all. It uses _exit(), since exit() in a handler is undefined.
+ */
+static void set_exit_code(int status, void *unused)
+{
+    (void)unused;
+    /* An srun that ends before it has heard of any task's exit reports success. */
+    int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : result.exit_code;
+    if (!code || own_process != getpid())
+        return;
+    fflush(NULL);
+    _exit(code);
+}
+
+void srun_init(void)
+{
+    own_process = getpid();
+    /* srun sets these variables itself before it launches. */
+    job_has_task_count = task_count_in_env(environ);
+    log_set_outlets(NULL, to_verbose);
+    on_exit(set_exit_code, NULL);
+}
+
+static void export(const char *name, const struct buf *value)
+{
+    struct error err = {"out of memory"};
+
+    if (value->failed || setenv(name, buf_text(value), 1) < 0)
+        request_stop(&err);
+}
+
+static void hand_off(bool tasks_defaulted)
+{
+    const struct handoff handoff = {request.settings, true, tasks_defaulted};
+    struct buf text = {0};
+    struct error err;
+
+    handoff_write_option(&text, &request.settings);
+    if (buf_check(&text, &err) < 0 || option_send_to_nodes(text.data, &err) < 0)
+        request_stop(&err);
+    buf_truncate(&text, 0);
+    if (is_on) {
+        handoff_write(&text, &handoff, option_last());
+        export(HANDOFF_VARIABLE, &text);
+    }
+    buf_truncate(&text, 0);
+    if (is_on && request.settings.profile_count) {
+        rules_encode(&text, &request.rules);
+        export(RULES_VARIABLE, &text);
+    }
+    buf_free(&text);
+}
+
+static void open_listener(void)
+{
+    char text[TICKET_SIZE];
+    struct error err;
+
+    listener = listener_open(&ticket, internals_srun_ports(), &err);
+    if (listener < 0)
+        request_stop(&err);
+    ticket_write(text, &ticket);
+    export(TICKET_VARIABLE, &(struct buf){.data = text});
+}
+
+void srun_prepare(const struct site *site, unsigned component)
+{
+    io_hang_up(&listener);
+    is_heterogeneous = component > 0;
+    if (!request_read(&request, site, true))
+        return;
+    is_on = !request.settings.off;
+    hand_off(false);
+    /* A variable set any later would reach only one component of a heterogeneous step. */
+    if (is_heterogeneous && is_on && !request.settings.rendezvous_off)
+        open_listener();
+}
+
+/* Short of descriptors, srun's own accept() would hang the step. */
+static void check_descriptors(uint32_t nodes)
+{
+    unsigned long long needed = 2ULL * nodes + SRUN_DESCRIPTORS;
+    struct rlimit limit;
+    struct error err;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= needed)
+        return;
+    error_format(&err,
+                 "srun may open %llu files and needs %llu for %u nodes; raise 'ulimit -Hn', or "
+                 "use rendezvous=off",
+                 (unsigned long long)limit.rlim_cur, needed, nodes);
+    request_stop(&err);
+}
+
+static void end_step(void)
+{
+    kill(getpid(), SIGTERM);
+}
+
+static void find_needs(struct session_config *config)
+{
+    const struct settings *settings = &request.settings;
+
+    if (settings->origins[SETTING_INTERFACE] > FROM_SITE && !settings_interface_is_name(settings) &&
+        !interfaces_allow_auto(settings->interface))
+        snprintf(config->needs_new_nodes, sizeof config->needs_new_nodes, "interface=%s",
+                 settings->interface);
+    for (size_t i = 0; i < request.rules.count; i++)
+        if (template_newer_fact(request.rules.items[i].template))
+            snprintf(config->needs_new_nodes, sizeof config->needs_new_nodes, "the fact {%s}",
+                     template_newer_fact(request.rules.items[i].template));
+}
+
+static void start_session(uint32_t nodes)
+{
+    struct session_config config = {.settings = request.settings,
+                                    .kill_wait = internals_kill_wait(),
+                                    .launched = internals_launched_tasks,
+                                    .end_step = end_step};
+    struct error err;
+
+    check_descriptors(nodes);
+    if (listener < 0)
+        open_listener();
+    config.ticket = ticket;
+    find_needs(&config);
+    session = session_start(listener, &config, &err);
+    listener = -1;
+    if (!session)
+        request_stop(&err);
+}
+
+static void log_settings(void)
+{
+    struct buf text = {0};
+
+    layers_explain(&text, &request.settings);
+    log_line(LOG_RECORD, "release " PACKAGE_VERSION ", settings: %s",
+             text.len ? text.data : "the defaults");
+    log_line(LOG_VERBOSE, "release " PACKAGE_VERSION ", settings: %s", buf_text(&text));
+    buf_free(&text);
+    profile_log_warnings(&request.warnings);
+}
+
+/* What only the allocation and the command line tell. */
+static void adjust_to_step(spank_t spank)
+{
+    uint32_t job_id = 0;
+    uint32_t step_id = 0;
+    char **argv = NULL;
+    int argc = 0;
+
+    spank_get_item(spank, S_JOB_ID, &job_id);
+    spank_get_item(spank, S_JOB_STEPID, &step_id);
+    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    /* mpirun's own srun inherits the flag, and the daemons' ranks are not MPI's. */
+    if (program_read(argv).kind == PROGRAM_MPI) {
+        is_on = false;
+        request.settings.off = true;
+    }
+    if (is_on)
+        log_settings();
+    if (request.settings.rendezvous_off)
+        guess_avoid_known_ports(&request.settings, job_id, step_id);
+    hand_off(!job_has_task_count && !task_count_in_command(argc));
+}
+
+void srun_launch(spank_t spank)
+{
+    uint32_t nodes = 0;
+
+    if (is_on && is_heterogeneous)
+        log_settings();
+    else if (is_on)
+        adjust_to_step(spank);
+    spank_get_item(spank, S_JOB_NNODES, &nodes);
+    if (is_on && !request.settings.rendezvous_off &&
+        (nodes > 1 || is_heterogeneous || request.settings.watch))
+        start_session(nodes);
+}
+
+void srun_finish(void)
+{
+    /* A child of srun runs the exit handlers too, without our thread. */
+    if (session && own_process == getpid())
+        result = session_stop(session);
+    session = NULL;
+}

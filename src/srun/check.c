@@ -1,0 +1,284 @@
+/*
+ * The network check. Each node probes the next in rank order, and a few also the master's port.
+ *
+ *   FIRST     the network that the nodes would use; this is all that a healthy step does
+ *   SECOND    after a failure: that one again, so that a hiccup is not reported, and the others
+ *   STOPPING  the master closes MASTER_PORT before any program can dial it
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/check.h"
+#include "srun/networks.h"
+#include "srun/phase.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#define FIRST_MS 2500
+#define SECOND_MS 4000
+#define MASTER_SAMPLE 8U
+/* A node that reports nothing is suspended or cut off from srun, which says nothing of the others.
+ */
+#define REPORT_MS 20000
+
+enum round { FIRST, SECOND, STOPPING };
+
+struct check {
+    enum round round;
+    struct stopwatch waited;
+    struct network networks[NETWORKS_MAX];
+    uint32_t network_count;           /* in this round */
+    struct network_outcome *outcomes; /* by network, then by node */
+    bool *reported;
+    uint32_t report_count;
+    char ephemeral_ports[16];
+};
+
+static bool probes_master(const struct session *session, const struct network *network,
+                          uint32_t node)
+{
+    uint32_t stride = (session->roster.count - 2) / MASTER_SAMPLE + 1;
+
+    return node && (node - 1) % stride == 0 && network->master_addr[0];
+}
+
+static void add_target(struct probe_request *request, const char *addr, uint32_t port,
+                       const struct offer *offer, bool large)
+{
+    struct probe_target *target = &request->targets[request->count++];
+
+    *target = (struct probe_target){.port = port, .large = large};
+    TEXT_COPY(target->addr, addr);
+    TEXT_COPY(target->key, offer->probe_key);
+}
+
+static void start_round(struct session *session, enum round round, uint32_t network_count)
+{
+    struct check *check = session->state;
+    const struct roster *roster = &session->roster;
+
+    check->round = round;
+    check->network_count = network_count;
+    check->report_count = 0;
+    check->waited = stopwatch_start();
+    for (uint32_t i = 0; i < roster->count; i++) {
+        uint32_t next = (i + 1) % roster->count;
+        const struct offer *offer = roster->members[next].offer;
+        struct probe_request request = {.milliseconds = round == FIRST ? FIRST_MS : SECOND_MS};
+        struct buf frame = {0};
+        for (const struct network *at = check->networks; at < check->networks + network_count;
+             at++) {
+            add_target(&request, network_address(at, roster, next), offer->probe_port, offer, true);
+            if (probes_master(session, at, i))
+                add_target(&request, at->master_addr, roster->master.port, roster->members[0].offer,
+                           false);
+        }
+        check->reported[i] = false;
+        message_put(&frame, &probe_request_message, &request);
+        session_send(session, roster->members[i].owner, &frame);
+    }
+}
+
+static void stop_probes(struct session *session)
+{
+    struct check *check = session->state;
+    const struct member *master = &session->roster.members[0];
+
+    check->round = STOPPING;
+    check->waited = stopwatch_start();
+    if (master->offer)
+        session_send_text(session, master->owner, FRAME_STOP_PROBES, "");
+    else
+        session_next(session, &answer_phase);
+}
+
+static bool passed(const struct session *session, uint32_t network)
+{
+    const struct check *check = session->state;
+    const struct network_outcome *outcomes =
+        check->outcomes + (size_t)network * session->roster.count;
+
+    for (uint32_t i = 0; i < session->roster.count; i++)
+        if (outcomes[i].next != PROBE_PASSED || outcomes[i].master != PROBE_PASSED)
+            return false;
+    return true;
+}
+
+static void diagnose(struct buf *out, const struct session *session, bool with_fix)
+{
+    const struct check *check = session->state;
+    const struct settings *settings = &session->config.settings;
+    const struct network_trial trial = {&session->roster,
+                                        check->networks,
+                                        check->outcomes,
+                                        check->ephemeral_ports,
+                                        settings->port ? settings->port : settings->port_low,
+                                        settings->port ? settings->port : settings->port_high};
+
+    network_diagnose(out, &trial, with_fix);
+}
+
+static void change_network(struct session *session, const struct network *network)
+{
+    struct roster *roster = &session->roster;
+    uint32_t pins = roster->members[0].offer->pins;
+    struct buf setting = {0};
+    struct buf cause = {0};
+    char addr[IP_SIZE];
+
+    network_write_setting(&setting, network, roster);
+    diagnose(&cause, session, false);
+    /* To follow the user's own MASTER_ADDR is no news. */
+    if (!(pins & PIN_EXPORTED_MASTER) ||
+        strcmp(network->master_addr, session->world.master_addr) != 0)
+        log_line(LOG_NOTICE,
+                 "network check: %s; using %s instead, and interface=%s skips this search",
+                 buf_text(&cause), buf_text(&setting), buf_text(&setting));
+    if (!(pins & PIN_MASTER))
+        TEXT_COPY(session->world.master_addr, network->master_addr);
+    for (uint32_t i = 0; i < roster->count; i++) {
+        TEXT_COPY(addr, network_address(network, roster, i));
+        TEXT_COPY(roster->members[i].offer->node_addr, addr);
+    }
+    session->network_changed = true;
+    buf_free(&setting);
+    buf_free(&cause);
+}
+
+static void end_round(struct session *session)
+{
+    struct check *check = session->state;
+    uint32_t good = 0;
+    struct buf text = {0};
+
+    while (good < check->network_count && !passed(session, good))
+        good++;
+    if (good && check->round == FIRST) {
+        start_round(session, SECOND, networks_find(check->networks, &session->roster));
+        return;
+    }
+    if (good == 0)
+        log_line(LOG_VERBOSE, "network check: passed");
+    else if (good < check->network_count)
+        change_network(session, &check->networks[good]);
+    else
+        diagnose(&text, session, true);
+    if (text.len && session->config.settings.check == CHECK_STRICT) {
+        session_fail(session, "network check: %s", text.data);
+    } else {
+        if (text.len)
+            log_line(LOG_NOTICE, "network check: %s", text.data);
+        stop_probes(session);
+    }
+    buf_free(&text);
+}
+
+static uint8_t next_outcome(const struct probe_report *report, uint32_t *at)
+{
+    uint32_t outcome = *at < report->count ? report->results[(*at)++].outcome : PROBE_TIMED_OUT;
+
+    return (uint8_t)(outcome < PROBE_OUTCOMES ? outcome : PROBE_UNREACHABLE);
+}
+
+static void on_frame(struct session *session, struct connection *node, const struct frame *frame)
+{
+    struct check *check = session->state;
+    uint32_t count = session->roster.count;
+    struct probe_report report;
+
+    if (check->round == STOPPING) {
+        if (frame->type == FRAME_STOP_PROBES)
+            session_next(session, &answer_phase);
+        return;
+    }
+    if (!node->checked_in || check->reported[node->member] ||
+        !message_get(&report, &probe_report_message, frame))
+        return;
+    for (uint32_t i = 0, at = 0; i < check->network_count; i++) {
+        struct network_outcome *outcome = &check->outcomes[(size_t)i * count + node->member];
+        outcome->next = next_outcome(&report, &at);
+        outcome->master = probes_master(session, &check->networks[i], node->member)
+                              ? next_outcome(&report, &at)
+                              : PROBE_PASSED;
+    }
+    if (report.ephemeral_ports[0])
+        TEXT_COPY(check->ephemeral_ports, report.ephemeral_ports);
+    check->reported[node->member] = true;
+    if (++check->report_count == count)
+        end_round(session);
+}
+
+static void on_tick(struct session *session)
+{
+    struct check *check = session->state;
+    const struct settings *settings = &session->config.settings;
+    bool strict = settings->check == CHECK_STRICT && check->round != STOPPING;
+    uint32_t late = 0;
+
+    if (stopwatch_read(&check->waited) <
+        (strict ? settings->timeout * 1000LL + SECOND_MS : REPORT_MS))
+        return;
+    while (strict && check->reported[late])
+        late++;
+    if (strict)
+        session_fail(session,
+                     "%.64s did not finish the network check within timeout=%u; check there, or "
+                     "use check=on",
+                     session->roster.members[late].name, settings->timeout);
+    else if (check->round == STOPPING)
+        session_next(session, &answer_phase);
+    else
+        stop_probes(session);
+}
+
+static bool is_possible(const struct session *session)
+{
+    const struct roster *roster = &session->roster;
+
+    if (session->config.settings.check == CHECK_OFF || roster->count == 1 ||
+        !session_all_can(session, CAN_CHECK, SETTING_CHECK))
+        return false;
+    for (uint32_t i = 0; i < roster->count; i++) {
+        if (roster->members[i].offer)
+            continue;
+        if (session->config.settings.origins[SETTING_CHECK] > FROM_SITE)
+            log_line(LOG_NOTICE,
+                     "%.64s cannot listen for the network check, so the step runs "
+                     "without it; check that node's limits",
+                     roster->members[i].name);
+        return false;
+    }
+    return true;
+}
+
+static void enter(struct session *session)
+{
+    struct check *check = session->state;
+    size_t count = session->roster.count;
+
+    if (is_possible(session)) {
+        check->outcomes = calloc(count * NETWORKS_MAX, sizeof *check->outcomes);
+        check->reported = calloc(count, sizeof *check->reported);
+    }
+    if (!check->outcomes || !check->reported) {
+        stop_probes(session);
+        return;
+    }
+    check->networks[0] = network_default(&session->roster);
+    start_round(session, FIRST, 1);
+}
+
+static void leave(struct session *session)
+{
+    struct check *check = session->state;
+
+    free(check->outcomes);
+    free(check->reported);
+}
+
+const struct phase check_phase = {.is_startup = true,
+                                  .state_size = sizeof(struct check),
+                                  .enter = enter,
+                                  .frame = on_frame,
+                                  .tick = on_tick,
+                                  .leave = leave};

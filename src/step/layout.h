@@ -1,0 +1,30 @@
+/* The tasks of one node: their ranks, their GPUs, and what looks wrong about them. */
+#ifndef IDR_STEP_LAYOUT_H
+#define IDR_STEP_LAYOUT_H
+
+#include "plan/facts.h"
+#include "plan/gpu_choice.h"
+#include "plan/rules.h"
+#include "step/checkin.h"
+#include "step/hostlist.h"
+#include "step/program.h"
+
+struct layout {
+    const char *list;           /* the step's nodes, as Slurm writes them */
+    uint32_t *ranks;            /* one for each task of the node */
+    struct gpu_choice *choices; /* the same */
+    const struct gpus *gpus;    /* the step's on this node */
+    const struct rules *rules;
+    struct program program;
+    uint32_t program_tasks; /* how many tasks have this same command line */
+    bool tasks_defaulted;   /* nobody gave a task count */
+};
+
+/*
+ * Chooses each task's GPU, and fills all of a check-in but addresses and ports. `nodes` receives
+ * the expanded list; the caller frees it.
+ */
+int layout_check_in(struct checkin *checkin, struct hostlist *nodes, const struct layout *layout,
+                    const struct facts *facts, struct error *err);
+
+#endif

@@ -1,0 +1,27 @@
+#include "util/clock.h"
+
+#include <time.h>
+
+#define GAP_MAX_MS 500
+
+int64_t clock_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct stopwatch stopwatch_start(void)
+{
+    return (struct stopwatch){.last = clock_now()};
+}
+
+int64_t stopwatch_read(struct stopwatch *watch)
+{
+    int64_t gap = clock_now() - watch->last;
+
+    watch->last += gap;
+    watch->elapsed += gap < GAP_MAX_MS ? gap : GAP_MAX_MS;
+    return watch->elapsed;
+}

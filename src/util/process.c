@@ -1,0 +1,116 @@
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define POLL_MS 100
+
+static _Noreturn void become(const char *const *argv, char *const *env, int output)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    environ = (char **)env;
+    execvp(argv[0], (char *const *)argv);
+    _exit(PROCESS_NOT_FOUND);
+}
+
+/* Returns false at the end of the output. */
+static bool collect(struct buf *output, size_t limit, int fd)
+{
+    struct pollfd ready = {.fd = fd, .events = POLLIN};
+    char chunk[4096];
+
+    if (poll(&ready, 1, POLL_MS) <= 0)
+        return true;
+    ssize_t got = read(fd, chunk, sizeof chunk);
+    if (got > 0 && output->len < limit)
+        buf_add(output, chunk, (size_t)got);
+    return got > 0;
+}
+
+int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
+                int milliseconds)
+{
+    struct stopwatch watch = stopwatch_start();
+    bool open = true;
+    int status = 0;
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return PROCESS_TIMED_OUT;
+    pid_t child = fork();
+    if (child == 0)
+        become(argv, env, ends[1]);
+    close(ends[1]);
+    pid_t ended = child < 0 ? -1 : 0;
+    while (!ended && stopwatch_read(&watch) < milliseconds) {
+        if (open)
+            open = collect(output, limit, ends[0]);
+        else if (!(ended = waitpid(child, &status, WNOHANG)))
+            poll(NULL, 0, 1);
+    }
+    close(ends[0]);
+    if (!ended && kill(child, SIGKILL) == 0)
+        waitpid(child, NULL, 0);
+    if (ended <= 0)
+        return PROCESS_TIMED_OUT;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool process_read_stat(struct process_stat *stat, pid_t pid)
+{
+    /* As proc(5) numbers the fields. */
+    enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15 };
+    struct buf bytes = {0};
+    const char *open = strchr(file_read_kernel(&bytes, "/proc/%d/stat", pid), '(');
+    char *rest = open ? strrchr(open, ')') : NULL;
+
+    *stat = (struct process_stat){0};
+    if (rest && rest[1]) {
+        *rest = '\0';
+        TEXT_COPY(stat->name, open + 1);
+        rest += 2;
+    }
+    for (int field = STATE; rest && field <= SYSTEM_TIME; field++) {
+        const char *word = strsep(&rest, " ");
+        if (field == STATE)
+            stat->state = *word;
+        if (field == PARENT)
+            stat->parent = (pid_t)strtol(word, NULL, 10);
+        if (field >= USER_TIME)
+            stat->ticks += strtoul(word, NULL, 10);
+    }
+    buf_free(&bytes);
+    return stat->state;
+}
+
+bool process_get_variable(char *value, size_t size, pid_t pid, const char *name)
+{
+    struct buf bytes = {0};
+    const char *start = file_read_kernel(&bytes, "/proc/%d/environ", pid);
+    size_t len = strlen(name);
+    bool found = false;
+
+    for (const char *at = start; !found && at < start + bytes.len; at += strlen(at) + 1) {
+        found = strncmp(at, name, len) == 0 && at[len] == '=';
+        if (found)
+            text_copy(value, size, at + len + 1);
+    }
+    buf_free(&bytes);
+    return found;
+}

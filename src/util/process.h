@@ -1,0 +1,30 @@
+/* Other processes: running one for its output, and reading about one in /proc. */
+#ifndef IDR_UTIL_PROCESS_H
+#define IDR_UTIL_PROCESS_H
+
+#include <sys/types.h>
+
+#include "util/buf.h"
+
+enum { PROCESS_TIMED_OUT = -1, PROCESS_NOT_FOUND = 127 };
+
+/*
+ * Runs a program from the PATH in `env`, and appends its standard output and error, up to `limit`
+ * bytes. Returns its exit code as a shell gives it, or PROCESS_TIMED_OUT after killing it.
+ */
+int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
+                int milliseconds);
+
+struct process_stat {
+    pid_t parent;
+    char state;
+    char name[16];
+    unsigned long ticks; /* of CPU time, in all its threads */
+};
+
+bool process_read_stat(struct process_stat *stat, pid_t pid);
+
+/* Copies a variable of the process's first environment. False if it is unset or unreadable. */
+bool process_get_variable(char *value, size_t size, pid_t pid, const char *name);
+
+#endif

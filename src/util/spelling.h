@@ -1,0 +1,15 @@
+/* Finds the closest spelling. Start from {.wanted = NAME} and offer each candidate. */
+#ifndef IDR_UTIL_SPELLING_H
+#define IDR_UTIL_SPELLING_H
+
+#include <stddef.h>
+
+struct nearest {
+    const char *wanted;
+    size_t distance;
+    char name[72]; /* empty until a candidate was offered */
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+#endif
