@@ -5,6 +5,7 @@ dist_pages_DATA = \
 	docs/architecture.md \
 	docs/benchmark.md \
 	docs/command.md \
+	docs/guide.md \
 	docs/profiles.md \
 	docs/python.md \
 	docs/recipes.md \

@@ -51,6 +51,7 @@ libidr_a_SOURCES = \
 	src/proto/order.c src/proto/order.h \
 	src/proto/startup.c src/proto/startup.h \
 	src/proto/ticket.c src/proto/ticket.h \
+	src/proto/watch.c src/proto/watch.h \
 	src/srun/answer.c \
 	src/srun/check.c \
 	src/srun/connections.c src/srun/connections.h \
@@ -66,7 +67,19 @@ libidr_a_SOURCES = \
 	src/node/link.c src/node/link.h \
 	src/node/node.c src/node/node.h \
 	src/node/round.h \
-	src/node/shared.c src/node/shared.h
+	src/node/shared.c src/node/shared.h \
+	src/watch/cause.c src/watch/cause.h \
+	src/watch/channel.c src/watch/channel.h \
+	src/watch/groups.c src/watch/groups.h \
+	src/watch/memory.c src/watch/memory.h \
+	src/watch/monitor.c src/watch/monitor.h \
+	src/watch/relay.c src/watch/relay.h \
+	src/watch/sampler.c src/watch/sampler.h \
+	src/watch/stack.c src/watch/stack.h \
+	src/watch/stall.c src/watch/stall.h \
+	src/watch/supervisor.c src/watch/supervisor.h \
+	src/watch/tree.c src/watch/tree.h \
+	src/watch/verdict.c src/watch/verdict.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -114,7 +127,10 @@ idr_torch_SOURCES = \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \
-	src/cli/run.c
+	src/cli/run.c \
+	src/cli/stacks.c \
+	src/cli/stacks_node.c \
+	src/cli/stacks_report.c src/cli/stacks_report.h
 idr_torch_LDADD = libidr.a
 
 # Folders are compiled in, so a new configure must rebuild these.
@@ -127,14 +143,33 @@ dist_profile_DATA = \
 	src/profiles/apptainer.profile \
 	src/profiles/bound-gpu.profile \
 	src/profiles/debug.profile \
+	src/profiles/elastic.profile \
 	src/profiles/idr_torch.profile \
-	src/profiles/jax.profile
+	src/profiles/jax.profile \
+	src/profiles/threads.profile
 
 # Data, not PYTHON: it serves whichever Python the user brings.
 moduledir = $(moduleroot)/idr_torch
 dist_module_DATA = \
 	src/python/idr_torch/__init__.py \
-	src/python/idr_torch/_launchers.py \
-	src/python/idr_torch/api.py \
+	src/python/idr_torch/config.py \
+	src/python/idr_torch/interface.py \
+	src/python/idr_torch/notebook.py \
 	src/python/idr_torch/profiler.py \
-	src/python/idr_torch/py.typed
+	src/python/idr_torch/py.typed \
+	src/python/idr_torch/utils.py
+launchersdir = $(moduledir)/api
+dist_launchers_DATA = \
+	src/python/idr_torch/api/__init__.py \
+	src/python/idr_torch/api/base.py \
+	src/python/idr_torch/api/default.py \
+	src/python/idr_torch/api/environment.py \
+	src/python/idr_torch/api/slurm.py \
+	src/python/idr_torch/api/torchelastic.py
+modifiersdir = $(launchersdir)/modifiers
+dist_modifiers_DATA = \
+	src/python/idr_torch/api/modifiers/__init__.py \
+	src/python/idr_torch/api/modifiers/auto_master_addr_port.py \
+	src/python/idr_torch/api/modifiers/decorate_methods.py \
+	src/python/idr_torch/api/modifiers/undistributed_warning.py
+EXTRA_DIST += pyproject.toml

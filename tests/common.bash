@@ -35,6 +35,11 @@ conda_environment() {
 
 frameworks_environment() {
     conda_environment frameworks python=3.12 pytorch-cpu pytorch-lightning accelerate submitit jax \
-        ipyparallel apptainer
+        ipyparallel apptainer py-spy transformers pip
     export FRAMEWORKS=$cache/frameworks
+}
+
+# These need another Python than the frameworks, or would replace each other's mpirun.
+other_environments() {
+    for package in openmpi mpich pystack ray-default; do conda_environment $package $package; done
 }

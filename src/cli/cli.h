@@ -13,6 +13,10 @@ int command_run(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_stacks(int argc, char **argv);
+
+/* The part of `stacks` that srun starts on each node. `step` may be "". */
+int stacks_on_node(const char *job, const char *step);
 
 /* Prints the error and returns `code`. */
 int cli_fail(int code, const struct error *err);

@@ -52,6 +52,8 @@ int io_receive(int fd, struct buf *bytes)
     char chunk[16384];
     ssize_t got = recv(fd, chunk, sizeof chunk, MSG_DONTWAIT);
 
+    if (got == 0)
+        errno = 0;
     if (got <= 0)
         return got < 0 && errno == EAGAIN ? 0 : -1;
     buf_add(bytes, chunk, (size_t)got);

@@ -21,7 +21,7 @@ int io_send(int fd, const struct buf *bytes, int64_t deadline);
 /* Returns once the peer's kernel has all that was sent, or the connection broke. */
 void io_await_delivery(int fd, int64_t deadline);
 
-/* Appends what has arrived. Returns 1, 0 if nothing has, or -1 at the end or on an error. */
+/* Appends what has arrived. Returns 1, 0 if nothing has, or -1 and errno, which is 0 at the end. */
 int io_receive(int fd, struct buf *bytes);
 
 /* No delay for small messages, and keep-alives that notice a dead host within two minutes. */

@@ -7,6 +7,7 @@
 #include "plan/facts.h"
 #include "plan/gpu_choice.h"
 #include "proto/startup.h"
+#include "proto/watch.h"
 
 enum shared_state {
     SHARED_WAITING,
@@ -26,7 +27,7 @@ struct shared_data {
     struct {
         bool link_broken;
         bool terminate;
-        uint32_t stack_round;
+        struct stack_request request;
         int64_t last_activity;
     } watch;
     char nodelist[ENV_ENTRY_MAX]; /* "" if it is too long */

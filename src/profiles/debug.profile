@@ -1,7 +1,4 @@
-# Diagnostics from Python, PyTorch and NCCL, each only if unset
+# Python's stack on a crash, unbuffered output and NCCL's set-up, each only if unset
 PYTHONFAULTHANDLER ?= 1
 PYTHONUNBUFFERED ?= 1
 NCCL_DEBUG ?= INFO
-TORCH_CPP_LOG_LEVEL ?= INFO
-TORCH_DISTRIBUTED_DEBUG ?= DETAIL
-TORCH_SHOW_CPP_STACKTRACES ?= 1

@@ -27,7 +27,7 @@ struct site {
 };
 
 /* option.c: --idr-torch, as Slurm passes it around. */
-void option_register(spank_t spank);
+void option_register(spank_t spank, struct site site);
 const char *option_last(void); /* its last value; NULL without the flag */
 unsigned option_count(void);   /* how many different values the command itself was given */
 
@@ -49,6 +49,7 @@ struct request {
 /* Clears leftovers in any case. Returns false if nothing asks for us. */
 bool request_read(struct request *request, const struct site *site, bool site_must_be_good);
 void request_free(struct request *request);
+_Noreturn void request_print_help(const struct site *site);
 _Noreturn void request_stop(const struct error *err);
 
 /* allocator.c: in sbatch and salloc, and then in the batch script's task, as the user. */
@@ -59,7 +60,6 @@ void allocator_start_script(spank_t spank);
 void srun_init(void);
 void srun_prepare(const struct site *site, unsigned component);
 void srun_launch(spank_t spank);
-void srun_finish(void);
 
 /* stepd.c: as root. Never fails. Returns NULL for a step that is none of our business. */
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site);

@@ -10,6 +10,7 @@
 
 #include "config/profile_dirs.h"
 #include "spank/hooks.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #define TO_NODES "_SLURM_SPANK_OPTION_idr_torch_idr_torch"
@@ -29,6 +30,7 @@ static bool has_inherited;
 static struct buf given; /* the command's own values, each with its NUL */
 static unsigned given_count;
 static bool replacing;
+static struct site site_line;
 
 static bool was_given(const char *value)
 {
@@ -36,6 +38,29 @@ static bool was_given(const char *value)
         if (strcmp(given.data + at, value) == 0)
             return true;
     return false;
+}
+
+/* It cannot wait for a hook: srun wants a program first, and sbatch reads a script. */
+static void answer_help(const char *value)
+{
+    struct settings settings = settings_defaults;
+    struct error unused;
+
+    if (layers_add(&settings, value, FROM_COMMAND, &unused) == 0 && settings.help)
+        request_print_help(&site_line);
+}
+
+static void answer_help_in_sbatch(void)
+{
+    static const char option[] = "--idr-torch=";
+    struct buf bytes = {0};
+    const char *start = file_read_kernel(&bytes, "/proc/self/cmdline");
+
+    /* The first word that is no option may be the script, whose arguments are its own. */
+    for (const char *word = start + strlen(start) + 1; word < start + bytes.len && *word == '-'; word += strlen(word) + 1)
+        if (text_starts_with(word, option))
+            answer_help(word + strlen(option));
+    buf_free(&bytes);
 }
 
 static int on_option(int id, const char *value, int remote)
@@ -51,13 +76,14 @@ static int on_option(int id, const char *value, int remote)
         TEXT_COPY(inherited, last);
         has_inherited = true;
     } else {
+        answer_help(last);
         given_count += !was_given(last);
         buf_add(&given, last, strlen(last) + 1);
     }
     return 0;
 }
 
-void option_register(spank_t spank)
+void option_register(spank_t spank, struct site site)
 {
     static char help[640];
     struct spank_option spec = {"idr-torch", "[SETTINGS]", help, 2, 0, on_option};
@@ -69,6 +95,9 @@ void option_register(spank_t spank)
     TEXT_COPY(help, buf_text(&text));
     buf_free(&text);
     spank_option_register(spank, &spec);
+    site_line = site;
+    if (spank_context() == S_CTX_ALLOCATOR)
+        answer_help_in_sbatch();
 }
 
 const char *option_last(void)

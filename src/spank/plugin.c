@@ -16,11 +16,9 @@ static bool is_repeat(unsigned *calls)
 
 int slurm_spank_init(spank_t spank, int ac, char **argv)
 {
-    (void)ac;
-    (void)argv;
     if ((!loads && copies_have_earlier()) || loads++)
         return 0;
-    option_register(spank);
+    option_register(spank, (struct site){ac, argv});
     if (spank_context() == S_CTX_LOCAL)
         srun_init();
     return 0;
@@ -85,7 +83,6 @@ int slurm_spank_exit(spank_t spank, int ac, char **argv)
     (void)spank;
     (void)ac;
     (void)argv;
-    srun_finish();
     if (node)
         node_free(node);
     node = NULL;

@@ -29,7 +29,7 @@ static void clear_leftovers(void)
 }
 
 /* "idr-torch doctor" reads the first and the last line. */
-static _Noreturn void print_help(const struct site *site)
+_Noreturn void request_print_help(const struct site *site)
 {
     struct buf text = {0};
 
@@ -65,7 +65,7 @@ bool request_read(struct request *request, const struct site *site, bool site_mu
         request_stop(&err);
     request->settings = request->user;
     if (request->user.help)
-        print_help(site);
+        request_print_help(site);
     if (!asked || request->user.off)
         return asked;
     if (layers_add_words(&line, site->count, site->words, FROM_SITE, &err) < 0) {

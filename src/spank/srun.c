@@ -16,6 +16,7 @@
 #include "step/task_count.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "watch/monitor.h"
 
 /* What srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U
@@ -28,7 +29,6 @@ static struct ticket ticket;
 static int listener = -1;
 static struct session *session;
 static pid_t own_process;
-static struct session_result result;
 
 static void to_verbose(const char *line)
 {
@@ -36,15 +36,19 @@ static void to_verbose(const char *line)
 }
 
 /*
- * SPANK has no say in srun's exit code. This handler is older than srun's own, so it runs after
- * them all. It uses _exit(), since exit() in a handler is undefined.
+ * SPANK neither shows srun's exit code nor lets us set it. This handler is older than srun's own,
+ * so it runs after them all. It uses _exit(), since exit() in a handler is undefined.
  */
-static void set_exit_code(int status, void *unused)
+static void finish(int status, void *unused)
 {
     (void)unused;
+    /* A child of srun runs the exit handlers too, without our thread. */
+    if (!session || own_process != getpid())
+        return;
+    struct session_result result = session_stop(session, status != EXIT_SUCCESS);
     /* An srun that ends before it has heard of any task's exit reports success. */
     int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : result.exit_code;
-    if (!code || own_process != getpid())
+    if (!code)
         return;
     fflush(NULL);
     _exit(code);
@@ -56,7 +60,7 @@ void srun_init(void)
     /* srun sets these variables itself before it launches. */
     job_has_task_count = task_count_in_env(environ);
     log_set_outlets(NULL, to_verbose);
-    on_exit(set_exit_code, NULL);
+    on_exit(finish, NULL);
 }
 
 static void export(const char *name, const struct buf *value)
@@ -152,7 +156,7 @@ static void find_needs(struct session_config *config)
 static void start_session(uint32_t nodes)
 {
     struct session_config config = {.settings = request.settings,
-                                    .kill_wait = internals_kill_wait(),
+                                    .watch = &watch_phase, .kill_wait = internals_kill_wait(),
                                     .launched = internals_launched_tasks,
                                     .end_step = end_step};
     struct error err;
@@ -215,12 +219,4 @@ void srun_launch(spank_t spank)
     if (is_on && !request.settings.rendezvous_off &&
         (nodes > 1 || is_heterogeneous || request.settings.watch))
         start_session(nodes);
-}
-
-void srun_finish(void)
-{
-    /* A child of srun runs the exit handlers too, without our thread. */
-    if (session && own_process == getpid())
-        result = session_stop(session);
-    session = NULL;
 }

@@ -1,5 +1,8 @@
 /* task_init: the user's own process, just before it becomes the program. */
+#include <errno.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -11,6 +14,7 @@
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "watch/supervisor.h"
 
 struct task {
     spank_t spank;
@@ -142,6 +146,18 @@ static int prepare(struct task *task)
                : 0;
 }
 
+static void start_watch(const struct task *task)
+{
+    struct supervision supervision = {task->node, task->facts.rank, task->layout.program.kind, internals_proctrack(), NULL};
+    char pid[16];
+
+    spank_get_item(task->spank, S_JOB_ENV, &supervision.env);
+    if (!supervisor_start(&supervision))
+        log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank, strerror(errno));
+    snprintf(pid, sizeof pid, "%d", getpid());
+    spank_setenv(task->spank, "SLURM_TASK_PID", pid, 1);
+}
+
 void task_prepare(spank_t spank, struct node *node)
 {
     struct task task = {.spank = spank, .node = node};
@@ -153,5 +169,7 @@ void task_prepare(spank_t spank, struct node *node)
         _exit(EXIT_FAILURE);
     rules_free(&task.rules);
     buf_free(&task.settings);
+    if (node->shared.data->decision.watch)
+        start_watch(&task);
     end_waiting();
 }

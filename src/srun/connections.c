@@ -141,7 +141,10 @@ static bool deliver(struct connections *all, struct connection *peer)
 
 static void receive(struct connections *all, struct connection *peer)
 {
-    if (io_receive(peer->fd, &peer->in) >= 0 && deliver(all, peer))
+    int got = io_receive(peer->fd, &peer->in);
+
+    peer->broken = got < 0 && errno;
+    if (got >= 0 && deliver(all, peer))
         return;
     if (peer->name)
         all->events->lost(all->owner, peer);

@@ -14,6 +14,7 @@ struct connection {
     uint32_t capabilities;
     uint32_t member; /* its node rank, once the nodes are ordered */
     bool checked_in;
+    bool broken; /* it ended with an error, and not in order */
     struct buf in;
     struct buf out;
 };

@@ -17,7 +17,7 @@ struct phase {
     void (*frame)(struct session *session, struct connection *node, const struct frame *frame);
     void (*lost)(struct session *session, struct connection *node);
     void (*tick)(struct session *session);   /* four times a second */
-    void (*finish)(struct session *session); /* srun is about to exit; on its main thread */
+    void (*finish)(struct session *session, bool slurm_failed); /* at exit, on srun's own thread */
     void (*leave)(struct session *session);  /* frees what the state holds */
 };
 

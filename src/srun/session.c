@@ -204,12 +204,12 @@ struct session *session_start(int listener, const struct session_config *config,
     return NULL;
 }
 
-struct session_result session_stop(struct session *session)
+struct session_result session_stop(struct session *session, bool slurm_failed)
 {
     connections_stop(&session->connections);
     pthread_join(session->thread, NULL);
     if (session->phase->finish)
-        session->phase->finish(session);
+        session->phase->finish(session, slurm_failed);
 
     struct session_result result = session->result;
     leave_phase(session);

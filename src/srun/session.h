@@ -30,6 +30,6 @@ struct session_result {
 };
 
 /* Joins the thread, lets the last phase speak, and frees everything. */
-struct session_result session_stop(struct session *session);
+struct session_result session_stop(struct session *session, bool slurm_failed);
 
 #endif

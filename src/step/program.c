@@ -51,6 +51,7 @@ static const char switches[] = "-m --module --no-python --run-path --standalone 
 struct words {
     const char *items[WORDS_MAX + 1]; /* ends with NULL */
     size_t count;
+    size_t script; /* where the words of a shell's script start */
     char text[TEXT_MAX];
 };
 
@@ -93,6 +94,7 @@ static void split(struct words *words, char *const *argv)
         const char *option = argv[i + 1];
         if (text_is_one_of(text_base_name(argv[i]), shells) && option && option[0] == '-' &&
             option[1] != '-' && strchr(option, 'c') && argv[i + 2]) {
+            words->script = words->count;
             split_script(words, argv[i + 2]);
             return;
         }
@@ -193,9 +195,6 @@ static struct program read_known(const struct known *row, const char *const *at,
 
     if (!is_module && *row->subcommand && (!*++at || strcmp(*at, row->subcommand) != 0))
         return (struct program){0};
-    /* A later command may need the task's own rank. */
-    if (row->kind != PROGRAM_LAUNCHER && *next_command(at))
-        return (struct program){0};
     read_options(&program, row, at + 1);
     return program;
 }
@@ -231,8 +230,13 @@ struct program program_read(char *const *argv)
             continue;
         }
         if (!is_value && !strchr(*at, '=')) {
-            if (find(name, false))
-                return read_known(find(name, false), at, false);
+            const struct known *row = find(name, false);
+            /* A later command of the same script may need the task's own rank. */
+            if (row && row->kind != PROGRAM_LAUNCHER && at >= words.items + words.script &&
+                *next_command(at))
+                break;
+            if (row)
+                return read_known(row, at, false);
             if (is_python(name))
                 return read_python(at);
             wrapped |= text_is_one_of(name, wrappers);

@@ -57,7 +57,7 @@ static void remember(struct roster *roster, const struct checkin *in)
 
 int roster_add(struct roster *roster, const struct checkin *checkin, void *owner, struct error *err)
 {
-    struct member member = {checkin->first_rank, checkin->list_index, NULL, NULL, owner};
+    struct member member = {checkin->first_rank, checkin->list_index, checkin->tasks, NULL, NULL, owner};
 
     if (check(roster, checkin, err) < 0)
         return -1;

@@ -8,6 +8,7 @@
 struct member {
     uint32_t first_rank;
     uint32_t list_index;
+    uint32_t tasks;
     char *name;          /* the node's, and after its NUL its line of the summary */
     struct offer *offer; /* NULL if it takes no part in the network check */
     void *owner;

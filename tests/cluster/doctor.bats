@@ -35,12 +35,66 @@ diagnose() {
     assert_has "look for a loop"
 }
 
-@test "slurm.conf's Include, PlugStackConfig and PluginDir are followed" {
-    echo "optional spank_idr_torch.so" >stack
-    printf '%s\r\n' "plugstackconfig = $PWD/stack" "PluginDir=/nowhere:${PLUGIN%/*}" >extra.conf
-    echo "Include extra.conf" >slurm.conf
-    SLURM_CONF=$PWD/slurm.conf run idr-torch doctor
+@test "the doctor follows this host's slurm.conf as Slurm does" {
+    # Slurm expands %c. Its releases differ on where a nested Include starts.
+    mkdir conf.d
+    ln -s ../extra.conf conf.d/
+    echo "optional $PLUGIN quiet" >stack
+    { cat "$SLURM_CONF" && echo "Include conf.d/%c.conf"; } >slurm.conf
+    echo "Include extra.conf" >conf.d/test.conf
+    echo "PlugStackConfig=$PWD/stack" >extra.conf
+    : >"$CLUSTER"/etc/plugstack.conf
+    SLURM_CONF=$PWD/slurm.conf run user idr-torch doctor
+    assert_success
     assert_has "$PLUGIN is built for"
+    # A relative path works from this folder alone.
+    echo "PlugStackConfig=stack" >extra.conf
+    SLURM_CONF=$PWD/slurm.conf run user idr-torch doctor
+    assert_failure
+    assert_has "error: srun does not offer --idr-torch here"
+}
+
+@test "a plugin that the loader refuses" {
+    # As if it were built on a newer system: it needs a version of libc that does not exist.
+    LC_ALL=C sed 's/GLIBC_2\.14/GLIBC_2.99/g' "$PLUGIN" >spank_idr_torch.so
+    diagnose 1 "optional $PWD/spank_idr_torch.so"
+    assert_has "spank_idr_torch.so cannot be loaded"
+    assert_has "GLIBC_2.99"
+    cp plugstack.conf "$CLUSTER"/etc/plugstack.conf
+    run user idr-torch doctor
+    assert_failure
+    run srun --idr-torch true
+    assert_has "unrecognized option"
+}
+
+@test "--quiet, --json, and like findings of many nodes on one line" {
+    run user idr-torch doctor --quiet
+    assert_success
+    assert_equal "$output" ""
+    for node in n2 n3 n4; do edit_hosts $node "s/.* $node\$/127.0.1.1 $node/"; done
+    run user idr-torch doctor --quiet --nodes 'n[1-4]'
+    assert_success
+    assert_equal "${output%%, so *}" "n[2-4]: warning: the host name resolves to loopback"
+    run user sh -c 'srun -l -N4 idr-torch doctor | idr-torch doctor --fold --json'
+    assert_equal "$(python3 -c 'import json, sys
+report = json.load(sys.stdin)
+print(report["errors"], report["warnings"], *sorted({f["hosts"] for f in report["findings"]}))' <<<"$output")" \
+        "0 1 n1 n[1-4] n[2-4]"
+}
+
+@test "a site profile that a compute node lacks" {
+    mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
+    echo 'A = 1' >"$CLUSTER"/usr/etc/idr-torch/profiles/ours.profile
+    on n2 mount -t tmpfs none "$CLUSTER"/usr/etc
+    at_exit on n2 umount "$CLUSTER"/usr/etc
+    run user idr-torch doctor --quiet --nodes 'n[1-3]'
+    assert_failure
+    assert_equal "${output%%, and *}" "n2: error: the site's profiles differ from those on login"
+    plugstack profile=ours
+    run srun -N2 idr-torch doctor --quiet
+    assert_failure
+    assert_has "n2: error: $CLUSTER/etc/plugstack.conf:2: 'profile=ours'"
+    assert_lacks n1:
 }
 
 @test "the plugin is unreadable, for a user and as root sees it" {
@@ -81,14 +135,14 @@ diagnose() {
     diagnose 0 "optional $PLUGIN ports=11000-12000"
     assert_has "overlaps MpiParams, 12000-12999"
     diagnose 0 "optional $PLUGIN ports=13000-19999"
-    assert_lacks overlaps
+    assert_has "0 errors, 0 warnings"
 }
 
 @test "the order against pyxis" {
     diagnose 0 "optional $PLUGIN" "required /usr/lib/spank_pyxis.so"
     assert_has "warning: plugstack.conf:2: pyxis comes after our line"
     diagnose 0 "required /usr/lib/spank_pyxis.so" "optional $PLUGIN"
-    assert_lacks pyxis
+    assert_has "0 errors, 0 warnings"
 }
 
 @test "a host name that resolves to loopback" {

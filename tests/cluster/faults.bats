@@ -14,23 +14,17 @@ load helpers
     assert_no_harm
 }
 
-# node_plugstack NODE LINE: that node alone gets another line.
-node_plugstack() {
-    for dir in $CLUSTER/here "$CLUSTER"/nodes/*; do echo "$STACK $PLUGIN" >"$dir/stack"; done
-    echo "$2" >"$CLUSTER/nodes/$1/stack"
-    echo "include $CLUSTER/here/stack" >"$CLUSTER"/etc/plugstack.conf
-}
-
 @test "a bad site setting on one node" {
-    node_plugstack n2 "$STACK $PLUGIN timeout=0"
+    host_line n2 "$STACK $PLUGIN timeout=0"
     run srun -N3 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     assert_once "n2: plugstack.conf: 'timeout=0' is not valid"
     assert_no_harm
 }
 
 @test "srun's half does not run" {
-    node_plugstack n1 "$STACK $PLUGIN"
-    echo "$STACK $PLUGIN rendezvous=off" >"$CLUSTER"/here/stack
+    # As with --async: the nodes get the option, and no ticket.
+    first_release_on login
+    host_line login "$STACK $FIRST/lib/slurm/spank_idr_torch.so rendezvous=off"
     run srun -N2 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     assert_once "n1: srun's half of the plugin did not run.*rendezvous=off"
     assert_no_harm

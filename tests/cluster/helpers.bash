@@ -4,6 +4,7 @@
 CLUSTER=/run/cluster
 HERE=$CLUSTER/tests/cluster
 PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
+FIRST=$CLUSTER/usr/first
 PROBE=$HERE/probe
 ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
@@ -23,12 +24,13 @@ setup() {
     plugstack
     cd "$(as-user mktemp -d)" || return
     chmod 755 .
-    started=()
+    started=() undo=()
     ! declare -F populate >/dev/null || populate
 }
 
 teardown() {
     for pid in $(jobs -p); do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done
+    for command in "${undo[@]}"; do eval "$command"; done
     calm
     scancel --signal KILL --full --user user 2>/dev/null || true
     scancel --user user
@@ -43,6 +45,33 @@ plugstack() {
     } >$CLUSTER/etc/plugstack.conf
 }
 
+# host_line HOST LINE: that node, or "login", alone gets another plugstack line.
+host_line() {
+    local stack=$CLUSTER/etc/plugstack.conf dir
+    if ! grep -q here/stack $stack; then
+        for dir in $CLUSTER/here "$CLUSTER"/nodes/*; do grep -v saboteur $stack >"$dir/stack"; done
+        sed -i "/saboteur/!c include $CLUSTER/here/stack" $stack
+    fi
+    dir=$CLUSTER/nodes/$1
+    [[ $1 != login ]] || dir=$CLUSTER/here
+    echo "$2" >"$dir/stack"
+}
+
+# first_release_on HOST...
+first_release_on() {
+    [[ -d $FIRST || ${CI-} == true ]] || skip "the first release is built from git's history"
+    for host; do host_line "$host" "required $FIRST/lib/slurm/spank_idr_torch.so"; done
+}
+
+# block NODE RULE...: nftables rules for what arrives at a node.
+block() {
+    blocked+=("$1")
+    on "$1" nft "table inet t { chain c { type filter hook input priority 0; $(printf '%s; ' "${@:2}") }; }"
+}
+
+# at_exit COMMAND...: undoes a change to the cluster when the test ends.
+at_exit() { undo=("$(printf '%q ' "$@")" "${undo[@]}"); }
+
 # sabotage NODE FILE [LINE...]: see saboteur.c.
 sabotage() {
     printf '%s\n' "${@:3}" >"$CLUSTER/nodes/$1/$2"
@@ -56,6 +85,8 @@ calm() {
     rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
     for hosts in "$CLUSTER"/nodes/*/hosts; do cat $CLUSTER/etc/hosts >"$hosts"; done
     nft flush ruleset
+    for node in "${blocked[@]}"; do on "$node" nft flush ruleset; done
+    blocked=()
 }
 
 # edit_hosts NODE SED_SCRIPT. In place, since the file is mounted.
@@ -76,8 +107,10 @@ profile() {
 batch() {
     { echo '#!/bin/bash -e' && cat; } >job.sh
     local id
+    rm -f job.out
     id=$(sbatch --parsable -o job.out --open-mode=append "$@" job.sh)
     LIMIT=150 await job_is_over "$id"
+    status=0
     output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
     [[ $(scontrol show job "$id") == *JobState=COMPLETED* ]] || fail "the job failed"
 }
@@ -160,8 +193,12 @@ assert_success() { ((status == 0)) || fail "exit code $status"; }
 assert_failure() { ((status != 0)) || fail "exit code 0"; }
 assert_has() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
 assert_lacks() { [[ $output != *"$1"* ]] || fail "unexpected: $1"; }
-assert_silent() { assert_lacks idr-torch:; }
+assert_silent() { assert_success && assert_lacks idr-torch:; }
+assert_only() { assert_once "$1" && assert_equal "$(grep -c idr-torch: <<<"$output")" 1; }
 assert_once() { [[ $(grep -c "^idr-torch: .*$1" <<<"$output") == 1 ]] || fail "not once: $1"; }
+
+# assert_verdict CODE LINE: srun's exit code, and its last line.
+assert_verdict() { assert_equal "$status $(tail -n 1 <<<"$output" | tr -d '\r')" "$1 idr-torch: $2"; }
 
 # The output's lines in any order, apart from messages.
 assert_lines() {

@@ -17,3 +17,15 @@ load helpers
     run srun -N2 --idr-torch=profile=jax,ports=3000-3003 printenv JAX_COORDINATOR_ADDRESS
     assert_lines "[fd77::1]:3003" "[fd77::1]:3003"
 }
+
+@test "the network check moves to another IPv6 network, and never to a link-local address" {
+    for node in n1 n2; do
+        block $node "tcp dport 6818 accept" "ct state established accept" "ip6 saddr fd77::1-fd77::2 meta l4proto tcp reject"
+    done
+    run srun -K -N2 --idr-torch "${ALLREDUCE[@]}"
+    assert_world "fd88::1 n1:0 n2:1 sum"
+    assert_only "at fd77::2 port .*using ib0 instead"
+    run srun -N2 --idr-torch=interface=fd88::/64 "$PROBE"
+    assert_world "fd88::1 n1:0 n2:1"
+    assert_silent
+}

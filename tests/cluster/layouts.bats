@@ -1,13 +1,13 @@
 # cluster: --conf MpiParams=ports=12000-12099
 load helpers
 
-@test "case 1: -N2 -n3" {
+@test "an uneven layout, -N2 -n3" {
     run srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,1 n2:2 sum"
     assert_silent
 }
 
-@test "case 1: 6,1,1 and 2(x3),1" {
+@test "6,1,1 and 2(x3),1" {
     run salloc -N4 --ntasks-per-node=2 srun -K -n7 --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,1 n2:2,3 n3:4,5 n4:6 sum"
     hostfile n1 n1 n1 n1 n1 n1 n2 n3
@@ -15,17 +15,17 @@ load helpers
     assert_world "10.77.0.1 n1:0,1,2,3,4,5 n2:6 n3:7 sum"
 }
 
-@test "case 1: -m cyclic" {
+@test "-m cyclic" {
     run srun -K -N2 -n3 -m cyclic --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,2 n2:1 sum"
 }
 
-@test "case 2: a step on the last two nodes of its job" {
+@test "a step on the last two nodes of its job" {
     batch -N3 <<<"srun -N2 -n2 -r1 --idr-torch $PROBE; srun -N2 -n2 -x n2 --idr-torch $PROBE"
     assert_world "10.77.0.2 n2:0 n3:1" "10.77.0.1 n1:0 n3:1"
 }
 
-@test "case 3: a host file" {
+@test "a host file" {
     hostfile n3 n1 n2
     run srun -K -n3 -m arbitrary --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.3 n3:0 n1:1 n2:2 sum"
@@ -39,7 +39,7 @@ load helpers
     assert_world "10.77.0.2 n2:0,2 n4:1,4 n1:3"
 }
 
-@test "case 4: a heterogeneous step" {
+@test "a heterogeneous step" {
     run srun -K --idr-torch -w n3 -n2 "${ALLREDUCE[@]}" : -w n1 -n2 "${ALLREDUCE[@]}"
     assert_world "10.77.0.3 n3:0,1 n1:2,3 sum"
 }
@@ -71,7 +71,7 @@ load helpers
     assert_world "10.77.0.3 n3:0 n1:1,2 n2:3,4"
 }
 
-@test "case 5: rank 0 on a node whose NodeName does not resolve" {
+@test "rank 0 on a node whose NodeName does not resolve" {
     run getent hosts unlisted
     assert_failure
     hostfile unlisted n1
@@ -79,7 +79,7 @@ load helpers
     assert_world "10.77.0.5 unlisted:0 n1:1 sum"
 }
 
-@test "case 6: four steps of one job at once on the same nodes" {
+@test "four steps of one job at once on the same nodes" {
     # Each step waits for all four, so that they do overlap.
     cat >step <<-EOF
 		touch up.\$SLURM_STEP_ID
@@ -92,7 +92,7 @@ load helpers
     assert_equal "$(ports_seen | awk '{ print int($1 / 4) }' | uniq | wc -l)" 4
 }
 
-@test "case 7: --export=NONE, and a list of names" {
+@test "--export=NONE, and a list of names" {
     for export in NONE HOME; do
         run srun -N2 -n3 --export=$export --idr-torch "$PROBE"
         assert_world "10.77.0.1 n1:0,1 n2:2"

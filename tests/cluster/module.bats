@@ -84,11 +84,11 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
     alone <<-EOF
 		import idr_torch, torch.distributed as dist
 		idr_torch.init("gloo")
-		first = id(dist.group.WORLD)
+		first = dist.group.WORLD
 		idr_torch.init("gloo")
-		assert id(dist.group.WORLD) == first
-		idr_torch.init("gloo", force_init=True)
-		assert dist.is_initialized()
+		assert dist.group.WORLD is first
+		idr_torch.init("gloo", force_init=True, store=dist.HashStore())
+		assert dist.is_initialized() and dist.group.WORLD is not first
 	EOF
     assert_success
     assert_has "a process group exists; keeping it"
@@ -113,4 +113,71 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
 		print(idr_torch.rank, os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"])
 	EOF
     assert_equal "$output" $'high None\n3 high 2003'
+}
+
+@test "under a plain srun the module asks the command once, and without it raises" {
+    export PYTHONPATH=$CLUSTER/usr/share/idr-torch/python
+    cat >train.py <<-EOF
+		import idr_torch, subprocess, torch
+		idr_torch.rank
+		subprocess.run = None
+		idr_torch.init()
+		total = torch.ones(1)
+		torch.distributed.all_reduce(total)
+		print(f"{idr_torch.current_API} {idr_torch.rank} {idr_torch.local_world_size} {total.item()}")
+		assert idr_torch.get_launcher_API().jobid() > 0
+		torch.distributed.barrier()
+	EOF
+    run srun -K -N2 -n3 "${PYTHON[@]}" train.py
+    assert_lines "Slurm 0 2 3.0" "Slurm 1 2 3.0" "Slurm 2 1 3.0"
+    cp -r "$PYTHONPATH" elsewhere
+    run srun -n2 env PATH=/nowhere PYTHONPATH=elsewhere "$CLUSTER"/bin/python3 -Bc 'from idr_torch import rank'
+    assert_failure
+    assert_equal "$(grep -c "RuntimeError: idr_torch: this is one of 2 tasks.*use srun --idr-torch" <<<"$output")" 2
+}
+
+@test "another launcher's RANK and WORLD_SIZE stay" {
+    export PYTHONPATH=$CLUSTER/usr/share/idr-torch/python
+    show='import idr_torch as i, os; print(i.rank, i.world_size, i.current_API, os.environ["RANK"])'
+    run srun -n2 sh -c 'RANK=$((SLURM_PROCID + 4)) WORLD_SIZE=8 exec python3 -Bc "$0"' "$show"
+    assert_lines "4 8 Environment 4" "5 8 Environment 5"
+    RANK=0 WORLD_SIZE=2 run srun -n2 python3 -Bc "$show"
+    assert_has "RANK=0 and WORLD_SIZE=2 are kept, but this is Slurm's task 1"
+}
+
+@test "init() with GPUs that this PyTorch cannot use warns, and takes the CPU" {
+    run srun --gpus=1 $FLAG "${PYTHON[@]}" -c \
+        'import idr_torch; print(idr_torch.init(backend="nccl"), idr_torch.device)'
+    assert_success
+    assert_has "cpu cpu"
+    assert_has "this PyTorch cannot use cuda"
+}
+
+@test "every public name and import path of idr_torch 2.5.0" {
+    alone <<-EOF
+		import types, idr_torch
+		from idr_torch import __version__, all_APIs, crawl_module_for_APIs, decorate_methods
+		from idr_torch import config, modifiers, notebook, summary_str, utils
+		from idr_torch.api import DefaultAPI, SlurmAPI, TorchElasticAPI, UndistributedWarning
+		from idr_torch.api.base import API, depends_on_torch, keep_as_func
+		from idr_torch.api.default import DefaultAPI
+		from idr_torch.api.modifiers import AutoMasterAddressPort
+		from idr_torch.api.modifiers.decorate_methods import decorate_methods
+		from idr_torch.api.slurm import SlurmAPI
+		from idr_torch.api.torchelastic import TorchElasticAPI
+		from idr_torch.notebook import cleanup, enable, launch, pull, push
+		from idr_torch.utils import IdrTorchWarning, warning_filter
+
+		assert __version__ == "2.5.0+spank.$(idr-torch --version | cut -d' ' -f2)"
+		assert summary_str(tab_length=1).startswith("Sequential(\n rank=0,")
+		assert SlurmAPI.get_first_host("a[01-03]b,c") == "a01b" and len(config.__all__) == 23
+
+		class Mine(DefaultAPI):
+		    priority, name = 20000, "Mine"
+
+		decorate_methods(Mine, func_to_apply=lambda method: lambda self: 7)
+		crawl_module_for_APIs(types.SimpleNamespace(Mine=Mine, API=API, other=1))
+		print(idr_torch.current_API, idr_torch.rank, len(all_APIs))
+	EOF
+    assert_has "Mine 7 5"
 }

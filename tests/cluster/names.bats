@@ -6,7 +6,7 @@
 # cluster: --names n801,n869,n583,n90
 load helpers
 
-@test "case 12: nodes keep their names, in list order and in another" {
+@test "nodes keep their names, in list order and in another" {
     mapfile -t names < <(sed -n 's/^NodeName=\([^ ]*\).*/\1/p' "$SLURM_CONF")
     for order in "0 1 2 3" "2 0 3 1"; do
         chosen=() world="10.77.0.$((${order%% *} + 1))"

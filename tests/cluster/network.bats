@@ -6,13 +6,13 @@ loopback_names() {
     for node in n1 n2 n3; do edit_hosts $node "s/.* $node\$/127.0.1.1 $node/"; done
 }
 
-@test "case 9: every node resolves its own name to 127.0.1.1" {
+@test "every node resolves its own name to 127.0.1.1" {
     loopback_names
     run srun -K -N2 --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0 n2:1 sum"
 }
 
-@test "case 9 from a batch script, where the master reaches srun over loopback" {
+@test "loopback names in a batch script, where the master reaches srun over loopback" {
     loopback_names
     batch -N2 <<<"srun -K --idr-torch ${ALLREDUCE[*]}"
     assert_world "10.77.0.1 n1:0 n2:1 sum"
@@ -28,6 +28,7 @@ loopback_names() {
     assert_lines "n2 10.77.0.2 - -"
     GLOO_SOCKET_IFNAME=mine run srun -N2 --idr-torch=interface=ib0 "${show[@]}"
     assert_lines "n1 10.88.0.1 mine ib0" "n2 10.88.0.1 mine ib0"
+    assert_only "GLOO_SOCKET_IFNAME=mine names no interface"
 }
 
 @test "the master's own name chooses its network, unless it names another host" {
@@ -45,7 +46,7 @@ loopback_names() {
     assert_no_harm
 }
 
-@test "case 10: the one free block is found among other programs' listeners" {
+@test "the one free block is found among other programs' listeners" {
     listen_on n1 {3000..3017} {3022..3039}
     run srun -N2 --idr-torch=ports=3000-3039 "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
@@ -69,7 +70,7 @@ loopback_names() {
     await connections_are 0
 }
 
-@test "case 11: interface= puts the master and Gloo on the second network" {
+@test "interface= puts the master and Gloo on the second network" {
     on n1 nft 'table inet t { chain c { type filter hook input priority 0; ip saddr 10.77.0.2 drop; }; }'
     run srun -K -N2 --idr-torch=interface=ib0 "${ALLREDUCE[@]}"
     on n1 nft flush ruleset

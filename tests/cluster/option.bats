@@ -5,6 +5,7 @@ load helpers
 @test "--help shows the option and its settings" {
     for command in srun sbatch salloc; do
         run user $command --help
+        assert_success
         assert_has "--idr-torch"
         assert_has "interface=NAME"
     done
@@ -21,7 +22,7 @@ load helpers
         done
     done
     run srun --idr-torch=verbos true
-    assert_once "'verbos' is not a setting; use on, off, verbose, quiet, addr=HOST"
+    assert_once "'verbos' is not a setting; use on, off, help, verbose, quiet, addr=HOST"
     assert_equal "$(srun printenv SLURM_JOB_ID)" $((before + 1))
 }
 
@@ -58,6 +59,18 @@ LOCAL_RANK LOCAL_WORLD_SIZE MASTER_ADDR MASTER_PORT NODE_RANK PET_MASTER_ADDR PE
 PET_NNODES PET_NODE_RANK RANK WORLD_SIZE"
 }
 
+@test "IDR_TORCH_CPUS is the task's share of what it may use" {
+    show=(--idr-torch=quiet printenv IDR_TORCH_CPUS)
+    run srun -N1 -n2 --gpus-per-task=1 --cpus-per-gpu=4 "${show[@]}"
+    assert_lines 4 4
+    batch -n2 -c4 <<<"srun ${show[*]}"
+    assert_lines 4 4
+    run srun --exclusive -N1 -n2 "${show[@]}"
+    assert_lines 8 8
+    run srun -N1 -n20 -O "${show[@]}"
+    assert_equal "$(sort -u <<<"$output")" 1
+}
+
 @test "IDR_TORCH_CPUS is the step's own, and a task without GPUs has cpu" {
     batch -n2 -c4 <<-'EOF'
 		srun -n1 -c3 --idr-torch sh -c 'echo $IDR_TORCH_CPUS $IDR_TORCH_DEVICE "[$IDR_TORCH_GPU_IDS]"'
@@ -65,7 +78,7 @@ PET_NNODES PET_NODE_RANK RANK WORLD_SIZE"
     assert_has "3 cpu []"
 }
 
-@test "case 8: stale variables are replaced, with one notice" {
+@test "stale variables are replaced, with one notice" {
     export RANK=9 WORLD_SIZE=99 MASTER_ADDR=elsewhere MASTER_PORT=29500
     run srun -N2 --ntasks-per-node=2 --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0,1 n2:2,3"
@@ -85,7 +98,10 @@ PET_NNODES PET_NODE_RANK RANK WORLD_SIZE"
 
 @test "verbose prints one summary" {
     run srun -N2 -n3 -m cyclic --idr-torch=verbose,ports=2000-2003 true
-    assert_equal "$output" "idr-torch: 3 tasks on 2 nodes, master n1 (10.77.0.1), ports 2000-2003
+    assert_equal "$output" "idr-torch: release $(idr-torch --version | cut -d' ' -f2), settings: \
+verbose (command line), ports=2000-2003 (command line)
+idr-torch: network check: passed
+idr-torch: 3 tasks on 2 nodes, master n1 (10.77.0.1), ports 2000-2003
 idr-torch:   n1: ranks 0,2, no GPU
 idr-torch:   n2: rank 1, no GPU"
 }
@@ -123,7 +139,7 @@ idr-torch:   n2: rank 1, no GPU"
     assert_world "n1 n1:0 n2:1"
 }
 
-@test "case 16: sbatch's option reaches its steps, not its script, and off undoes it" {
+@test "sbatch's option reaches its steps, not its script, and off undoes it" {
     batch -N2 <<-EOF
 		#SBATCH --idr-torch
 		echo script "[\$RANK\$MASTER_ADDR]"
@@ -142,7 +158,7 @@ idr-torch:   n2: rank 1, no GPU"
     assert_lines "[]"
 }
 
-@test "case 17: a requeued job and steps in a row each get a fresh world" {
+@test "a requeued job and steps in a row each get a fresh world" {
     cat >job.sh <<-EOF
 		#!/bin/sh
 		srun --idr-torch $PROBE
@@ -160,7 +176,7 @@ idr-torch:   n2: rank 1, no GPU"
         "10.77.0.1 n1:0 n2:1" "10.77.0.1 n1:0,1 n2:2"
 }
 
-@test "case 18: no Slurm command in the task's PATH" {
+@test "no Slurm command in the task's PATH" {
     run srun -N2 --export=ALL,PATH=/nowhere --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"
 }

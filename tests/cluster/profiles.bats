@@ -9,17 +9,49 @@ load helpers
     run srun --idr-torch=profile=mine -w n3 printenv MINE : -w n1 printenv MINE
     assert_lines 0/2@n3 1/2@n1
     run srun --idr-torch=profile=mine env
+    assert_has MINE=0/1@n1
     assert_lacks SLURM_IDR_TORCH_
 }
 
-@test "the manual's example gives each task its thread count" {
-    profile mine 'OMP_NUM_THREADS ?= {cpus}'
+@test "profile=threads gives each task its thread count" {
     unset OMP_NUM_THREADS
-    run srun -N2 -c3 --idr-torch=profile=mine printenv OMP_NUM_THREADS
+    run srun -N2 -c3 --idr-torch=profile=threads printenv OMP_NUM_THREADS
     assert_lines 3 3
 }
 
-@test "the user's folder hides the site's, which hides the shipped one" {
+@test "a profile beside the code, with the job's facts" {
+    echo 'RUN = {user}/{array_job_id}_{array_task_id}/{restart_count}' >project.profile
+    batch --array=7 --idr-torch=profile=./project.profile <<<'cd /; echo $SLURM_ARRAY_JOB_ID; srun printenv RUN'
+    assert_equal "${output#*$'\n'}" "user/${output%%$'\n'*}_7/0"
+    run srun --idr-torch=profile=./project.profile sh -c 'echo "[$RUN]"'
+    assert_lines "[]"
+    run srun --idr-torch=profile=project.profile true
+    assert_only "write profile=./project.profile"
+    run srun --idr-torch=profile=./none true
+    assert_only "./none: cannot be read"
+}
+
+@test "a tilde is the home folder, and doubtful lines load with a warning" {
+    profile mine 'SEARCH ^= ~/lib' 'A=`hostname`' 'B =? 1' "C = '~/x'"
+    run srun -N2 --idr-torch=profile=mine printenv SEARCH A B C
+    assert_lines "$CLUSTER/home/lib"{,} '`hostname`'{,} '? 1'{,} "$(echo '~')/x"{,}
+    assert_once 'mine.profile:2: `hostname` stays text.*{hostname}'
+    assert_once "mine.profile:3: .*you may mean B ?= value"
+    run srun --idr-torch=profile=mine,quiet true
+    assert_silent
+}
+
+@test "a user's file goes on top of the site's profile of that name" {
+    mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
+    printf '%s\n' 'A = site' 'B = site' 'C ?= site' >"$CLUSTER"/usr/etc/idr-torch/profiles/ours.profile
+    profile ours 'B = user' 'C ?= user'
+    profile debug 'D = user'
+    plugstack profile=ours profile=debug
+    run srun --idr-torch sh -c 'echo $A $B $C $D $NCCL_DEBUG'
+    assert_lines "site user user user INFO"
+}
+
+@test "the user's folder beats the site's, which hides the shipped one" {
     mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
     echo 'NCCL_DEBUG = site' >"$CLUSTER"/usr/etc/idr-torch/profiles/debug.profile
     plugstack profile=debug
@@ -80,8 +112,10 @@ load helpers
     run srun -N2 --idr-torch=profile=jax,ports=3000-3003 printenv JAX_COORDINATOR_ADDRESS
     assert_lines 10.77.0.1:3003 10.77.0.1:3003
     NCCL_DEBUG=WARN run srun --idr-torch=profile=debug \
-        printenv NCCL_DEBUG PYTHONFAULTHANDLER PYTHONUNBUFFERED TORCH_DISTRIBUTED_DEBUG
-    assert_lines WARN 1 1 DETAIL
+        printenv NCCL_DEBUG PYTHONFAULTHANDLER PYTHONUNBUFFERED
+    assert_lines WARN 1 1
+    run srun -n2 --gpus-per-node=2 --idr-torch=profile=jax printenv JAX_LOCAL_DEVICE_IDS
+    assert_lines 0 1
     run srun -N2 --idr-torch=profile=apptainer,profile=jax,ports=3000-3003 \
         sh -c 'echo $APPTAINERENV_RANK $APPTAINERENV_JAX_COORDINATOR_ADDRESS'
     assert_lines "0 10.77.0.1:3003" "1 10.77.0.1:3003"

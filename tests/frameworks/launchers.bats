@@ -4,17 +4,17 @@ load helpers
 
 @test "DDP" {
     run srun -K -N3 --idr-torch python train.py
-    assert_success
+    assert_silent
     assert_has "step 20: loss 0.00"
     assert_has "over 3 ranks"
 }
 
 @test "init_device_mesh" {
     run srun -K -N2 --ntasks-per-node=2 --idr-torch python mesh.py
-    assert_results "0 2" "1 4" "2 2" "3 4"
+    assert_results_and_silence "0 2" "1 4" "2 2" "3 4"
 }
 
-@test "case 15: torchrun with no rendezvous flags" {
+@test "torchrun with no rendezvous flags" {
     run srun -K -N2 --ntasks-per-node=1 --idr-torch torchrun --nproc-per-node 2 worker.py
     assert_world_of 4
 }
@@ -24,6 +24,45 @@ load helpers
         'torchrun --nnodes $GROUP_WORLD_SIZE --nproc-per-node 1 --rdzv-backend c10d \
             --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT --rdzv-id $SLURM_JOB_ID worker.py'
     assert_world_of 2
+}
+
+@test "torchrun follows interface=, with static and with c10d" {
+    for node in n1 n2; do block $node "ip saddr 10.77.0.1-10.77.0.2 iifname eth0 th dport != 6818 th sport != 6818 drop"; done
+    run srun -K -N2 --idr-torch=interface=ib0 torchrun worker.py
+    assert_world_of 2
+    run srun -K -N2 --idr-torch=interface=ib0 sh -c \
+        'torchrun --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT worker.py'
+    assert_world_of 2
+}
+
+@test "torchrun --standalone gives each task a world of one, as without the flag" {
+    run srun -K -N2 --idr-torch torchrun --standalone worker.py
+    assert_results_and_silence "0/1 1" "0/1 1"
+}
+
+@test "profile=elastic recovers from one failure with one restart, static and c10d" {
+    run srun -K -N2 --idr-torch=profile=elastic torchrun --max-restarts 1 flaky.py
+    assert_world_of 2
+    rm failed
+    run srun -K -N2 --idr-torch=profile=elastic sh -c \
+        'torchrun --max-restarts 1 --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT flaky.py'
+    assert_world_of 2
+}
+
+@test "profile=debug prints little" {
+    run srun -K -N2 --idr-torch=profile=debug python train.py
+    assert_has "over 2 ranks"
+    assert_silent
+    ((${#lines[@]} < 10))
+}
+
+@test "a job array, each element with a world of its own" {
+    printf '%s\n' '#!/bin/sh' 'srun --idr-torch python worker.py' >array.sh
+    sbatch --wait --array=0-1 -N2 -o 'out.%a' array.sh
+    for element in 0 1; do
+        run cat out.$element
+        assert_world_of 2
+    done
 }
 
 @test "torchrun's workers get their own values from the module and from idr-torch run" {
@@ -40,7 +79,7 @@ load helpers
 
 @test "torch.profiler writes one trace for each rank" {
     run srun -K -N2 --idr-torch python with_profiler.py
-    assert_success
+    assert_silent
     run user python -c 'import glob, json
 for path in glob.glob("traces/*"):
     info = json.load(open(path))["distributedInfo"]
@@ -48,7 +87,7 @@ for path in glob.glob("traces/*"):
     assert_results "traces/n1 0 2" "traces/n2 1 2"
 }
 
-@test "every rank's stack from a hung step" {
+@test "every rank's stack from a hung step, with no stack reader" {
     start_srun -N2 --label --idr-torch=profile=debug python hang.py
     await eval '[[ $(grep -c "result hung" log) == 2 ]]'
     STEP=$(squeue -hs -o %i)

@@ -3,7 +3,7 @@ load helpers
 
 @test "Lightning" {
     run srun -K -N2 --ntasks-per-node=2 --idr-torch python with_lightning.py
-    assert_results {0..3}"/4 3.0"
+    assert_results_and_silence {0..3}"/4 3.0"
 }
 
 @test "Accelerate, in-process" {
@@ -29,20 +29,33 @@ load helpers
     assert_world_of 2
 }
 
-@test "ipyparallel engines" {
-    start as-user ipcontroller --ip='*'
-    await test -s "$CLUSTER"/home/.ipython/profile_default/security/ipcontroller-engine.json
-    start_srun -K -N2 --idr-torch ipengine
-    run user python notebook.py
-    assert_world_of 2
+@test "Hugging Face Trainer" {
+    run srun -K -N2 --idr-torch python with_trainer.py
+    assert_results_and_silence "0/2 3" "1/2 3"
 }
 
-@test "Apptainer with --cleanenv" {
+@test "FSDP" {
+    run srun -K -N2 --idr-torch python with_fsdp.py
+    assert_results_and_silence "0 4" "1 4"
+}
+
+@test "Ray" {
+    cp "$HERE"/../frameworks/with_ray.sh .
+    PATH=$FRAMEWORKS/../ray-default/bin:$PATH
+    export RAY_TMPDIR=$CLUSTER/here/scratch
+    run srun -N2 --wait=1 --idr-torch sh with_ray.sh
+    assert_has "result n1 n2"
+    assert_lacks idr-torch:
+}
+
+@test "Apptainer with --cleanenv, for PyTorch and for JAX" {
     # The image is this machine's own programs.
     mkdir -p image/{usr,etc,tmp,proc,sys,dev,var/tmp} "image$FRAMEWORKS"
     cp -P /bin /lib /lib64 image/ 2>/dev/null || true
     touch image/etc/{passwd,group,hosts,resolv.conf}
     export APPTAINER_BIND=/usr,$FRAMEWORKS APPTAINERENV_PREPEND_PATH=$FRAMEWORKS/bin
     run srun -K -N2 --idr-torch=profile=apptainer apptainer exec --cleanenv image python worker.py
+    assert_world_of 2
+    run srun -K -N2 --idr-torch=profile=jax apptainer exec --cleanenv image python with_jax.py
     assert_world_of 2
 }

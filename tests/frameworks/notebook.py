@@ -1,15 +1,19 @@
-"""What a notebook's %%px cell does."""
+"""Types cells into a real IPython."""
 
-import ipyparallel
+import sys
 
-client = ipyparallel.Client(timeout=90)
-client.wait_for_engines(2, timeout=90)
-cell = """
-import torch, torch.distributed as dist
-dist.init_process_group("gloo")
-total = torch.tensor([dist.get_rank() + 1])
-dist.all_reduce(total)
-line = f"result {dist.get_rank()}/{dist.get_world_size()} {total.item()}"
-"""
-client[:].execute(cell, block=True)
-print(*client[:]["line"], sep="\n")
+from IPython.core.interactiveshell import InteractiveShell
+
+shell = InteractiveShell.instance()
+for cell in [
+    open(sys.argv[1]).read(),
+    "import idr_torch, torch; idr_torch.init(); total = torch.tensor([idr_torch.rank + 1])",
+    "torch.distributed.all_reduce(total); place = (idr_torch.rank, idr_torch.hostname)",
+    "%autopx",
+    "idr_torch.notebook.push({'a': 1}, b=2); idr_torch.notebook.enable()",
+    "total = total.item() + a + b",
+    "%autopx",
+    "print('result', idr_torch.notebook.pull('place', 'total'))",
+    *sys.argv[2:],
+]:
+    shell.run_cell(cell).raise_error()

@@ -104,7 +104,11 @@ static void check_slurms_own(struct doctor *doctor)
                      "srun does not offer --idr-torch here (%s); see the other findings, or add "
                      "the line: " OUR_LINE,
                      srun.complaint.text);
-    if (srun.answer != SRUN_HAS_FLAG && conf) {
+    if (srun.answer == SRUN_TIMED_OUT) {
+        findings_add(findings, LEVEL_ERROR,
+                     "srun does not start within 5 s (%s); see slurm.conf and its includes",
+                     srun.complaint.text);
+    } else if (srun.answer != SRUN_HAS_FLAG && conf) {
         report_missing(doctor, path);
     } else if (!doctor->place[0] && srun.plugin[0]) {
         check_our_line(doctor, "srun's plugstack.conf", srun.plugin, srun.settings);

@@ -75,13 +75,13 @@ void slurm_ask_srun(struct slurm_srun *srun)
 {
     /* From the root folder, since nothing may depend on where a user stands. */
     static const char *const command[] = {
-        "sh", "-c", "cd / && unset " OPTIONS_VARIABLE " && exec srun --idr-torch=help", NULL};
+        "sh", "-c", "cd / && unset " OPTIONS_VARIABLE " && exec srun --idr-torch=help true", NULL};
     struct buf output = {0};
     int code = process_run(&output, OUTPUT_MAX, command, environ, ANSWER_MS);
 
     slurm_read_help(srun, output.data);
     if (code == PROCESS_NOT_FOUND || code == PROCESS_TIMED_OUT)
-        srun->answer = SRUN_SILENT;
+        srun->answer = code == PROCESS_NOT_FOUND ? SRUN_ABSENT : SRUN_TIMED_OUT;
     buf_free(&output);
 }
 

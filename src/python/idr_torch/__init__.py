@@ -7,11 +7,16 @@ import sys
 import types
 from typing import TYPE_CHECKING, Any
 
-from . import _launchers
-from .api import API, AutoMasterAddressPort, IdrTorchWarning
+from . import api, config, utils
+from .api import API, AutoMasterAddressPort, decorate_methods, modifiers
+from .interface import Interface
+from .utils import IdrTorchWarning
 
 if TYPE_CHECKING:
     import torch
+
+# The release of the idr_torch package whose interface this is, and then our own.
+__version__ = "2.5.0+spank.1.1.0"
 
 # Declared for type checkers, and never bound: __getattr__ answers each anew.
 rank: int
@@ -36,23 +41,7 @@ device: torch.device
 hostname: str
 current_API: str
 
-# Each method of API, and the attributes that it answers.
-_ANSWERS = {
-    "rank": "rank",
-    "local_rank": "local_rank",
-    "world_size": "world_size ntasks size",
-    "local_world_size": "local_world_size local_size ntasks_per_node",
-    "num_nodes": "num_nodes nnodes",
-    "cpus": "cpus cpus_per_task",
-    "gpus": "gpu_ids",
-    "nodelist": "nodelist",
-    "master_address": "master_addr master_address",
-    "port": "master_port",
-    "is_master": "is_master",
-    "device": "device",
-    "hostname": "hostname",
-}
-_METHODS = {name: method for method, names in _ANSWERS.items() for name in names.split()}
+_SUBMODULES = ("notebook", "profiler")
 _SUMMARY = (
     "rank",
     "local_rank",
@@ -70,16 +59,22 @@ __all__ = [
     "AutoMasterAddressPort",
     "IdrTorchWarning",
     "all_APIs",
+    "api",
+    "crawl_module_for_APIs",
+    "decorate_methods",
     "get_launcher_API",
     "init",
     "init_pg",
     "init_process_group",
+    "modifiers",
     "register_API",
     "register_api",
     "summary",
+    "summary_str",
+    "utils",
 ]
 
-all_APIs: list[API] = [_launchers.Plugin(), _launchers.TorchElastic(), _launchers.Sequential()]
+all_APIs: list[API] = [api.SlurmAPI(), api.TorchElasticAPI(), api.EnvironmentAPI(), api.DefaultAPI()]
 
 
 def register_api(api: API | type[API]) -> None:
@@ -88,9 +83,22 @@ def register_api(api: API | type[API]) -> None:
     all_APIs.sort(key=lambda each: -each.priority)
 
 
+def register_API(new_API: API | type[API] | None = None, *, api: Any = None) -> None:
+    """The same, with either name for its argument."""
+    register_api(new_API or api)
+
+
+def crawl_module_for_APIs(module: types.ModuleType) -> None:
+    """Add every launcher that a module holds, as a class or an instance."""
+    for member in list(vars(module).values()):
+        is_class = isinstance(member, type) and issubclass(member, API)
+        if isinstance(member, API) or (is_class and not member.__abstractmethods__):
+            register_api(member)
+
+
 def get_launcher_API() -> API:
     """The launcher that answers now."""
-    return next(api for api in all_APIs if api.is_launcher())
+    return next(each for each in all_APIs if each.is_launcher())
 
 
 def init_process_group(*args: Any, **kwargs: Any) -> torch.device:
@@ -98,34 +106,32 @@ def init_process_group(*args: Any, **kwargs: Any) -> torch.device:
     return get_launcher_API().init_process_group(*args, **kwargs)
 
 
-def summary(tab_length: int = 4) -> None:
-    """Print the launcher's name and its main answers."""
+def summary_str(tab_length: int = 4) -> str:
+    """The launcher's name and its main answers."""
     lines = "".join(f"{' ' * tab_length}{name}={__getattr__(name)},\n" for name in _SUMMARY)
-    print(f"{get_launcher_API().name}(\n{lines})")
+    return f"{get_launcher_API().name}(\n{lines})"
 
 
-register_API = register_api
+def summary(tab_length: int = 4) -> None:
+    """Print `summary_str`."""
+    print(summary_str(tab_length))
+
+
 init = init_pg = init_process_group
 
 
 def __getattr__(name: str) -> Any:
-    if name == "profiler":
-        return importlib.import_module(".profiler", __name__)
+    if name in _SUBMODULES:
+        return importlib.import_module(f".{name}", __name__)
     if name == "current_API":
         return get_launcher_API().name
-    if name not in _METHODS:
+    if name not in config.__all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(get_launcher_API(), _METHODS[name])()
+    return getattr(get_launcher_API(), getattr(config, name).__name__)()
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_METHODS, "current_API", "profiler"]
+    return sorted({*__all__, *config.__all__, *_SUBMODULES, "current_API", "__version__"})
 
 
-class _Module(types.ModuleType):
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle by name, so that a job gets its own values and not its submitter's."""
-        return importlib.import_module, (__name__,)
-
-
-sys.modules[__name__].__class__ = _Module
+sys.modules[__name__].__class__ = Interface

@@ -4,17 +4,35 @@ from __future__ import annotations
 
 import abc
 import functools
-import os
+import importlib.util
 import socket
 import warnings
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, TypeVar
+
+from ..utils import IdrTorchWarning, warn_once
 
 if TYPE_CHECKING:
     import torch
 
+_Function = TypeVar("_Function")
 
-class IdrTorchWarning(RuntimeWarning):
-    """The category of this module's warnings."""
+
+def keep_as_func(func: _Function) -> _Function:
+    """Mark a method that the module offers as a function, and not as an attribute."""
+    vars(func)["__keep_as_func__"] = True
+    return func
+
+
+def depends_on_torch(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function raise RuntimeError where PyTorch is not installed."""
+
+    @functools.wraps(func)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if not importlib.util.find_spec("torch"):
+            raise RuntimeError(f"idr_torch: {func.__name__} needs PyTorch; install it")
+        return func(*args, **kwargs)
+
+    return checked
 
 
 class API(abc.ABC):
@@ -22,6 +40,7 @@ class API(abc.ABC):
 
     priority: int = 5000
     name: str = "API"
+    _fell_back_to_cpu = False
 
     @abc.abstractmethod
     def is_launcher(self) -> bool:
@@ -69,13 +88,30 @@ class API(abc.ABC):
         count = torch.cuda.device_count()
         return torch.device(f"cuda:{self.local_rank() % count}" if count else "cpu")
 
+    def _usable_device(self) -> torch.device:
+        import torch
+
+        device = self.device()
+        backend = getattr(torch, device.type, None)
+        if device.type in ("cuda", "xpu") and not (backend and backend.is_available()):
+            warn_once(
+                f"the job has GPUs, but this PyTorch cannot use {device.type}, so it runs on the "
+                "CPU; install a build that can"
+            )
+            self._fell_back_to_cpu = True
+        return torch.device("cpu") if self._fell_back_to_cpu else device
+
+    @keep_as_func
     def init_process_group(
         self, *args: Any, force_init: bool = False, **kwargs: Any
     ) -> torch.device:
         """Call PyTorch's function of this name, and return this process's device."""
         import torch.distributed as dist
 
-        device = self.device()
+        device = self._usable_device()
+        if self._fell_back_to_cpu and (args[0] if args else kwargs.get("backend")) == "nccl":
+            args = ("gloo", *args[1:]) if args else ()
+            kwargs.pop("backend", None)
         if dist.is_initialized():
             outcome = "replacing it" if force_init else "keeping it; force_init=True replaces it"
             warnings.warn(f"idr_torch: a process group exists; {outcome}", IdrTorchWarning, 3)
@@ -88,35 +124,3 @@ class API(abc.ABC):
             defaults["backend"] = "nccl" if device.type == "cuda" else "gloo"
         dist.init_process_group(*args, **{**defaults, **kwargs})
         return device
-
-
-_Class = TypeVar("_Class", bound="type[API]")
-
-_EXPORTS = {
-    "MASTER_ADDR": "master_address",
-    "MASTER_PORT": "port",
-    "RANK": "rank",
-    "LOCAL_RANK": "local_rank",
-    "WORLD_SIZE": "world_size",
-    "LOCAL_WORLD_SIZE": "local_world_size",
-}
-
-
-def AutoMasterAddressPort(cls: _Class) -> _Class:
-    """Export the variables that `env://` reads, when the launcher first answers."""
-
-    def exporting(method: Any) -> Any:
-        @functools.wraps(method)
-        def wrapper(self: API, *args: Any, **kwargs: Any) -> Any:
-            if not vars(self).get("_exported"):
-                vars(self)["_exported"] = True  # first, since the getters below come back here
-                os.environ.update({k: str(getattr(self, m)()) for k, m in _EXPORTS.items()})
-            return method(self, *args, **kwargs)
-
-        return wrapper
-
-    # A launcher that is only being asked whether it is the one must change nothing.
-    for name, member in vars(API).items():
-        if callable(member) and not name.startswith("_") and name != "is_launcher":
-            setattr(cls, name, exporting(getattr(cls, name)))
-    return cls

@@ -1,0 +1,41 @@
+# cluster:
+# The network check must not cry wolf.
+# shellcheck disable=SC2016
+load helpers
+
+# 200 steps on three nodes, ten at a time, print nothing and keep their network.
+assert_healthy() {
+    run as-user timeout 400 salloc -Q -N3 sh -c \
+        'seq 200 | xargs -P 10 -I{} srun -Q --overlap --idr-torch printenv MASTER_ADDR'
+    assert_silent
+    assert_equal "$(grep -v '^srun: ' <<<"$output" | sort | uniq -c | xargs)" "600 10.77.0.1"
+}
+
+@test "2% of the packets between nodes are lost" {
+    for node in n1 n2 n3; do
+        block $node "ip saddr 10.77.0.1-10.77.0.3 th dport != 6818 th sport != 6818 numgen random mod 100 < 2 drop"
+    done
+    assert_healthy
+}
+
+# Puts a delay of 50 ms each way between a node and the switch of eth0.
+delay() {
+    ip -batch - <<-EOF
+		tuntap add near$1 mode tap
+		tuntap add far$1 mode tap
+		link add slow$1 type bridge
+		link set eth-$1 master slow$1
+		link set near$1 master slow$1 up
+		link set far$1 master eth0 up
+		link set slow$1 up
+	EOF
+    at_exit ip link set "eth-$1" master eth0
+    LOG=delay start python3 "$HERE/delay.py" "near$1" "far$1" 50
+}
+
+@test "50 ms of delay, on a loaded machine" {
+    delay 2
+    start sh -c 'while :; do :; done'
+    await on n2 bash -c ': </dev/tcp/10.77.0.1/6818'
+    assert_healthy
+}

@@ -1,0 +1,19 @@
+# cluster:
+load helpers
+
+@test "the manual's job_submit.lua turns the plugin on for batch jobs" {
+    sed -n '/^```lua/,/^```$/p' "$CLUSTER"/usr/share/doc/spank-idr-torch/docs/admin.md |
+        sed '1d; $d; s/"gpu"/"all"/' >"$CLUSTER"/etc/job_submit.lua
+    echo JobSubmitPlugins=lua >>"$SLURM_CONF"
+    controller=$(cat "$CLUSTER"/state/pid)
+    kill "$controller"
+    await is_over "$controller"
+    setsid slurmctld -D </dev/null &>/dev/null 3>&- &
+    disown
+    await eval 'scontrol show config | grep -q "JobSubmitPlugins.*lua"'
+    await cluster_is_idle
+    batch -N2 -p all <<<"srun $PROBE"
+    assert_world "10.77.0.1 n1:0 n2:1"
+    IDR_TORCH_OPTIONS=off batch -p all <<<'srun printenv RANK || echo unset'
+    assert_has unset
+}

@@ -1,0 +1,197 @@
+# cluster: --proctrack pgid
+# cluster: --proctrack linuxproc
+# The mechanics of watch. tests/frameworks has the table of failures, with stacks.
+# shellcheck disable=SC2016,SC2154
+load helpers
+
+FOUR=(-N2 --ntasks-per-node=2)
+
+# only RANK PYTHON: that rank runs this, and the others sleep.
+only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep(99)\n%s\n' "$@" >job.py; }
+
+running() { [[ $(grep -c '^up' log) == "$1" ]]; }
+
+@test "an exception in a Gloo loop" {
+    run srun "${FOUR[@]}" --idr-torch=watch python3 "$HERE/faulty.py" raise
+    assert_verdict 1 "rank 2 on n2 failed first: ValueError: bad shard 17 (exit 1); ranks 0-1,3 followed"
+}
+
+@test "a rank that leaves a Gloo loop with 0" {
+    run srun "${FOUR[@]}" --idr-torch=watch python3 "$HERE/faulty.py" leave
+    assert_verdict 1 "rank 2 on n2 left with exit 0 while the others still needed it; ranks 0-1,3 followed"
+}
+
+@test "one node, a heterogeneous step, labels, files and a terminal" {
+    only 1 'raise KeyError("x")'
+    line="failed first: KeyError: 'x' (exit 1); rank 0 followed"
+    for options in -n2 "-n2 -l" "-n2 -o out.%t" "-n2 -u"; do
+        # shellcheck disable=SC2086
+        run srun $options --idr-torch=watch,grace=0 python3 job.py
+        assert_verdict 1 "rank 1 on n1 $line"
+    done
+    grep -q "^KeyError" out.1
+    run srun --idr-torch=watch,grace=0 -w n3 python3 job.py : -w n2 python3 job.py
+    assert_verdict 1 "rank 1 on n2 $line"
+    only 0 'assert all(map(os.isatty, (0, 1, 2))); raise KeyError("x")'
+    await nothing_completes
+    run user script -qec "srun -N2 --pty --idr-torch=watch,grace=0 python3 job.py" /dev/null </dev/null
+    assert_verdict 1 "rank 0 on n1 failed first: KeyError: 'x' (exit 1); rank 1 followed"
+}
+
+@test "the others get their grace, and srun returns the culprit's code" {
+    run srun -N2 --idr-torch=watch sh -c '[ $RANK = 0 ] || { sleep 2; echo saved; }; exit 99'
+    assert_has saved
+    assert_verdict 99 "all 2 ranks failed alike (exit 99)"
+    run srun -n3 --idr-torch=watch sh -c \
+        'case $RANK in 0) sleep 1; exit 200 ;; 1) echo "no such file" >&2; exit 3 ;; esac'
+    assert_verdict 3 "rank 1 on n1 failed first: no such file (exit 3); rank 0 failed later"
+    run srun --idr-torch=watch sh -c 'kill -SEGV $$'
+    assert_verdict 139 "rank 0 on n1 failed: Segmentation fault (signal 11)"
+}
+
+@test "a rank that ignores SIGTERM gets Slurm's kill" {
+    run srun -N2 --idr-torch=watch,grace=0 sh -c \
+        '[ $RANK = 1 ] || { trap "" TERM; touch ready; exec sleep 99; }; until [ -e ready ]; do sleep 0.1; done; exit 7'
+    assert_verdict 7 "rank 1 on n2 failed first (exit 7); rank 0 followed"
+}
+
+@test "a stall is reported once, and stall-limit= ends the step" {
+    run srun -n3 --idr-torch=watch,stall=2,stall-limit=5 sh -c '[ $RANK = 1 ] || exec sleep 99'
+    groups="rank 1 on n1 has exited with 0; ranks 0,2 are sleeping (sleep)"
+    assert_once "no progress for 2 s; $groups$"
+    assert_verdict 1 "no progress for 5 s, so stall-limit= ended the step; $groups"
+}
+
+@test "a step that writes anywhere is not stalled" {
+    run srun -N2 -o out.%t --idr-torch=watch,stall=3,stall-limit=3 sh -c \
+        '[ $RANK = 1 ] || exec sleep 6; for i in $(seq 30); do echo $i; sleep 0.2; done'
+    assert_silent
+}
+
+@test "a lost node is named" {
+    start_srun "${FOUR[@]}" --idr-torch=watch,grace=2 python3 "$HERE/faulty.py" none
+    await running 4
+    mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER"/nodes/n2/pid)" --nslist net -x 'slurmstepd|idr-torch-watch')
+    kill -KILL "${pids[@]}"
+    finish_srun
+    assert_verdict 1 "n2 was lost: it died, or was cut off from srun; ranks 0-1 followed"
+}
+
+@test "a healthy program cannot tell: bytes, input, terminals, descriptors, signals and PMI" {
+    head -c 3000000 /dev/urandom >bytes
+    cat >show.py <<-'EOF'
+		import os, signal, socket
+		print([os.isatty(fd) for fd in range(3)], len(os.listdir("/proc/self/fd")),
+		      os.getpid() == int(os.environ["SLURM_TASK_PID"]), sorted(os.environ),
+		      [line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn"))])
+		if "PMI_FD" in os.environ:
+		    pmi = socket.socket(fileno=int(os.environ["PMI_FD"]))
+		    pmi.send(b"cmd=init pmi_version=1 pmi_subversion=1\n")
+		    print(pmi.recv(99))
+		    pmi.send(b"cmd=finalize\n")
+		    print(pmi.recv(99))
+	EOF
+    chmod 777 .
+    for way in watch=off watch; do
+        step=(srun "--idr-torch=$way")
+        {
+            "${step[@]}" sh -c 'cat; cat bytes >&2' <bytes 2>"err.$way" | cksum
+            cksum <"err.$way"
+            "${step[@]}" -o "both.$way.%t" sh -c 'for i in $(seq 500); do echo $i; echo e$i >&2; done'
+            cksum <"both.$way.0"
+            for option in --mpi=pmi2 --unbuffered; do "${step[@]}" $option python3 -S show.py; done
+            user script -qec "srun --pty --idr-torch=$way python3 -S show.py" /dev/null
+            "${step[@]}" -n2 sh -c '[ $RANK = 0 ] || { sleep 1; echo last; }'
+            for code in 0 5; do "${step[@]}" sh -c "exit $code" 2>/dev/null && echo 0 || echo $?; done
+        } >"$way" </dev/null
+    done
+    grep -q response_to_init watch
+    assert_equal "$(head -n 2 watch | uniq)" "$(cksum <bytes)"
+    diff watch=off watch
+}
+
+@test "each signal arrives once" {
+    start_srun -N2 --idr-torch=watch python3 -S "$HERE/signals.py"
+    await running 2
+    user scancel --signal=USR1 "$(squeue -hs -o %i)"
+    finish_srun
+    assert_lines up up "again: None" "again: None"
+    assert_silent
+}
+
+@test "a cancelled step and a time limit blame no rank" {
+    for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=USR1 $job.0' 'kill $srun_pid'; do
+        start_srun "${FOUR[@]}" --idr-torch=watch sh -c 'trap "exit 3" TERM; echo up; sleep 99 & wait'
+        await running 4
+        job=$(squeue -h -o %i)
+        eval "$cancel"
+        finish_srun
+        assert_lacks idr-torch:
+        rm log
+        await cluster_is_idle
+    done
+    start_srun -N2 --idr-torch=watch sh -c 'echo up; exec sleep 99'
+    await running 2
+    scontrol update JobId="$(squeue -h -o %i)" EndTime=now+1
+    LIMIT=90 finish_srun
+    assert_has "TIME LIMIT"
+    assert_lacks idr-torch:
+}
+
+@test "a suspended job is not stalled" {
+    start_srun -N2 --idr-torch=watch,stall=4,stall-limit=4 sh -c 'echo up; until [ -e stop ]; do echo; sleep 0.2; done'
+    await running 2
+    job=$(squeue -h -o %i)
+    scontrol suspend "$job"
+    began=$SECONDS
+    await eval '((SECONDS > began + 8))'
+    lines_before=$(wc -l <log)
+    scontrol resume "$job"
+    await eval '(($(wc -l <log) > lines_before + 20))'
+    touch stop
+    finish_srun
+    assert_silent
+}
+
+@test "a cut link to srun ends nothing" {
+    for verdict in drop "reject with tcp reset"; do
+        start_srun -N2 --idr-torch=watch,stall=0,stall-limit=2 sh -c \
+            'echo up; until [ -e stop ]; do [ $RANK = 0 ] || echo; sleep 0.2; done'
+        await running 2
+        nft "table inet t { chain c { type filter hook input priority 0;
+            ip saddr 10.77.0.2 tcp dport $(our_connections | head -n 1) $verdict; }; }"
+        await eval '(($(wc -l <log) > 25))'
+        touch stop
+        finish_srun
+        assert_silent
+        calm
+        rm log stop
+    done
+}
+
+@test "memory is bounded whatever the program prints, and without watch nothing of ours stays" {
+    run srun -o /dev/null --idr-torch=watch sh -c \
+        'head -c 50000000 /dev/zero | tr "\0" x >&2; yes Traceback | head -n 2000000 >&2
+         ps -o user=,comm=,rss= -p $PPID >ours'
+    assert_silent
+    read -r owner name kib <ours
+    assert_equal "$owner $name" "user idr-torch-watch"
+    ((kib < 16000))
+    run srun --idr-torch sh -c 'ps -o comm= -p $PPID; pgrep idr-torch || echo none'
+    assert_lines slurmstepd none
+}
+
+@test "stacks shows each process's state where there is no reader, and leaves the step running" {
+    start_srun -w n2 sh -c 'echo up; exec sleep 99' : -w n1 -n2 sh -c 'echo up; [ $SLURM_PROCID = 2 ] || exec sleep 99'
+    await running 3
+    job=$(squeue -h -o %A | sort -n | head -n 1)
+    run user idr-torch stacks "$job.0"
+    assert_lines "rank 2 has exited" "ranks 0-1 on n[1-2] are sleeping (sleep)"
+    assert_only "install py-spy or pystack"
+    run user idr-torch stacks "$job.7"
+    assert_failure
+    assert_only "runs no step 7"
+    run user idr-torch stacks 99999
+    assert_only "'99999' is not a running job of yours"
+    kill -0 "$srun_pid"
+}

@@ -1,0 +1,32 @@
+# cluster: -- env MPI=openmpi
+# cluster: -- env MPI=mpich
+# shellcheck disable=SC2016
+load helpers
+
+PATH=$FRAMEWORKS/../$MPI/bin:$PATH
+# The test's nodes have pretend CPUs.
+export PRTE_MCA_hwloc_default_binding_policy=none
+
+@test "mpirun in a flagged job gives no process a rank of ours" {
+    run salloc -N2 --ntasks-per-node=2 --idr-torch=watch mpirun sh -c 'echo "[$RANK$MASTER_ADDR]"'
+    assert_lines "[]"{,,,}
+    assert_silent
+    run salloc -n2 --idr-torch srun -n1 --overlap mpirun -n 1 sh -c 'echo "[$RANK]"'
+    assert_lines "[]"
+}
+
+@test "the same where srun has the first release" {
+    first_release_on login
+    run salloc -N2 --ntasks-per-node=2 --idr-torch mpirun sh -c 'echo "[$RANK]"'
+    assert_lines "[]"{,,,}
+}
+
+@test "idr-torch run under mpirun takes MPI's ranks, and checks its guess of the master" {
+    batch -N2 --ntasks-per-node=2 --idr-torch <<<'mpirun idr-torch run -- python worker.py'
+    assert_world_of 4
+    run salloc -n2 mpirun idr-torch run -- sh -c 'echo $RANK $LOCAL_RANK $NODE_RANK $MASTER_ADDR'
+    assert_lines "0 0 0 127.0.0.1" "1 1 0 127.0.0.1"
+    run salloc -N2 mpirun -n 1 -host n2 idr-torch run -- true : -n 1 -host n1 idr-torch run -- true
+    assert_failure
+    assert_once "the job's first node, n1, is taken as the master, but rank 0 runs on n2; use addr=n2"
+}

@@ -1,0 +1,17 @@
+"""Trains for a quarter of a minute without a word."""
+
+import time
+
+import torch
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+end = time.monotonic() + 15
+going = torch.ones(1)
+while going.item():
+    going = torch.tensor([float(time.monotonic() < end)])
+    dist.all_reduce(going, dist.ReduceOp.MIN)
+total = torch.tensor([dist.get_rank() + 1])
+dist.all_reduce(total)
+print(f"result {dist.get_rank()}/{dist.get_world_size()} {total.item()}\n", end="")
+dist.destroy_process_group()
