@@ -1,24 +1,33 @@
 # "make check" needs neither root nor a cluster; tests/run does the rest.
+TESTS = tests/command/run
+AM_TESTS_ENVIRONMENT = export IDR_TORCH_BUILD='$(abs_builddir)';
 if WITH_CHECK
 check_PROGRAMS = unit-tests
-TESTS = unit-tests
+TESTS += unit-tests
 else
 check-local:
 	@echo "SKIP: the unit tests need check (rpm: check-devel) and pkg-config"
 	@test "$$CI" != true
 endif
 unit_tests_SOURCES = \
+	tests/unit/cause.c \
+	tests/unit/gpus.c \
 	tests/unit/hostlist.c \
 	tests/unit/main.c \
+	tests/unit/network.c \
+	tests/unit/node.c \
 	tests/unit/plan.c \
 	tests/unit/ports.c \
 	tests/unit/profile.c \
-	tests/unit/rendezvous.c \
+	tests/unit/program.c \
+	tests/unit/protocol.c \
 	tests/unit/roster.c \
+	tests/unit/session.c \
 	tests/unit/settings.c \
+	tests/unit/stacks.c \
 	tests/unit/unit.h \
-	tests/unit/wire.c
-unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_SLURM_CONF='"$(abs_srcdir)/tests/unit/slurm.conf"'
+	tests/unit/verdict.c
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = libidr.a $(CHECK_LIBS)
@@ -34,7 +43,8 @@ saboteur_so_LDFLAGS = -shared
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a
 
-EXTRA_DIST += tests/bench tests/cluster tests/frameworks tests/fuzz tests/project \
+EXTRA_DIST += tests/bench tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
+	tests/unit/protocol1 \
 	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
 	tests/stage tests/suite
 

@@ -27,6 +27,21 @@ dist.destroy_process_group()
 """
 
 
+WATCH = "--idr-torch=watch"
+LOOP = """
+import time, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(256, 256))
+for step in range(1100):
+    start = time.monotonic() if step <= 100 else start
+    model(torch.ones(32, 256)).sum().backward()
+    print("step", step, flush=True)
+print(f"took {time.monotonic() - start}\\n", end="", flush=True)
+dist.barrier()
+dist.destroy_process_group()
+"""
+
+
 def output_of(command, **options):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
@@ -42,11 +57,13 @@ def settle():
 
 
 def seconds(stack, command):
-    """Until the command ends, or until the last moment that it prints."""
+    """Until the command ends, or until the last moment that it prints, or the time that it gives."""
     STACK.write_text(stack)
     settle()
     start = time.monotonic()
     output = output_of(command, user="user", group="user", stdin=subprocess.DEVNULL)
+    if spans := re.findall(r"took (\d+\.\d+)", output):
+        return max(map(float, spans))
     moments = re.findall(r"at (\d+\.\d+)", output)
     return (max(map(float, moments)) if moments else time.monotonic()) - start
 
@@ -72,11 +89,17 @@ print("| --- " * 6 + "|")
 plain = ("", [*SRUN, "true"])
 compare("No plugin (the noise floor)", plain, plain, ROUNDS)
 compare("Plugin loaded, no flag", plain, (OURS, [*SRUN, "true"]), ROUNDS)
-compare("`--idr-torch`", plain, (OURS, [*SRUN, "--idr-torch", "true"]), ROUNDS)
+flagged = (OURS, [*SRUN, "--idr-torch", "true"])
+compare("`--idr-torch=check=off`", plain, (OURS, [*SRUN, "--idr-torch=check=off", "true"]), ROUNDS)
+compare("`--idr-torch`", plain, flagged, ROUNDS)
+compare("`watch`, against the bare flag", flagged, (OURS, [*SRUN, WATCH, "true"]), ROUNDS)
 compare("Wrapper with `scontrol show hostnames`", plain, ("", [*SRUN, "sh", "-c", WRAPPER]), ROUNDS)
 
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
+    pathlib.Path("loop.py").write_text(LOOP)
+    bare, watched = ((OURS, ["srun", "-N2", flag, PYTHON, "loop.py"]) for flag in ("--idr-torch", WATCH))
+    compare("A training loop under `watch`, against the bare flag", bare, watched, 20)
     torchrun = f"{PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1"
     compare(
         "First all-reduce, against torchrun",

@@ -1,8 +1,11 @@
 /*
- * srun's real end of the rendezvous in a child process, against simulated nodes that use the real
- * client over loopback. Prints seconds, srun's added peak memory in KiB, and bytes up and down.
+ * srun's real session in a child process, against simulated nodes that use the real link over
+ * loopback. Prints seconds, srun's added peak memory in KiB, and bytes up and down.
  *
- * usage: bench-rendezvous NODES list|topology|racks
+ * usage: bench-rendezvous NODES list|topology|racks|check|watch
+ *
+ * With "check" the nodes report that their probes passed. With "watch" the clock runs from when
+ * every rank fails until srun has its verdict.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,27 +16,33 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "net/io.h"
 #include "node/link.h"
 #include "plan/plan.h"
+#include "proto/check.h"
 #include "proto/order.h"
+#include "proto/watch.h"
 #include "srun/listener.h"
-#include "srun/session.h"
+#include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "watch/monitor.h"
 
 #define TASKS 8U
 #define RACK 20U
 #define PATIENCE_MS 60000
 
 static struct error err;
+static struct session_config config;
+static uint32_t count;
+static size_t up;
+static size_t down;
 
 static void require(bool condition)
 {
     if (condition)
         return;
-    say(err.text[0] ? err.text : "the benchmark failed");
+    log_line(LOG_ERROR, "%s", err.text[0] ? err.text : "the benchmark failed");
     exit(EXIT_FAILURE);
 }
 
@@ -58,24 +67,29 @@ static uint32_t none_launched(void)
     return 0;
 }
 
-/* Serves until the channel's other end has no more to say, then answers with its memory. */
-static _Noreturn void be_srun(int listener, const struct ticket *ticket, int channel)
+static void keep_line(const char *line)
 {
-    const struct server_hooks hooks = {say, none_launched, abort};
-    const struct settings settings = {.timeout = 60};
+    error_format(&err, "%s", line);
+}
+
+/* Serves until the channel's other end has no more to say, then answers with its memory. */
+static _Noreturn void be_srun(int listener, int channel)
+{
     long before = peak_kib();
-    struct server *server = server_start(listener, ticket, &settings, &hooks, &err);
+    struct session *session = session_start(listener, &config, &err);
     char byte;
 
-    require(server && read(channel, &byte, 1) == 0);
-    server_stop(server);
+    log_set_outlets(keep_line, NULL);
+    require(session && read(channel, &byte, 1) == 0);
+    struct session_result result = session_stop(session, true);
     long added = peak_kib() - before;
+    require(!result.failed && (config.settings.watch ? text_starts_with(err.text, "all ") : !err.text[0]));
     require(write(channel, &added, sizeof added) == sizeof added);
     exit(EXIT_SUCCESS);
 }
 
 /* "topology": names are dealt round the switches. "racks": whole racks, in random order. */
-static void make_order(uint32_t *order, uint32_t count, const char *kind)
+static void make_order(uint32_t *order, const char *kind)
 {
     uint32_t racks = count / RACK;
     unsigned short seed[3] = {1, 2, 3};
@@ -92,88 +106,134 @@ static void make_order(uint32_t *order, uint32_t count, const char *kind)
     }
 }
 
-/* Returns the bytes sent. */
-static size_t check_in(struct client *client, const struct ticket *ticket, uint32_t count,
-                       uint32_t place, uint32_t index)
+static void send_counted(struct link *link, struct buf *frames)
 {
-    struct hello hello = {.version = WIRE_VERSION, .tasks = TASKS};
-    struct checkin in = {count * TASKS,
-                         place * TASKS,
-                         TASKS,
-                         index,
-                         .port_count = PORT_BLOCK,
-                         .addr = "10.0.0.1",
-                         .srun_addr = "10.0.0.100"};
-    struct buf copy = {0};
-
-    snprintf(in.node, sizeof in.node, "node%05u", index);
-    snprintf(in.detail, sizeof in.detail, "ranks %u-%u, GPUs 0,1,2,3,4,5,6,7", in.first_rank,
-             in.first_rank + TASKS - 1);
-    in.wants_order = env_fits(NODELIST_VARIABLE, count * (strlen(in.node) + 1));
-    TEXT_COPY(hello.token, ticket->token);
-    TEXT_COPY(hello.host, in.node);
-    require(client_open(client, "127.0.0.1", ticket, &hello, getuid(), &err) == 0);
-    client_check_in(client, &in);
-    wire_put_hello(&copy, &hello);
-    wire_put_checkin(&copy, &in);
-    size_t len = copy.len;
-    buf_free(&copy);
-    return len;
+    up += frames->len;
+    link_send(link, frames);
 }
 
-static void be_nodes(const struct ticket *ticket, uint32_t count, const char *kind, int channel)
+static struct frame receive(struct link *link, enum frame_type type)
 {
-    struct client *clients = calloc(count, sizeof *clients);
+    struct frame frame;
+
+    /* Our own slowness makes srun ask for the list, which no real node of a quick step is. */
+    do {
+        require(link_receive(link, &frame, clock_now() + PATIENCE_MS) == LINK_FRAME);
+    } while (frame.type == FRAME_ASK_LIST);
+    require(frame.type == (int)type);
+    down += link->handled;
+    return frame;
+}
+
+static void check_in(struct link *link, uint32_t place, uint32_t index)
+{
+    static const struct offer offer = {40000, 0, "0123456789abcdef0123456789abcdef", "10.0.0.1", "10.0.0.1", 2,
+                                       {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
+    struct hello hello = {.version = PROTOCOL_VERSION, .tasks = TASKS, .capabilities = CAN_ALL};
+    struct checkin in = {count * TASKS, place * TASKS, TASKS, index, .port_count = PORT_BLOCK, .addr = "10.0.0.1", .srun_addr = "10.0.0.100"};
+    struct buf frame = {0};
+
+    snprintf(in.node, sizeof in.node, "node%05u", index);
+    snprintf(in.detail, sizeof in.detail, "ranks %u-%u, GPUs 0,1,2,3,4,5,6,7", in.first_rank, in.first_rank + TASKS - 1);
+    in.wants_order = env_fits(NODELIST_VARIABLE, count * (strlen(in.node) + 1));
+    if (config.settings.check != CHECK_OFF)
+        in.offer = offer;
+    TEXT_COPY(hello.token, config.ticket.token);
+    TEXT_COPY(hello.host, in.node);
+    require(link_open(link, "127.0.0.1", config.ticket.port, &hello, getuid(), &err) == 0);
+    hello_put(&frame, &hello);
+    up += frame.len;
+    buf_truncate(&frame, 0);
+    checkin_put(&frame, &in);
+    send_counted(link, &frame);
+}
+
+static void pass_check(struct link *links)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        struct frame frame = receive(&links[i], FRAME_PROBE);
+        struct probe_request request;
+        struct probe_report report = {0};
+        struct buf frames = {0};
+        require(message_get(&request, &probe_request_message, &frame) && request.count <= 2);
+        while (report.count < request.count)
+            report.results[report.count++].outcome = PROBE_PASSED;
+        message_put(&frames, &probe_report_message, &report);
+        send_counted(&links[i], &frames);
+    }
+    receive(links, FRAME_STOP_PROBES);
+    link_send_text(links, FRAME_STOP_PROBES, "");
+}
+
+static void fail_all(struct link *links)
+{
+    up = down = 0;
+    for (uint32_t rank = 0; rank < count * TASKS; rank++) {
+        struct ending ending = {.rank = rank, .code = 1, .flags = ENDING_EXCEPTION};
+        struct buf frame = {0};
+        snprintf(ending.cause, sizeof ending.cause, "OutOfMemoryError: rank %u %0*d", rank, CAUSE_SIZE - 40, 0);
+        message_put(&frame, &ending_message, &ending);
+        send_counted(&links[rank / TASKS], &frame);
+    }
+}
+
+static void be_nodes(const char *kind, int channel)
+{
+    struct link *links = calloc(count, sizeof *links);
     uint32_t *order = calloc(2UL * count, sizeof *order);
     struct answer answer = {0};
-    size_t up = 0;
-    size_t down = 0;
     long memory;
 
-    require(clients && order);
-    make_order(order, count, kind);
+    require(links && order);
+    make_order(order, kind);
     double start = seconds();
     for (uint32_t i = 0; i < count; i++)
-        up += check_in(&clients[i], ticket, count, i, order[i]);
+        check_in(&links[i], i, order[i]);
+    if (config.settings.check != CHECK_OFF)
+        pass_check(links);
     for (uint32_t i = 0; i < count; i++) {
-        require(client_wait(&clients[i], "", clock_now() + PATIENCE_MS, &answer, &err) ==
-                CLIENT_ANSWERED);
-        require(answer.world.node_rank == i);
-        down += clients[i].handled;
+        if (config.settings.watch)
+            receive(&links[i], FRAME_DECISION);
+        struct frame frame = receive(&links[i], FRAME_ANSWER);
+        require(answer_get(&answer, &frame) && answer.world.node_rank == i);
     }
     double elapsed = seconds() - start;
     /* Real nodes decode in parallel, so one stands for all, off the clock. */
     require(order_decode(order + count, count, answer.order, answer.order_len) &&
             memcmp(order, order + count, count * sizeof *order) == 0);
+    start = seconds();
+    if (config.settings.watch)
+        fail_all(links);
     for (uint32_t i = 0; i < count; i++)
-        client_close(&clients[i]);
+        link_close(&links[i]);
     shutdown(channel, SHUT_WR);
     require(read(channel, &memory, sizeof memory) == sizeof memory);
-    printf("%.6f %ld %zu %zu\n", elapsed, memory, up, down);
-    free(clients);
+    printf("%.6f %ld %zu %zu\n", config.settings.watch ? seconds() - start : elapsed, memory, up, down);
+    free(links);
     free(order);
 }
 
 int main(int argc, char **argv)
 {
-    struct ticket ticket;
     struct rlimit limit;
-    uint32_t count = 0;
     int channel[2];
 
     require(argc == 3 && text_to_u32(argv[1], RACK, NODES_MAX, &count) && count % RACK == 0);
+    config = (struct session_config){.settings = settings_defaults, .watch = &watch_phase, .launched = none_launched, .end_step = abort};
+    config.settings.watch = strcmp(argv[2], "watch") == 0;
+    config.settings.check = strcmp(argv[2], "check") == 0 ? CHECK_ON : CHECK_OFF;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
-    int listener = listener_open(&ticket, NULL, &err);
+    int listener = listener_open(&config.ticket, NULL, &err);
     require(listener >= 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, channel) == 0);
     pid_t srun = fork();
     require(srun >= 0);
     close(channel[srun == 0]);
     if (srun == 0)
-        be_srun(listener, &ticket, channel[0]);
+        be_srun(listener, channel[0]);
     close(listener);
-    be_nodes(&ticket, count, argv[2], channel[1]);
+    be_nodes(argv[2], channel[1]);
     waitpid(srun, NULL, 0);
     return EXIT_SUCCESS;
 }

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 SIZES = (100, 1000, 10000)
-ORDERS = {"list": "#0072b2", "topology": "#d55e00", "racks": "#009e73"}
+ORDERS = {"list": "#0072b2", "topology": "#d55e00", "racks": "#009e73", "check": "#cc79a7", "watch": "#555555"}
 RUNS = 9
 
 
@@ -32,7 +32,7 @@ def draw(times):
     for nodes in SIZES:
         parts.append(f'<text x="{x_of(nodes)}" y="292" text-anchor="middle">{nodes:,}</text>')
     parts.append('<text x="280" y="316" text-anchor="middle">nodes of 8 tasks</text>')
-    parts.append('<text x="280" y="18" text-anchor="middle">First connection to last answer</text>')
+    parts.append('<text x="280" y="18" text-anchor="middle">srun against simulated nodes</text>')
     for row, (order, colour) in enumerate(ORDERS.items()):
         points = [(x_of(nodes), y_of(times[nodes, order])) for nodes in SIZES]
         line = " ".join(f"{x},{y}" for x, y in points)
@@ -43,7 +43,7 @@ def draw(times):
     return "\n".join([head + 'font-family="sans-serif" font-size="13">', *parts, "</svg>\n"])
 
 
-print("| Nodes | Order | Time, ms | srun's memory, MB | Bytes from a node | Bytes to a node |")
+print("| Nodes | Case | Time, ms | srun's memory, MB | Bytes from a node | Bytes to a node |")
 print("| --- " * 6 + "|")
 times = {}
 for nodes in SIZES:

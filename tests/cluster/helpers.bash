@@ -1,6 +1,8 @@
 # Shared by the cluster tests. They run as root on the login node; Slurm's commands run as a user.
 # shellcheck disable=SC2034,SC2119,SC2120,SC2154
 
+load /run/cluster/tests/assertions
+
 CLUSTER=/run/cluster
 HERE=$CLUSTER/tests/cluster
 PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
@@ -121,10 +123,12 @@ job_is_over() { [[ -z $(squeue -h -j "$1") ]]; }
 
 # await COMMAND...: until it succeeds, for at most $LIMIT seconds.
 await() {
-    local deadline=$((${EPOCHREALTIME//[.,]/} + ${LIMIT:-60} * 1000000))
+    local deadline=$((${EPOCHREALTIME//[.,]/} + ${LIMIT:-60} * 1000000)) pause=3
     until "$@"; do
         ((${EPOCHREALTIME//[.,]/} < deadline)) || fail "gave up waiting for: $*" || return
-        sleep 0.05
+        # Each try costs a process, and the clusters share few cores.
+        sleep "0.$(printf %02d $pause)"
+        pause=$((pause < 30 ? pause + 3 : pause))
     done
 }
 
@@ -180,31 +184,7 @@ signal.pause()' "${@:2}"
     await grep -qs ready "listening.$1"
 }
 
-## Assertions, on $output and $status
-
-fail() {
-    printf '%s\n--- output:\n%s\n' "$*" "$(tail -n 40 <<<"${output-}")" >&2
-    [[ ! -f log ]] || sed 's/^/log: /; 40q' log >&2
-    return 1
-}
-
-assert_equal() { [[ $1 == "$2" ]] || fail "got:"$'\n'"$1"$'\n'"expected:"$'\n'"$2"; }
-assert_success() { ((status == 0)) || fail "exit code $status"; }
-assert_failure() { ((status != 0)) || fail "exit code 0"; }
-assert_has() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
-assert_lacks() { [[ $output != *"$1"* ]] || fail "unexpected: $1"; }
-assert_silent() { assert_success && assert_lacks idr-torch:; }
-assert_only() { assert_once "$1" && assert_equal "$(grep -c idr-torch: <<<"$output")" 1; }
-assert_once() { [[ $(grep -c "^idr-torch: .*$1" <<<"$output") == 1 ]] || fail "not once: $1"; }
-
-# assert_verdict CODE LINE: srun's exit code, and its last line.
-assert_verdict() { assert_equal "$status $(tail -n 1 <<<"$output" | tr -d '\r')" "$1 idr-torch: $2"; }
-
-# The output's lines in any order, apart from messages.
-assert_lines() {
-    assert_success
-    assert_equal "$(grep -v '^idr-torch: \|^srun: ' <<<"$output" | sort)" "$(printf '%s\n' "$@" | sort)"
-}
+## Assertions on a world
 
 # One argument for each step; see check_world.py.
 assert_world() {

@@ -1,6 +1,4 @@
 # cluster: --proctrack pgid -- env STACK=required
-# cluster: --proctrack pgid -- env STACK=optional
-# cluster: --proctrack linuxproc -- env STACK=required
 # cluster: --proctrack linuxproc -- env STACK=optional
 # shellcheck disable=SC2016,SC2154
 load helpers

@@ -33,7 +33,7 @@ without_stack_reader() {
     watch leave
     assert_blames 1 "left with exit 0 while the others still needed it"
     watch absent stall=4,stall-limit=8
-    assert_once "no progress for 4 s; rank 2 on n2 has exited with 0"
+    assert_once "no progress for 4 s; .*rank 2 on n2 has exited with 0"
     assert_blames 1 "left with exit 0 while the others still needed it"
 }
 
@@ -81,6 +81,9 @@ without_stack_reader() {
     start_srun -N2 --idr-torch torchrun --nproc-per-node 2 "$HERE/faulty.py" sleep
     await eval '[[ $(squeue -hs) ]]'
     step=$(squeue -hs -o %i)
+    # proctrack/pgid cannot kill torchrun's workers, which have sessions of their own.
+    at_exit await cluster_is_idle
+    at_exit scancel "${step%.*}"
     is_hung() { run user idr-torch stacks "$@" "$step" && [[ $output == *load_batch* ]]; }
     await is_hung
     for _ in 1 2; do

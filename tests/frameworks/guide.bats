@@ -75,7 +75,8 @@ nothing_is_left() { ! pgrep -u user -f 'ipyparallel|idr-torch-'; }
     expected="{'place': [(0, 'n1'), (1, 'n1'), (2, 'n2')], 'total': [9, 9, 9]}"
     run salloc -N2 -n3 python notebook.py cell.py 'idr_torch.notebook.cleanup()' \
         '!echo result steps: $(squeue -hs | wc -l)'
-    assert_results "steps: 0" "$expected"
+    assert_has "result $expected"
+    assert_has "result steps: 0"
     await nothing_is_left
     # With no plugin, and a kernel that is killed.
     : >"$CLUSTER"/etc/plugstack.conf

@@ -40,7 +40,7 @@ load helpers
     assert_results_and_silence "0/1 1" "0/1 1"
 }
 
-@test "profile=elastic recovers from one failure with one restart, static and c10d" {
+@test "profile=elastic recovers from one failure with one restart, with and without rendezvous flags" {
     run srun -K -N2 --idr-torch=profile=elastic torchrun --max-restarts 1 flaky.py
     assert_world_of 2
     rm failed

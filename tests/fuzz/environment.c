@@ -1,31 +1,39 @@
 /* All that a node reads from a job's environment. Input: one variable a line. */
 #include "fuzz.h"
+#include "config/handoff.h"
 #include "net/address.h"
 #include "plan/plan.h"
-#include "proto/messages.h"
+#include "proto/ticket.h"
+#include "step/layout.h"
+#include "step/slurm_env.h"
 #include "util/env.h"
 
 #define VARIABLES_MAX 32
 
-static void check_in(const struct facts *facts, const struct gpus *step, const struct rules *rules)
+static void check_in(struct facts *facts, const struct gpus *step, const struct rules *rules)
 {
-    const struct seat seats[] = {seat_of(facts), seat_of(facts)};
+    struct gpu_choice choices[2];
+    /* The variables serve as a command line too. */
+    const struct layout layout = {"n[1-3]", (uint32_t[]){0, 1}, choices, step, rules, program_read(facts->env), 2, true};
     struct checkin checkin;
     struct hostlist nodes;
     struct error err;
 
-    if (checkin_fill(&checkin, &nodes, "n[1-3]", facts, seats, step, rules, &err) < 0)
+    for (uint32_t i = 0; i < 2; i++)
+        choices[i] = gpu_choice_of(&facts->gpus, step, gpu_binding(facts->env, i, step->count));
+    if (layout_check_in(&checkin, &nodes, &layout, facts, &err) < 0)
         fuzz_check_error(&err);
+    facts->gpu_position = choices[1].position;
+    assert(facts->gpu_position < facts->gpus.count || !facts->gpu_position);
     hosts_free(&nodes);
 }
 
 static void read_all(char *const *env, uint32_t turn)
 {
-    const struct gpus step = gpus_read(env, NULL);
-    const struct gpu_share share = {2, step.count, turn};
-    struct facts facts = {
-        .local_world_size = 2, .gpus = gpus_read(env + !!*env, &step), .env = env};
+    const struct gpus step = gpus_read_step(env);
+    struct facts facts = {.local_world_size = 2, .gpus = gpus_read(env + !!*env, &step), .env = env};
     struct rules rules = {0};
+    struct handoff handoff;
     struct ticket ticket;
     union endpoint endpoint;
     struct plan plan;
@@ -34,15 +42,17 @@ static void read_all(char *const *env, uint32_t turn)
     if (ticket_read(&ticket, env_get_or(env, TICKET_VARIABLE, "")))
         assert(ticket.port >= 1024 && strlen(ticket.token) == TOKEN_LEN);
     address_parse(&endpoint, env_get_or(env, "SLURM_SRUN_COMM_HOST", ""), 1);
-    if (facts.gpus.count)
-        assert(gpus_pick(&facts.gpus, &share) < facts.gpus.count || facts.gpus.unfiltered);
-    if (facts_read_slurm(&facts, env, &err) < 0)
+    if (handoff_read(&handoff, env_get(env, HANDOFF_VARIABLE), "", 0, NULL, &err) < 0)
+        fuzz_check_error(&err);
+    if (slurm_env_read(&facts, env, &err) < 0)
         fuzz_check_error(&err);
     if (rules_decode(&rules, env_get_or(env, RULES_VARIABLE, ""), &err) < 0)
         fuzz_check_error(&err);
     check_in(&facts, &step, &rules);
-    if (plan_make(&plan, &facts, &rules, turn % 2 ? PLAN_FRESH : PLAN_ON_TOP, &err) < 0)
+    if (plan_make(&plan, &facts, &rules, turn % 4, &err) < 0)
         fuzz_check_error(&err);
+    plan_free(&plan);
+    plan_clear(&plan, env, &err);
     plan_free(&plan);
     rules_free(&rules);
 }

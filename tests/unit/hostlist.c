@@ -143,7 +143,7 @@ void add_hostlist_tests(TCase *tests)
     add_table_test(tests, refusal_allocates_nothing, refusals);
     tcase_add_test(tests, the_largest_list);
     /* Without a configuration scontrol would ask DNS for a controller. */
-    setenv("SLURM_CONF", UNIT_SLURM_CONF, 1);
+    setenv("SLURM_CONF", UNIT_DIR "/slurm.conf", 1);
     ask_scontrol(&names, "n1");
     if (names.len || (ci && strcmp(ci, "true") == 0))
         tcase_add_test(tests, agrees_with_scontrol);

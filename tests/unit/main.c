@@ -1,20 +1,31 @@
 #include <stdlib.h>
 
 #include "unit.h"
+#include "util/log.h"
 
 #define TIMEOUT_SECONDS 120
+
+#define SUITE_ROW(name) {#name, add_##name##_tests},
+
+struct buf logged;
+
+static void keep_line(const char *line)
+{
+    buf_printf(&logged, "%s\n", line);
+}
+
+void keep_log(bool verbose)
+{
+    log_set_outlets(keep_line, NULL);
+    log_set_levels(false, verbose);
+}
 
 int main(void)
 {
     static const struct {
         const char *name;
         void (*add)(TCase *tests);
-    } suites[] = {
-        {"settings", add_settings_tests}, {"hostlist", add_hostlist_tests},
-        {"profile", add_profile_tests},   {"plan", add_plan_tests},
-        {"roster", add_roster_tests},     {"wire", add_wire_tests},
-        {"ports", add_ports_tests},       {"rendezvous", add_rendezvous_tests},
-    };
+    } suites[] = {SUITES(SUITE_ROW)};
     SRunner *runner = srunner_create(NULL);
 
     for (size_t i = 0; i < COUNT_OF(suites); i++) {

@@ -4,7 +4,7 @@
 #include "config/profile.h"
 #include "plan/marker.h"
 #include "plan/plan.h"
-#include "step/checkin.h"
+#include "step/layout.h"
 #include "unit.h"
 
 static struct error err;
@@ -31,7 +31,7 @@ static void step(const char *profile)
     struct plan plan;
 
     facts.env = environ;
-    ck_assert_int_eq(profile_parse(&rules, "p", "p", profile, strlen(profile), &err), 0);
+    ck_assert_int_eq(profile_parse(&(struct profile_reader){.rules = &rules}, "p", "p", profile, strlen(profile), &err), 0);
     ck_assert_msg(plan_make(&plan, &facts, &rules, PLAN_FRESH, &err) == 0, "%s", err.text);
     for (const struct plan_item *item = plan.items; item < plan.items + plan.count; item++)
         ck_assert_int_eq(item->value ? setenv(item->name, item->value, 1) : unsetenv(item->name),
@@ -47,7 +47,7 @@ START_TEST(built_in)
     reset();
     setenv("RANK", "9", 1);
     setenv("NCCL_SOCKET_IFNAME", "mine", 1);
-    facts.interface = "ib0";
+    TEXT_COPY(facts.world.nccl_interface, "ib0");
     step("");
     assert_variable("RANK", "5");
     assert_variable("NODE_RANK", "2");
@@ -101,19 +101,18 @@ END_TEST
 
 START_TEST(a_long_node_list_is_left_out_with_a_notice)
 {
-    const struct seat seats[2] = {{4, 0, 0}, {5, 0, 0}};
-    const struct rules rules = {0};
+    const struct layout layout = {.list = "n[000001-100000]", .ranks = (uint32_t[]){4, 5},
+                                  .choices = (struct gpu_choice[2]){{0}}, .gpus = &facts.gpus, .rules = &(struct rules){0}};
     struct checkin checkin;
     struct hostlist nodes;
     struct buf names = {0};
 
     reset();
     facts.node_name = "n099999";
-    ck_assert_int_eq(checkin_fill(&checkin, &nodes, "n[000001-100000]", &facts, seats, &facts.gpus,
-                                  &rules, &err),
-                     0);
+    ck_assert_int_eq(layout_check_in(&checkin, &nodes, &layout, &facts, &err), 0);
+    checkin_word_notices(&checkin);
     ck_assert(!checkin.wants_order && checkin.list_index == 99998 && checkin.first_rank == 4);
-    assert_has(checkin.notices[NOTICE_LONG_LIST], "100000 names pass the 128 KiB");
+    assert_has(checkin.sentences[NOTICE_LONG_LIST], "100000 names pass the 128 KiB");
     hosts_join(&names, &nodes, NULL, nodes.count);
     facts.nodelist = names.data;
     setenv(NODELIST_VARIABLE, "stale", 1);
@@ -125,34 +124,59 @@ START_TEST(a_long_node_list_is_left_out_with_a_notice)
 }
 END_TEST
 
+START_TEST(clearing_keeps_search_paths_and_the_users_values)
+{
+    struct plan plan;
+
+    reset();
+    step("A = 1\nB = 1\nP ^= /ours");
+    setenv("B", "mine", 1);
+    ck_assert(plan_clear(&plan, environ, &err) == 0 && plan_export(&plan, &err) == 0);
+    plan_free(&plan);
+    assert_variable("RANK", NULL);
+    assert_variable("A", NULL);
+    assert_variable("B", "mine");
+    assert_variable("P", "/ours");
+    ck_assert_uint_eq(marker_ports_of(getenv(MARKER_VARIABLE), 7, 0), 0);
+    step("");
+    assert_variable("P", NULL);
+}
+END_TEST
+
 static const struct {
-    char *variable;
-    struct gpu_share share;
+    const char *variables[2][2];
+    uint32_t position;
+    const char *profile;
     const char *device;
 } devices[] = {
-    {"CUDA_VISIBLE_DEVICES=4,5,6,7", {4, 4, 3}, "cuda:3"},
-    {"CUDA_VISIBLE_DEVICES=3", {4, 4, 0}, "cuda:0"},
-    {"CUDA_VISIBLE_DEVICES=0,1", {2, 4, 1}, "cuda:0"},
-    {"CUDA_VISIBLE_DEVICES=0,1", {5, 2, 3}, "cuda:1"},
-    {"CUDA_VISIBLE_DEVICES=GPU-a,MIG-b", {2, 2, 1}, "cuda:1"},
-    {"ROCR_VISIBLE_DEVICES=2,3", {2, 2, 1}, "cuda:1"},
-    {"ZE_AFFINITY_MASK=0.0,0.1", {2, 2, 1}, "xpu:1"},
-    {"CUDA_VISIBLE_DEVICES=NoDevFiles", {1, 0, 0}, "cpu"},
-    {"CUDA_VISIBLE_DEVICES=", {1, 2, 0}, "cpu"},
-    {"UNBOUND=1", {2, 2, 1}, "cuda:3"},
+    {{{"CUDA_VISIBLE_DEVICES", "4,5,6,7"}}, 3, "", "cuda:3"},
+    {{{"CUDA_VISIBLE_DEVICES", "GPU-a,MIG-b"}}, 1, "", "cuda:1"},
+    {{{"ROCR_VISIBLE_DEVICES", "2,3"}}, 1, "", "cuda:1"},
+    {{{"ZE_AFFINITY_MASK", "0.0,0.1"}}, 1, "", "xpu:1"},
+    {{{"CUDA_VISIBLE_DEVICES", "NoDevFiles"}}, 0, "", "cpu"},
+    {{{"CUDA_VISIBLE_DEVICES", ""}}, 0, "", "cpu"},
+    {{{"UNBOUND", "1"}}, 1, "", "cuda:3"},
+    {{{"ROCR_VISIBLE_DEVICES", "2,3"}, {"HIP_VISIBLE_DEVICES", "2,0"}}, 0, "", "cpu"},
+    {{{"CUDA_VISIBLE_DEVICES", "0,1"}}, 1, "CUDA_VISIBLE_DEVICES = {device_index}", "cuda:0"},
+    {{{"CUDA_VISIBLE_DEVICES", "0,1"}}, 1, "CUDA_VISIBLE_DEVICES = 1,0", "cuda:0"},
+    {{{"CUDA_VISIBLE_DEVICES", "0,1"}}, 1, "CUDA_VISIBLE_DEVICES =", "cpu"},
 };
 
 START_TEST(device)
 {
-    char *env[] = {devices[_i].variable, NULL};
     const struct gpus of_step = {"2,3", "cuda", 2, false};
 
     reset();
-    facts.gpus = gpus_read(env, &of_step);
-    if (facts.gpus.count)
-        facts.device_index = gpus_pick(&facts.gpus, &devices[_i].share);
-    step("");
-    assert_variable("IDR_TORCH_DEVICE", devices[_i].device);
+    for (int i = 0; i < 2 && devices[_i].variables[i][0]; i++)
+        setenv(devices[_i].variables[i][0], devices[_i].variables[i][1], 1);
+    facts.gpus = gpus_read(environ, &of_step);
+    facts.gpu_position = devices[_i].position;
+    step(devices[_i].profile);
+    /* A machine with an Intel GPU calls an unbound one xpu. */
+    const char *device = getenv("IDR_TORCH_DEVICE");
+    ck_assert(device);
+    ck_assert_str_eq(facts.gpus.unfiltered ? strchr(device, ':') : device,
+                     facts.gpus.unfiltered ? strchr(devices[_i].device, ':') : devices[_i].device);
 }
 END_TEST
 
@@ -162,5 +186,6 @@ void add_plan_tests(TCase *tests)
     tcase_add_test(tests, operators);
     tcase_add_test(tests, nested_steps_undo_only_what_is_ours);
     tcase_add_test(tests, a_long_node_list_is_left_out_with_a_notice);
+    tcase_add_test(tests, clearing_keeps_search_paths_and_the_users_values);
     add_table_test(tests, device, devices);
 }

@@ -5,10 +5,13 @@
 static struct error err;
 static struct rules rules;
 
+static struct buf warnings;
+static const struct profile_reader reader = {&rules, "/home/{a}", &warnings};
+
 static int parse(const char *bytes, size_t len)
 {
     rules_free(&rules);
-    return profile_parse(&rules, "p", "p.profile", bytes, len, &err);
+    return profile_parse(&reader, "p", "p.profile", bytes, len, &err);
 }
 
 static const char *const spellings[] = {
@@ -52,12 +55,15 @@ static const char *const values[][2] = {
     {"A = a#b", "a#b"},           {"A = \"a # b\"", "a # b"},   {"A =", ""},
     {"A = \"\\\"\\\\\"", "\"\\"}, {"A = '$HOME'", "$HOME"},     {"A = a=b", "a=b"},
     {"export = 1", "1"},          {"A = { Rank }", "{ Rank }"},
+    {"A ^= ~/a:~:b~:~c", "/home/{{a}}/a:/home/{{a}}:b~:~c"}, {"A = \"~/a\"", "~/a"}, {"A = 1 # `why` not", "1"},
+    {"A==eth1", "=eth1"},
 };
 
 START_TEST(value)
 {
     ck_assert_msg(parse(values[_i][0], strlen(values[_i][0])) == 0, "%s", err.text);
     ck_assert_str_eq(rules.items[0].template, values[_i][1]);
+    ck_assert_str_eq(buf_text(&warnings), "");
 }
 END_TEST
 
@@ -97,9 +103,9 @@ START_TEST(limits)
     ck_assert_int_eq(parse(text.data, text.len), -1);
     assert_has(err.text, "longer than 4096 bytes");
     ck_assert_int_eq(parse("A = b\0c", 7), -1);
-    ck_assert_int_eq(profile_read(&rules, "p", "/dev/zero", &err), -1);
+    ck_assert_int_eq(profile_read(&reader, "p", "/dev/zero", &err), -1);
     assert_has(err.text, "not a regular file");
-    ck_assert_int_eq(profile_read(&rules, "p", "/proc/self/exe", &err), -1);
+    ck_assert_int_eq(profile_read(&reader, "p", "/proc/self/exe", &err), -1);
     assert_has(err.text, "larger than the limit of 64 KiB");
     buf_free(&text);
 }

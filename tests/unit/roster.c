@@ -1,16 +1,13 @@
 #include <stdio.h>
 
+#include "step/fold.h"
+#include "step/hostlist.h"
 #include "step/roster.h"
 #include "unit.h"
 
 static struct error err;
 static struct roster roster;
 static struct buf said;
-
-static void keep(const char *line)
-{
-    buf_printf(&said, "%s\n", line);
-}
 
 static int add(uint32_t index, uint32_t first_rank, uint32_t tasks, uint32_t world_size)
 {
@@ -47,7 +44,7 @@ START_TEST(random_layouts)
         ck_assert(!tasks[node] || !roster_complete(&roster));
         ck_assert(!tasks[node] || add(node, first[node], tasks[node], size) == 0);
     }
-    ck_assert(roster_complete(&roster) && roster_settle(&roster, &world, &err) == 0);
+    ck_assert(roster_complete(&roster) && roster_order(&roster, &world, &err) == 0);
     buf_printf(&said, "host%u", roster.members[0].list_index);
     ck_assert_str_eq(world.master_addr, said.data);
     ck_assert_uint_eq(roster.members[0].first_rank, 0);
@@ -82,7 +79,6 @@ END_TEST
 START_TEST(the_largest_step_folds_its_lines)
 {
     const uint32_t tasks = TASKS_MAX / NODES_MAX;
-    const struct settings settings = {.verbose = true};
     struct world world;
 
     for (uint32_t i = 0; i < NODES_MAX; i++) {
@@ -91,12 +87,27 @@ START_TEST(the_largest_step_folds_its_lines)
         if (add(i, i * tasks, tasks, TASKS_MAX) < 0)
             ck_abort_msg("%s", err.text);
     }
-    assert_has(said.data, "n249990, n249991,");
-    assert_has(said.data, "n249997 and 2 more");
-    ck_assert_int_eq(roster_settle(&roster, &world, &err), 0);
-    roster_report(&roster, &world, &settings, keep);
-    assert_has(said.data, "16000000 tasks on 250000 nodes, master n0 (host0), ports 25000-25003");
-    assert_has(said.data, "  n13: \n  ... 249985 more nodes\n  n249999: \n");
+    ck_assert_str_eq(said.data, "n[249990-249999]");
+    ck_assert_int_eq(roster_order(&roster, &world, &err), 0);
+    keep_log(true);
+    roster_report(&roster, &world);
+    assert_has(logged.data, "16000000 tasks on 250000 nodes, master n0 (host0), ports 25000-25003");
+    assert_has(logged.data, "  n13: \n  ... 249985 more nodes\n  n249999: \n");
+}
+END_TEST
+
+START_TEST(folded_names_expand_to_the_same)
+{
+    const char *names[] = {"n10", "n9", "b", "n08", "n09", "n9", "r1n2", "r1n3", "n11", "n099", "n100"};
+    struct hostlist again;
+    uint32_t index;
+
+    fold_names(&said, names, COUNT_OF(names), 0);
+    ck_assert_str_eq(said.data, "b,n[9,08-11,099-100],r1n[2-3]");
+    ck_assert(hosts_expand(&again, said.data, &err) == 0 && again.count == COUNT_OF(names) - 1);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        ck_assert(hosts_find(&again, names[i], &index));
+    hosts_free(&again);
 }
 END_TEST
 
@@ -106,10 +117,10 @@ START_TEST(a_master_without_an_address_takes_sruns)
 
     ck_assert(add(0, 0, 1, 2) == 0 && add(1, 1, 1, 2) == 0);
     roster.master.addr[0] = '\0';
-    ck_assert_int_eq(roster_settle(&roster, &world, &err), -1);
+    ck_assert_int_eq(roster_order(&roster, &world, &err), -1);
     assert_has(err.text, "loopback");
     TEXT_COPY(roster.srun_addr, "10.0.0.9");
-    ck_assert_int_eq(roster_settle(&roster, &world, &err), 0);
+    ck_assert_int_eq(roster_order(&roster, &world, &err), 0);
     ck_assert_str_eq(world.master_addr, "10.0.0.9");
 }
 END_TEST
@@ -117,6 +128,7 @@ END_TEST
 void add_roster_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, random_layouts, 0, 50);
+    tcase_add_test(tests, folded_names_expand_to_the_same);
     add_table_test(tests, misfit, misfits);
     tcase_add_test(tests, the_largest_step_folds_its_lines);
     tcase_add_test(tests, a_master_without_an_address_takes_sruns);

@@ -1,20 +1,26 @@
-#include "config/settings.h"
+#include "config/handoff.h"
 #include "step/guess.h"
 #include "unit.h"
 
 static struct error err;
 
-static struct settings parsed(const char *text, enum settings_author author)
+static int parse(struct settings *settings, const char *text, enum origin origin, struct error *error)
+{
+    *settings = settings_defaults;
+    return layers_add(settings, text, origin, error);
+}
+
+static struct settings parsed(const char *text, enum origin author)
 {
     struct settings settings;
 
-    ck_assert_msg(settings_parse(&settings, text, author, &err) == 0, "%s", err.text);
+    ck_assert_msg(parse(&settings, text, author, &err) == 0, "%s", err.text);
     return settings;
 }
 
 START_TEST(defaults)
 {
-    struct settings s = parsed("", SETTINGS_USER);
+    struct settings s = parsed("", FROM_COMMAND);
 
     ck_assert(!s.off && !s.verbose && !s.quiet && !s.rendezvous_off && !s.port && !s.addr[0]);
     ck_assert(s.port_low == 25000 && s.port_high == 28999 && s.timeout == 1800);
@@ -30,7 +36,7 @@ static const char *const spellings[] = {
 
 START_TEST(spelling)
 {
-    struct settings s = parsed(spellings[_i], SETTINGS_USER);
+    struct settings s = parsed(spellings[_i], FROM_COMMAND);
 
     ck_assert(!s.off && s.verbose && s.rendezvous_off && s.port_low == 2000 && s.port_high == 2999);
     ck_assert_str_eq(s.interface, "Ib0");
@@ -54,7 +60,13 @@ static const char *const refusals[][2] = {
     {"interface=0123456789abcdef", "up to 15 characters"},
     {"rendezvous=no", "rendezvous=off"},
     {"verbose=1", "takes no value"},
-    {"profile=../x", "no path"},
+    {"profile=.x", "letters, digits"},
+    {"addr= verbose", "'addr=' is not valid"},
+    {"interface=10.0.0.0/33", "a subnet"},
+    {"interface=ib0+", "between alternatives"},
+    {"check=yes", "on, strict or off"},
+    {"watch=1", "=off"},
+    {"\xc2\x9bJ\x9b", "'?J?' is not a setting"},
     {"\x1b[2J", "'?[2J' is not a setting"},
 };
 
@@ -62,7 +74,7 @@ START_TEST(refusal)
 {
     struct settings s;
 
-    ck_assert_int_eq(settings_parse(&s, refusals[_i][0], SETTINGS_USER, &err), -1);
+    ck_assert_int_eq(parse(&s, refusals[_i][0], FROM_COMMAND, &err), -1);
     assert_has(err.text, refusals[_i][1]);
 }
 END_TEST
@@ -74,11 +86,11 @@ START_TEST(limits)
 
     for (unsigned i = 0; i < PROFILES_MAX; i++)
         buf_printf(&text, "profile=p%u,profile=p0,", i);
-    ck_assert_uint_eq(parsed(text.data, SETTINGS_USER).profile_count, PROFILES_MAX);
+    ck_assert_uint_eq(parsed(text.data, FROM_COMMAND).profile_count, PROFILES_MAX);
     buf_puts(&text, "profile=more");
-    ck_assert_int_eq(settings_parse(&s, text.data, SETTINGS_USER, &err), -1);
+    ck_assert_int_eq(parse(&s, text.data, FROM_COMMAND, &err), -1);
     buf_printf(&text, "%*s", (int)SETTINGS_TEXT_MAX, "");
-    ck_assert_int_eq(settings_parse(&s, text.data, SETTINGS_USER, &err), -1);
+    ck_assert_int_eq(parse(&s, text.data, FROM_COMMAND, &err), -1);
     assert_has(err.text, "longer than 4096 bytes");
     buf_free(&text);
 }
@@ -87,10 +99,10 @@ END_TEST
 START_TEST(site_words)
 {
     char *words[] = {"quiet", "addr=x"};
-    struct settings s;
+    struct settings s = settings_defaults;
 
-    ck_assert(settings_parse_words(&s, 1, words, SETTINGS_SITE, &err) == 0 && s.quiet);
-    ck_assert_int_eq(settings_parse_words(&s, 2, words, SETTINGS_SITE, &err), -1);
+    ck_assert(layers_add_words(&s, 1, words, FROM_SITE, &err) == 0 && s.quiet);
+    ck_assert_int_eq(layers_add_words(&s, 2, words, FROM_SITE, &err), -1);
     assert_has(err.text, "plugstack.conf: 'addr=x' is for users only");
 }
 END_TEST
@@ -99,13 +111,13 @@ END_TEST
 
 START_TEST(merge)
 {
-    struct settings site = parsed(SITE, SETTINGS_SITE);
-    struct settings s = parsed("verbose,timeout=5,profile=b", SETTINGS_USER);
+    struct settings site = parsed(SITE, FROM_SITE);
+    struct settings s = parsed("verbose,timeout=5,profile=b", FROM_COMMAND);
 
-    ck_assert_int_eq(settings_merge(&s, &site, &err), 0);
+    ck_assert_int_eq(layers_merge(&s, &site, &err), 0);
     ck_assert(s.verbose && !s.quiet && s.timeout == 5 && s.port_low == 3000 && s.rendezvous_off);
     ck_assert_str_eq(s.interface, "ib0");
-    ck_assert(s.profile_count == 2 && s.profiles[0][0] == 'a' && s.profiles[1][0] == 'b');
+    ck_assert(s.profile_count == 2 && s.profiles[0].name[0] == 'a' && s.profiles[1].name[0] == 'b');
 }
 END_TEST
 
@@ -114,19 +126,19 @@ static const char *const widenings[] = {"ports=2999-3999", "ports=3000-4000", "p
 
 START_TEST(only_a_set_limit_binds)
 {
-    struct settings strict = parsed(SITE, SETTINGS_SITE);
-    struct settings silent = parsed("", SETTINGS_SITE);
-    struct settings s = parsed(widenings[_i], SETTINGS_USER);
+    struct settings strict = parsed(SITE, FROM_SITE);
+    struct settings silent = parsed("", FROM_SITE);
+    struct settings s = parsed(widenings[_i], FROM_COMMAND);
 
-    ck_assert_int_eq(settings_merge(&s, &strict, &err), -1);
+    ck_assert_int_eq(layers_merge(&s, &strict, &err), -1);
     assert_has(err.text, widenings[_i]);
-    ck_assert_int_eq(settings_merge(&s, &silent, &err), 0);
+    ck_assert_int_eq(layers_merge(&s, &silent, &err), 0);
 }
 END_TEST
 
 START_TEST(guesses_stay_in_range_and_apart)
 {
-    struct settings s = parsed("ports=3000-3042", SETTINGS_USER);
+    struct settings s = parsed("ports=3000-3042", FROM_COMMAND);
     uint64_t seed = 1;
 
     for (int i = 0; i < 10000; i++) {
@@ -138,8 +150,48 @@ START_TEST(guesses_stay_in_range_and_apart)
 }
 END_TEST
 
+/* The site's line, IDR_TORCH_OPTIONS, the job's, the command's, and their sum. */
+static const char *const layerings[][5] = {
+    {"interface=a", "interface=b", "interface=c", "", "interface=c (sbatch or salloc)"},
+    {"quiet", "", "verbose", "grace=1", "verbose (sbatch or salloc), grace=1 (command line)"},
+    {"watch", "profile=a", "off", "profile=b", "watch (plugstack.conf), profile=b (command line)"},
+    {"watch", "timeout=5", "", "off,on,watch=off", "watch=off (command line)"},
+    {"", "profile=a", "port=3000", "ports=3000-3003,profile=./b",
+     "profile=a (IDR_TORCH_OPTIONS), ports=3000-3003 (command line), profile=./b (command line)"},
+    {"", "", "", "Interface = ib* + AUTO, CHECK=Strict", "interface=ib*+AUTO (command line), check=strict (command line)"},
+};
+
+/* A node must end up with what srun worked out. */
+START_TEST(layers_add_up_and_reach_the_nodes)
+{
+    const char *const *row = layerings[_i];
+    struct settings site = parsed(row[0], FROM_SITE);
+    struct handoff sent = {.settings = settings_defaults, .tasks_defaulted = true};
+    struct handoff got;
+    struct buf texts[4] = {{0}};
+
+    for (enum origin origin = FROM_ENVIRONMENT; origin < ORIGIN_COUNT; origin++)
+        ck_assert_int_eq(layers_add(&sent.settings, row[origin - 1], origin, &err), 0);
+    ck_assert_int_eq(layers_merge(&sent.settings, &site, &err), 0);
+    layers_explain(&texts[0], &sent.settings);
+    ck_assert_str_eq(texts[0].data, row[4]);
+    handoff_write_option(&texts[1], &sent.settings);
+    ck_assert(!strpbrk(texts[1].data, "*/") && !strstr(texts[1].data, "watch") && !strstr(texts[1].data, "check"));
+    handoff_write(&texts[2], &sent, texts[1].data);
+    buf_puts(&texts[2], ",from-a-later-release=1");
+    ck_assert_int_eq(handoff_read(&got, texts[2].data, texts[1].data, 0, NULL, &err), 0);
+    layers_explain(&texts[3], &got.settings);
+    ck_assert_str_eq(texts[3].data, row[4]);
+    ck_assert(got.from_srun && got.tasks_defaulted);
+    ck_assert(handoff_read(&got, texts[2].data, "quiet", 0, NULL, &err) == 0 && !got.from_srun && got.settings.quiet);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buf_free(&texts[i]);
+}
+END_TEST
+
 void add_settings_tests(TCase *tests)
 {
+    add_table_test(tests, layers_add_up_and_reach_the_nodes, layerings);
     tcase_add_test(tests, defaults);
     add_table_test(tests, spelling, spellings);
     add_table_test(tests, refusal, refusals);

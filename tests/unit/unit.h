@@ -19,13 +19,17 @@ static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
     return (uint32_t)((*seed >> 32) * limit >> 32);
 }
 
-void add_settings_tests(TCase *tests);
-void add_hostlist_tests(TCase *tests);
-void add_profile_tests(TCase *tests);
-void add_plan_tests(TCase *tests);
-void add_roster_tests(TCase *tests);
-void add_wire_tests(TCase *tests);
-void add_ports_tests(TCase *tests);
-void add_rendezvous_tests(TCase *tests);
+/* Sends the log, verbose lines too, into `logged`. */
+extern struct buf logged;
+void keep_log(bool verbose);
+
+/* clang-format off */
+#define SUITES(each) \
+    each(settings) each(hostlist) each(profile) each(plan) each(gpus) each(program) each(roster) \
+    each(protocol) each(ports) each(network) each(session) each(node) each(cause) each(verdict) \
+    each(stacks)
+/* clang-format on */
+#define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
+SUITES(DECLARE_SUITE)
 
 #endif

@@ -1,8 +1,10 @@
 /* A stream of frames, as either end would read it. */
 #include "fuzz.h"
-#include "proto/messages.h"
+#include "proto/startup.h"
 #include "proto/order.h"
 #include "step/roster.h"
+
+#include "util/log.h"
 
 #define ORDER_MAX 4096
 
@@ -28,18 +30,18 @@ static void check_order(const struct answer *answer)
 
 static void read_frame(struct roster *roster, const struct frame *frame)
 {
-    const char *list = wire_get_text(frame, WIRE_LIST);
+    const char *list = frame_get_text(frame, FRAME_LIST);
     struct hello hello;
     struct checkin checkin;
     struct answer answer;
     struct buf missing = {0};
     struct error err;
 
-    if (wire_get_hello(&hello, frame))
+    if (hello_get(&hello, frame))
         check_line(hello.host);
-    if (wire_get_checkin(&checkin, frame) && roster_add(roster, &checkin, NULL, &err) < 0)
+    if (checkin_get(&checkin, frame) && roster_add(roster, &checkin, NULL, &err) < 0)
         fuzz_check_error(&err);
-    if (wire_get_answer(&answer, frame))
+    if (answer_get(&answer, frame))
         check_order(&answer);
     if (list && strlen(list) < 8)
         roster_name_missing(&missing, roster, list);
@@ -48,20 +50,21 @@ static void read_frame(struct roster *roster, const struct frame *frame)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct settings settings = {.verbose = true};
     struct roster roster = {0};
     struct frame frame;
     struct world world;
     struct error err;
     long used;
 
-    while ((used = wire_frame(&frame, (const char *)data, size, WIRE_BODY_MAX)) > 0) {
+    while ((used = frame_find(&frame, (const char *)data, size, FRAME_BODY_MAX)) > 0) {
         read_frame(&roster, &frame);
         data += used;
         size -= (size_t)used;
     }
-    if (roster_complete(&roster) && roster_settle(&roster, &world, &err) == 0)
-        roster_report(&roster, &world, &settings, check_line);
+    log_set_outlets(check_line, NULL);
+    log_set_levels(false, true);
+    if (roster_complete(&roster) && roster_order(&roster, &world, &err) == 0)
+        roster_report(&roster, &world);
     roster_free(&roster);
     return 0;
 }

@@ -1,0 +1,33 @@
+# Assertions on $output and $status, as bats's "run" leaves them.
+# shellcheck disable=SC2154
+
+fail() {
+    printf '%s\n--- output:\n%s\n' "$*" "$(tail -n 40 <<<"${output-}")" >&2
+    [[ ! -f log ]] || sed 's/^/log: /; 40q' log >&2
+    return 1
+}
+
+assert_equal() { [[ $1 == "$2" ]] || fail "got:"$'\n'"$1"$'\n'"expected:"$'\n'"$2"; }
+assert_success() { ((status == 0)) || fail "exit code $status"; }
+assert_failure() { ((status != 0)) || fail "exit code 0"; }
+assert_has() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
+assert_lacks() { [[ $output != *"$1"* ]] || fail "unexpected: $1"; }
+assert_silent() { assert_success && assert_lacks idr-torch:; }
+assert_only() { assert_once "$1" && assert_equal "$(grep -c idr-torch: <<<"$output")" 1; }
+assert_once() { [[ $(grep -c "^idr-torch: .*$1" <<<"$output") == 1 ]] || fail "not once: $1"; }
+
+# assert_verdict CODE LINE: srun's exit code, and its last line.
+assert_verdict() { assert_equal "$status $(tail -n 1 <<<"$output" | tr -d '\r')" "$1 idr-torch: $2"; }
+
+# The output's lines in any order, apart from messages.
+assert_lines() {
+    assert_success
+    assert_equal "$(grep -v '^idr-torch: \|^srun: \|^\[Gloo\]' <<<"$output" | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# json NAME: the value and the origin of a variable in $output.
+json() {
+    python3 -c 'import json, sys
+row = json.load(sys.stdin)["variables"][sys.argv[1]]
+print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
+}
