@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -148,14 +148,19 @@ static int prepare(struct task *task)
 
 static void start_watch(const struct task *task)
 {
-    struct supervision supervision = {task->node, task->facts.rank, task->layout.program.kind, internals_proctrack(), NULL};
-    char pid[16];
+    struct supervision supervision = {task->node, task->facts.rank, task->layout.program.kind,
+                                      internals_proctrack(), NULL};
+    static const char widest_pid[] = "2147483647";
 
+    /* Slurm's setenv writes 256 KiB, which after the fork would all be copied. So make room now. */
+    spank_setenv(task->spank, "SLURM_TASK_PID", widest_pid, 1);
     spank_get_item(task->spank, S_JOB_ENV, &supervision.env);
     if (!supervisor_start(&supervision))
-        log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank, strerror(errno));
-    snprintf(pid, sizeof pid, "%d", getpid());
-    spank_setenv(task->spank, "SLURM_TASK_PID", pid, 1);
+        log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank,
+                 strerror(errno));
+    char *pid = (char *)env_get(supervision.env, "SLURM_TASK_PID");
+    if (pid)
+        snprintf(pid, strlen(pid) + 1, "%d", getpid());
 }
 
 void task_prepare(spank_t spank, struct node *node)

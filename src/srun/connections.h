@@ -9,10 +9,10 @@
 
 struct connection {
     TAILQ_ENTRY(connection) link;
-    int fd;
     char *name; /* NULL until connections_admit() */
-    uint32_t capabilities;
+    int fd;
     uint32_t member; /* its node rank, once the nodes are ordered */
+    uint32_t capabilities;
     bool checked_in;
     bool broken; /* it ended with an error, and not in order */
     struct buf in;

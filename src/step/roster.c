@@ -7,6 +7,7 @@
 #include "net/address.h"
 #include "step/fold.h"
 #include "step/hostlist.h"
+#include "util/log.h"
 #include "util/text.h"
 
 static bool is_present(const struct roster *roster, uint32_t list_index)
@@ -57,7 +58,8 @@ static void remember(struct roster *roster, const struct checkin *in)
 
 int roster_add(struct roster *roster, const struct checkin *checkin, void *owner, struct error *err)
 {
-    struct member member = {checkin->first_rank, checkin->list_index, checkin->tasks, NULL, NULL, owner};
+    struct member member = {
+        checkin->first_rank, checkin->list_index, checkin->tasks, NULL, NULL, owner};
 
     if (check(roster, checkin, err) < 0)
         return -1;
@@ -67,7 +69,8 @@ int roster_add(struct roster *roster, const struct checkin *checkin, void *owner
     if (members)
         roster->members = members;
     if (!roster->present || !members ||
-        asprintf(&member.name, "%s%c%s", checkin->node, '\0', checkin->detail) < 0)
+        asprintf(&member.name, "%s%c%s", checkin->node, '\0',
+                 log_is_on(LOG_VERBOSE) ? checkin->detail : "") < 0)
         return error_set(err, "out of memory");
     if (checkin->offer.probe_port && (member.offer = malloc(sizeof *member.offer)))
         *member.offer = checkin->offer;

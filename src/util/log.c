@@ -56,6 +56,11 @@ void log_set_levels(bool quiet, bool verbose)
     muted[LOG_VERBOSE] = !verbose;
 }
 
+bool log_is_on(enum log_level level)
+{
+    return !muted[level];
+}
+
 void log_line(enum log_level level, const char *format, ...)
 {
     log_outlet *outlet = outlets[level == LOG_RECORD];

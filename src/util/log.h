@@ -20,6 +20,8 @@ typedef void log_outlet(const char *line);
 void log_set_outlets(log_outlet *user, log_outlet *record);
 void log_set_levels(bool quiet, bool verbose);
 
+bool log_is_on(enum log_level level);
+
 /* Safe after fork() and on any thread. */
 void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -5,7 +5,6 @@
  */
 #include "watch/supervisor.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,7 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/text.h"
 #include "watch/channel.h"
 #include "watch/memory.h"
@@ -55,26 +55,26 @@ struct supervisor {
 static void close_others(const struct supervisor *s)
 {
     const struct node *node = s->task.node;
-    DIR *folder = opendir("/proc/self/fd");
     const int kept[] = {STDOUT_FILENO,
                         STDERR_FILENO,
                         s->signals,
                         node->link.fd,
                         node->shared.fd,
                         s->relays[RELAY_OUT].source,
-                        s->relays[RELAY_ERR].source,
-                        folder ? dirfd(folder) : -1};
-    uint32_t fd;
+                        s->relays[RELAY_ERR].source};
+    struct buf status = {0};
+    /* Far cheaper than listing /proc/self/fd, and close_range() is too new. */
+    const char *size = strstr(file_read_kernel(&status, "/proc/self/status"), "FDSize:");
+    long limit = size ? strtol(size + strlen("FDSize:"), NULL, 10) : FD_SETSIZE;
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        bool keep = !text_to_u32(entry->d_name, 0, INT32_MAX, &fd);
-        for (size_t i = 0; !keep && i < COUNT_OF(kept); i++)
-            keep = kept[i] == (int)fd;
+    for (int fd = 0; fd < limit; fd++) {
+        bool keep = false;
+        for (size_t i = 0; i < COUNT_OF(kept); i++)
+            keep |= kept[i] == fd;
         if (!keep)
-            close((int)fd);
+            close(fd);
     }
-    if (folder)
-        closedir(folder);
+    buf_free(&status);
 }
 
 /* Slurm's signal must reach the program once. Whether it does so by itself depends on the plugin.
