@@ -8,6 +8,7 @@ moduleroot = $(idrdir)/python
 
 AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE \
 	-DSITE_PROFILE_DIR='"$(siteprofiledir)"' \
+	-DOLD_SITE_PROFILE_DIR='"$(oldsiteprofiledir)"' \
 	-DSHIPPED_PROFILE_DIR='"$(profiledir)"' \
 	-DPYTHON_DIR='"$(moduleroot)"' \
 	-DPLUGIN_DIR='"$(plugindir)"'

@@ -16,6 +16,13 @@ IDR_HARDENING
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+## Folders
+
+# Nobody looks in /usr/etc. The first release did, so its profiles are still read.
+AS_IF([test "$prefix" = /usr && test "$sysconfdir" = '${prefix}/etc'],
+  [sysconfdir=/etc oldsiteprofiledir=/usr/etc/idr-torch/profiles])
+AC_SUBST([oldsiteprofiledir])
+
 ## Slurm
 
 IDR_SLURM

@@ -1,4 +1,4 @@
-dist_doc_DATA = README.md plugstack.conf.example
+dist_doc_DATA = NEWS README.md plugstack.conf.example
 pagesdir = $(docdir)/docs
 dist_pages_DATA = \
 	docs/admin.md \
@@ -6,10 +6,12 @@ dist_pages_DATA = \
 	docs/benchmark.md \
 	docs/command.md \
 	docs/guide.md \
+	docs/network.md \
 	docs/profiles.md \
 	docs/python.md \
 	docs/recipes.md \
-	docs/rendezvous.svg
+	docs/rendezvous.svg \
+	docs/watch.md
 
 man_MANS = idr-torch.1 idr-torch-profile.5 spank_idr_torch.8
 man_sources = docs/man/idr-torch.1.md docs/man/idr-torch-profile.5.md docs/man/spank_idr_torch.8.md

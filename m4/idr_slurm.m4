@@ -1,6 +1,6 @@
 # IDR_SLURM
 # Finds Slurm's headers, since Debian ships no slurm.pc. Sets SLURM_CPPFLAGS, SLURM_RELEASE (YY.MM),
-# SLURM_NEXT_RELEASE, slurm_version, slurm_header, plugindir and the conditional WITH_SLURM.
+# SLURM_NEXT_RELEASE, SLURM_PREFIX, slurm_version, slurm_header, plugindir and the conditional WITH_SLURM.
 AC_DEFUN([IDR_SLURM], [
   AC_ARG_WITH([slurm],
     [AS_HELP_STRING([--with-slurm=PREFIX],
@@ -23,6 +23,7 @@ AC_DEFUN([IDR_SLURM], [
   AM_CONDITIONAL([WITH_SLURM], [test "x$with_slurm" != xno])
   AC_SUBST([plugindir])
   AC_SUBST([SLURM_CPPFLAGS])
+  AC_SUBST([SLURM_PREFIX])
   AC_SUBST([SLURM_RELEASE])
   AC_SUBST([SLURM_NEXT_RELEASE])
 ])
@@ -37,6 +38,7 @@ AC_DEFUN([_IDR_SLURM_VERSION], [
   slurm_header=`echo '#include <slurm/spank.h>' | $CC $CPPFLAGS -E - |
     sed -n 's/^# 1 "\(.*slurm\/spank\.h\)".*/\1/p' | sed 1q`
   CPPFLAGS=$idr_saved_CPPFLAGS
+  SLURM_PREFIX=`cd "${slurm_header%/include/slurm/spank.h}" && pwd`
 
   idr_year=$((idr_number >> 16))
   idr_month=$((idr_number >> 8 & 255))

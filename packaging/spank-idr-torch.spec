@@ -1,12 +1,22 @@
+# The version and the dependency follow the headers that the plugin is built against.
+%{!?slurm_prefix:%global slurm_prefix /usr}
+%global slurm_number %(sed -n 's/^.define SLURM_VERSION_NUMBER *//p' %{slurm_prefix}/include/slurm/slurm_version.h)
+%global slurm_year %(n=%{?slurm_number}; expr $((n)) / 65536)
+%global slurm_month %(n=%{?slurm_number}; expr $((n / 256 & 255)) + 100 | cut -c2-)
+%global slurm_next_month %(expr 1%{slurm_month} + 1 | cut -c2-)
+
 Name:           spank-idr-torch
 Version:        @VERSION@
-Release:        1.slurm@SLURM_RELEASE@%{?dist}
+Release:        1.slurm%{slurm_year}.%{slurm_month}%{?dist}
 Summary:        Slurm plugin that sets up PyTorch's distributed start-up
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc make slurm-devel
-Requires:       slurm >= @SLURM_RELEASE@
-Requires:       slurm < @SLURM_NEXT_RELEASE@
+BuildRequires:  gcc make
+%if "%{slurm_prefix}" == "/usr"
+BuildRequires:  slurm-devel
+%endif
+Requires:       slurm >= %{slurm_year}.%{slurm_month}
+Requires:       slurm < %{slurm_year}.%{slurm_next_month}
 
 # The module is for whichever Python the user brings.
 %global __brp_python_bytecompile %{nil}
@@ -22,7 +32,7 @@ the folder that plugstack.conf includes.
 %setup -q
 
 %build
-%configure --docdir=%{_docdir}/%{name}
+%configure --with-slurm=%{slurm_prefix} --docdir=%{_docdir}/%{name}
 %make_build
 
 %install

@@ -44,12 +44,12 @@ bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a
 
 EXTRA_DIST += tests/bench tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
-	tests/unit/protocol1 \
+	tests/assertions.bash tests/unit/protocol1 \
 	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
 	tests/stage tests/suite
 
 # Whole folders are listed above, so drop what an in-tree build left in them.
-dist-hook:
+dist-tests:
 	chmod -R u+w $(distdir)/tests
 	find $(distdir)/tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name __pycache__ \) \
 		-prune -exec rm -r {} +
@@ -59,4 +59,4 @@ test-tools: $(EXTRA_PROGRAMS)
 bench:
 	$(srcdir)/tests/bench/run
 
-.PHONY: test-tools bench
+.PHONY: dist-tests test-tools bench

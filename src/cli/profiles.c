@@ -11,7 +11,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
-static const char *const folder_names[PROFILE_DIRS] = {"user", "site", "shipped"};
+static const char *const folder_names[PROFILE_DIRS] = {"user", "site", "site", "shipped"};
 
 /* A first line that is a comment describes the profile. */
 static void print_description(const char *path)
@@ -61,6 +61,8 @@ static int list(void)
     buf_free(&seen);
     puts("\nFolders, in the order searched:");
     for (int folder = 0; folder < PROFILE_DIRS; folder++) {
+        if (folder == PROFILES_OLD_SITE && !dirs.folders[folder][0])
+            continue;
         printf("  %-8s ", folder_names[folder]);
         quote_for_terminal(dirs.folders[folder], 0);
         putchar('\n');

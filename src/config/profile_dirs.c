@@ -41,6 +41,7 @@ void profile_dirs_init(struct profile_dirs *dirs, char *const *env)
     if (env)
         find_user(dirs, env);
     TEXT_COPY(dirs->folders[PROFILES_SITE], SITE_PROFILE_DIR);
+    TEXT_COPY(dirs->folders[PROFILES_OLD_SITE], OLD_SITE_PROFILE_DIR);
     TEXT_COPY(dirs->folders[PROFILES_SHIPPED], SHIPPED_PROFILE_DIR);
 }
 
@@ -103,7 +104,7 @@ static int load_exact(const struct profile_dirs *dirs, const struct profile_read
     bool has_own = find_in(own, dirs, PROFILES_USER, name);
     /* A user's file replaces a shipped one, but never what the site has chosen. */
     bool has_base =
-        find_in(base, dirs, PROFILES_SITE, name) ||
+        find_in(base, dirs, PROFILES_SITE, name) || find_in(base, dirs, PROFILES_OLD_SITE, name) ||
         ((!has_own || origin == FROM_SITE) && find_in(base, dirs, PROFILES_SHIPPED, name));
 
     snprintf(label, sizeof label, has_own ? "site-%.59s" : "%.64s", name);

@@ -7,7 +7,7 @@
 #include "config/settings.h"
 #include "plan/rules.h"
 
-enum { PROFILES_USER, PROFILES_SITE, PROFILES_SHIPPED, PROFILE_DIRS };
+enum { PROFILES_USER, PROFILES_SITE, PROFILES_OLD_SITE, PROFILES_SHIPPED, PROFILE_DIRS };
 
 struct profile_dirs {
     char folders[PROFILE_DIRS][PATH_MAX]; /* "" where there is none */

@@ -3,24 +3,24 @@
 load helpers
 
 @test "DDP" {
-    run srun -K -N3 --idr-torch python train.py
+    run srun -N3 --idr-torch=watch python train.py
     assert_silent
     assert_has "step 20: loss 0.00"
     assert_has "over 3 ranks"
 }
 
 @test "init_device_mesh" {
-    run srun -K -N2 --ntasks-per-node=2 --idr-torch python mesh.py
+    run srun -N2 --ntasks-per-node=2 --idr-torch=watch python mesh.py
     assert_results_and_silence "0 2" "1 4" "2 2" "3 4"
 }
 
 @test "torchrun with no rendezvous flags" {
-    run srun -K -N2 --ntasks-per-node=1 --idr-torch torchrun --nproc-per-node 2 worker.py
+    run srun -N2 --ntasks-per-node=1 --idr-torch=watch torchrun --nproc-per-node 2 worker.py
     assert_world_of 4
 }
 
 @test "torchrun with explicit flags" {
-    run srun -K -N2 --ntasks-per-node=1 --idr-torch sh -c \
+    run srun -N2 --ntasks-per-node=1 --idr-torch=watch sh -c \
         'torchrun --nnodes $GROUP_WORLD_SIZE --nproc-per-node 1 --rdzv-backend c10d \
             --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT --rdzv-id $SLURM_JOB_ID worker.py'
     assert_world_of 2
@@ -41,10 +41,10 @@ load helpers
 }
 
 @test "profile=elastic recovers from one failure with one restart, with and without rendezvous flags" {
-    run srun -K -N2 --idr-torch=profile=elastic torchrun --max-restarts 1 flaky.py
+    run srun -N2 --idr-torch=watch,profile=elastic torchrun --max-restarts 1 flaky.py
     assert_world_of 2
     rm failed
-    run srun -K -N2 --idr-torch=profile=elastic sh -c \
+    run srun -N2 --idr-torch=watch,profile=elastic sh -c \
         'torchrun --max-restarts 1 --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT flaky.py'
     assert_world_of 2
 }
@@ -78,7 +78,7 @@ load helpers
 }
 
 @test "torch.profiler writes one trace for each rank" {
-    run srun -K -N2 --idr-torch python with_profiler.py
+    run srun -N2 --idr-torch=watch python with_profiler.py
     assert_silent
     run user python -c 'import glob, json
 for path in glob.glob("traces/*"):

@@ -2,20 +2,20 @@
 load helpers
 
 @test "Lightning" {
-    run srun -K -N2 --ntasks-per-node=2 --idr-torch python with_lightning.py
+    run srun -N2 --ntasks-per-node=2 --idr-torch=watch python with_lightning.py
     assert_results_and_silence {0..3}"/4 3.0"
 }
 
 @test "Accelerate, in-process" {
-    ACCELERATE_USE_CPU=true run srun -K -N2 --idr-torch python with_accelerate.py
+    ACCELERATE_USE_CPU=true run srun -N2 --idr-torch=watch python with_accelerate.py
     assert_world_of 2
 }
 
 @test "accelerate launch" {
-    run srun -K -N2 --idr-torch accelerate launch --cpu with_accelerate.py
+    run srun -N2 --idr-torch=watch accelerate launch --cpu with_accelerate.py
     assert_world_of 2
     export ACCELERATE_USE_CPU=true
-    run srun -K -N2 --idr-torch accelerate launch --multi_gpu --num_processes 2 with_accelerate.py
+    run srun -N2 --idr-torch=watch accelerate launch --multi_gpu --num_processes 2 with_accelerate.py
     assert_world_of 4
 }
 
@@ -25,17 +25,17 @@ load helpers
 }
 
 @test "JAX" {
-    run srun -K -N2 --idr-torch=profile=jax python with_jax.py
+    run srun -N2 --idr-torch=watch,profile=jax python with_jax.py
     assert_world_of 2
 }
 
 @test "Hugging Face Trainer" {
-    run srun -K -N2 --idr-torch python with_trainer.py
+    run srun -N2 --idr-torch=watch python with_trainer.py
     assert_results_and_silence "0/2 3" "1/2 3"
 }
 
 @test "FSDP" {
-    run srun -K -N2 --idr-torch python with_fsdp.py
+    run srun -N2 --idr-torch=watch python with_fsdp.py
     assert_results_and_silence "0 4" "1 4"
 }
 
@@ -54,8 +54,8 @@ load helpers
     cp -P /bin /lib /lib64 image/ 2>/dev/null || true
     touch image/etc/{passwd,group,hosts,resolv.conf}
     export APPTAINER_BIND=/usr,$FRAMEWORKS APPTAINERENV_PREPEND_PATH=$FRAMEWORKS/bin
-    run srun -K -N2 --idr-torch=profile=apptainer apptainer exec --cleanenv image python worker.py
+    run srun -N2 --idr-torch=watch,profile=apptainer apptainer exec --cleanenv image python worker.py
     assert_world_of 2
-    run srun -K -N2 --idr-torch=profile=jax apptainer exec --cleanenv image python with_jax.py
+    run srun -N2 --idr-torch=watch,profile=jax apptainer exec --cleanenv image python with_jax.py
     assert_world_of 2
 }

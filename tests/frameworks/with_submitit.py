@@ -14,5 +14,5 @@ def task():
 
 
 executor = submitit.AutoExecutor("logs", cluster="slurm")
-executor.update_parameters(nodes=2, slurm_srun_args=["-K", "--idr-torch=profile=idr_torch"])
+executor.update_parameters(nodes=2, slurm_srun_args=["--idr-torch=watch,profile=idr_torch"])
 print(*executor.submit(task).results(), sep="\n")

@@ -21,7 +21,7 @@ on_cluster() {
 }
 
 assert_trains() {
-    on_cluster srun -N2 idr-torch doctor
+    on_cluster sh -ec "$(sed -n '/^idr-torch doctor$/,/^srun/p' docs/admin.md)"
     output=$(on_cluster srun -K -N2 -n3 --idr-torch python3 /run/cluster/tests/cluster/allreduce.py)
     [[ $output == $'6\n6\n6' ]]
 }
@@ -37,7 +37,7 @@ assert_trains() {
     run follow README.md '^\*\*Try'
     echo "$output"
     [[ $status == 0 && $output == *"Installing with apt:"*python3-torch* ]]
-    [[ $output == *"idr-torch: 6 tasks on 3 nodes"*"step 20: loss 0.00"* ]]
+    [[ $output == *"step 20: loss 0.00"*"over 6 ranks"* && $output != *idr-torch:* ]]
 }
 
 @test "a user trains with that installation" {
@@ -56,8 +56,19 @@ assert_trains() {
     [[ $status == 0 && $output == *"over 2 ranks"* ]]
 }
 
-@test "make deb is clean under lintian, and tied to this Slurm release" {
+@test "make deb keeps --with-slurm" {
     tests/setup deb
+    mkdir -p /opt/slurm/include
+    cp -r /usr/include/slurm /opt/slurm/include/
+    sed -i 's/\(define SLURM_VERSION_NUMBER\).*/\1 0x170b01/' /opt/slurm/include/slurm/slurm_version.h
+    su - admin -c "cd $CLONE && ./configure --with-slurm=/opt/slurm && DEB_BUILD_OPTIONS=noopt make deb"
+    [[ $(dpkg-deb -f spank-idr-torch_*+slurm23.11_*.deb Depends) == *"(>= 23.11)"* ]]
+    dpkg-deb -x spank-idr-torch_*.deb /tmp/unpacked
+    rm spank-idr-torch*.deb
+    [[ $(/tmp/unpacked/usr/bin/idr-torch doctor --load /tmp/unpacked/usr/lib/*/slurm-wlm/*.so) == $((0x170b)) ]]
+}
+
+@test "make deb is clean under lintian, and tied to this Slurm release" {
     su - admin -c "cd $CLONE && ./configure && make deb"
     lintian --fail-on error,warning spank-idr-torch_*.deb
     [[ $(dpkg-deb -f spank-idr-torch_*.deb Depends) == *"(>= 24.11) | slurm-smd"*"(<< 24.12)"* ]]

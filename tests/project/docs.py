@@ -8,6 +8,10 @@ import sys
 
 top, prefix = map(pathlib.Path, sys.argv[2:])
 
+MESSAGE_PAGES = ("guide", "admin", "command")
+# Lines of --help, and a label.
+NO_MESSAGE = re.compile("^(print no notices|send nothing|add a profile's|a pretend step)")
+
 
 def output_of(*command):
     env = {"PATH": f"{prefix}/bin:/usr/bin", "MANWIDTH": "400", "LC_ALL": "C"}
@@ -43,12 +47,14 @@ def settings():
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
     example = re.findall(r"^#   ([a-z]+)", (top / "plugstack.conf.example").read_text(), re.M)
     source = (top / "src/config/settings.c").read_text()
-    same(set(example), set(re.findall(r'\{\{"(\w+)",[^}]*true\}', source)))
+    same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true\}', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
 
 
 def variables():
     real = json.loads(output_of("idr-torch", "explain", "--json", "interface=lo"))["variables"]
+    builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/plan/plan.c").read_text())
+    assert set(builtin) <= set(real), builtin
     documented = first_column(section("README.md", "Variables"))
     same(documented, {*real, "IDR_TORCH_MARKER"}, "spank_idr_torch.8")
 
@@ -61,16 +67,30 @@ def profiles():
 
 
 def messages():
-    files = [path for path in top.glob("src/*/*.c") if path.parent.name != "cli"]
-    source = re.sub(r'"\s+"', "", "".join(path.read_text() for path in files))
-    documented = first_column(section("docs/admin.md", "Messages"))
-    gone = {part for part in documented if part not in source}
+    """A message is a text with a semicolon in it, which sets its fix apart."""
+    source = "".join(path.read_text() for path in top.glob("src/**/*.c"))
+    source = re.sub(r"/\*.*?\*/|'\\?\"'", "", source, flags=re.DOTALL)
+    source = re.sub(r'"\s+"', "", source.replace('" SUFFIX', '""".profile"').replace('"""', '" "'))
+    pages = [first_column(section(f"docs/{name}.md", "Messages")) for name in MESSAGE_PAGES]
+    gone = {part for page in pages for part in page if part not in source}
     assert not gone, gone
-    errors = re.findall(r'error_(?:set|format)\([^,]+,\s*(?:[A-Z_]+ )?"([^"]*; [^"]*)"', source)
-    # These two are put together from parts, which the page lists.
-    composed = ("'%.80s' %s; use %s", "%s within timeout=%u; %s, or raise timeout=")
-    missing = [e for e in errors if e not in composed and not any(p in e for p in documented)]
-    assert len(errors) > 40 and not missing, missing
+    texts = {text for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', source) if re.search("; .{9}", text)}
+    counts = {text: sum(any(part in text for part in page) for page in pages) for text in texts}
+    wrong = [text for text, count in counts.items() if count != 1 and not NO_MESSAGE.search(text)]
+    assert len(texts) > 100 and not wrong, wrong
+
+
+def guide():
+    text = (top / "docs/guide.md").read_text()
+    marks = re.findall(r"(?:<!-- test: (\S+) -->\n)?```\w+\n", text)
+    tests = (top / "tests/frameworks/guide.bats").read_text()
+    assert marks and all(mark and mark in tests for mark in marks), marks
+
+
+def version():
+    number = output_of("idr-torch", "--version").split()[1]
+    assert f'version = "{number}"' in (top / "pyproject.toml").read_text()
+    assert (top / "NEWS").read_text().startswith(f"spank_idr_torch {number}\n")
 
 
 def recipes():

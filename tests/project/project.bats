@@ -8,8 +8,10 @@ setup_file() {
     git -c safe.directory='*' clone -q "$TOP" "$WORK/clone"
     cd "$WORK/clone" || return
     autoreconf -i
-    ./configure --prefix="$PREFIX" --with-slurm=/usr --enable-werror >configure.out
-    make install
+    ./configure --prefix="$PREFIX" --with-slurm=/usr CFLAGS=-O0 >configure.out
+    make install dist
+    # Faster, where only the packaging is under test.
+    echo '%optflags -O0' >"$WORK/.rpmmacros"
 }
 
 teardown_file() {
@@ -33,9 +35,7 @@ docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREF
 }
 
 @test "configure names what is missing, and takes a plugin folder or no Slurm" {
-    make dist
-    tar -C "$WORK" -xzf spank-idr-torch-*.tar.gz
-    cd "$WORK"/spank-idr-torch-*/
+    unpack
     run ./configure -C --with-slurm=/nowhere
     [[ $status != 0 && $output == *"/nowhere has no include/slurm/spank.h"*libslurm-dev* ]]
     run ./configure --cache-file=/dev/null ac_cv_header_slurm_spank_h=no
@@ -44,9 +44,54 @@ docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREF
     ./configure -C --without-slurm | grep -q 'the plugin is not built'
 }
 
-@test "make rpm: its files and requirements" {
-    make rpm
-    rpm=$(echo spank-idr-torch-[0-9]*.rpm)
+# other_slurm NUMBER: a prefix whose headers claim that release.
+other_slurm() {
+    mkdir -p "$WORK/slurm/include"
+    cp -r /usr/include/slurm "$WORK/slurm/include/"
+    sed -i "s/\(define SLURM_VERSION_NUMBER\).*/\1 $1/" "$WORK"/slurm/include/slurm/slurm_version.h
+}
+
+# Unpacks the tarball into a folder of this test's own, and goes there.
+unpack() {
+    tar -C "$BATS_TEST_TMPDIR" -xzf spank-idr-torch-*.tar.gz
+    cd "$BATS_TEST_TMPDIR"/spank-idr-torch-*/ || return
+}
+
+@test "RHEL 8's compiler and glibc build it without a warning" {
+    [[ -n ${RHEL8-} ]] || skip "micromamba is not installed"
+    other_slurm 0x160508
+    unpack
+    ./configure CC="$(echo "$RHEL8"/bin/*-linux-gnu-gcc)" --with-slurm="$WORK/slurm" --enable-werror
+    make
+    grep -q 'gcc version 8\.' config.log
+    newest=$(readelf -V spank_idr_torch.so idr-torch | grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -n 1)
+    ((${newest#*.} <= 28))
+}
+
+@test "--prefix=/usr puts site profiles under /etc, and still reads the first release's" {
+    unpack
+    ./configure --prefix=/usr --without-slurm CFLAGS=-O0
+    make idr-torch
+    ./idr-torch profiles | grep -x '  site     /etc/idr-torch/profiles'
+    mkdir -p layer/etc/idr-torch/profiles
+    echo 'A = kept' >layer/etc/idr-torch/profiles/old.profile
+    unshare --mount sh -ec 'mount -t overlay -o "lowerdir=$PWD/layer:/usr" none /usr
+        ./idr-torch run profile=old -- printenv A' | grep -x kept
+}
+
+@test "make rpm keeps --with-slurm" {
+    other_slurm 0x170b01
+    unpack
+    ./configure --with-slurm="$WORK/slurm"
+    HOME=$WORK make rpm
+    rpm -qp --requires spank-idr-torch-[0-9]*.slurm23.11.*.rpm | grep -x "slurm < 23.12"
+    rpm2archive - <"$(echo spank-idr-torch-[0-9]*.rpm)" | tar -xz
+    [[ $(usr/bin/idr-torch doctor --load "$PWD"/usr/lib*/slurm/*.so) == $((0x170b)) ]]
+}
+
+@test "rpmbuild -ta on the tarball: its files and requirements" {
+    HOME=$WORK rpmbuild -ta --nodeps spank-idr-torch-*.tar.gz
+    rpm=$(echo "$WORK"/rpmbuild/RPMS/*/spank-idr-torch-[0-9]*.rpm)
     release=$(sed -n 's/^SLURM_RELEASE = //p' Makefile)
     rpm -qp --requires "$rpm" >requires.log
     grep -qx "slurm >= $release" requires.log
@@ -73,6 +118,8 @@ docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREF
 @test "the manual has the code's facts and profiles" { docs profiles; }
 @test "the manual has the code's messages" { docs messages; }
 @test "every recipe is a command from the tests" { docs recipes; }
+@test "every block of the guide is run by a test" { docs guide; }
+@test "the release has one number" { docs version; }
 @test "the manual's links lead somewhere" { docs links; }
 
 await() {

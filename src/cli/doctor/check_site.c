@@ -48,7 +48,7 @@ static void check_profile(void *arg, const char *name, const char *path, int fol
     const struct profile_reader reader = {.rules = &rules};
     struct error err;
 
-    if (folder != PROFILES_SITE)
+    if (folder != PROFILES_SITE && folder != PROFILES_OLD_SITE)
         return;
     check_open_to_all(all->doctor, path);
     if (profile_read(&reader, name, path, &err) < 0)
