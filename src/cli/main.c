@@ -14,11 +14,8 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", command_run},
-    {"explain", command_explain},
-    {"profiles", command_profiles},
-    {"doctor", command_doctor},
-    {"stacks", command_stacks},
+    {"run", command_run},       {"explain", command_explain}, {"profiles", command_profiles},
+    {"doctor", command_doctor}, {"stacks", command_stacks},
 };
 
 int cli_fail(int code, const struct error *err)
@@ -85,13 +82,13 @@ static void print_help(FILE *out)
         "       idr-torch profiles [check FILE...]\n"
         "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
         "       idr-torch stacks [--all] [--json] JOB[.STEP]\n"
-"       idr-torch --help | --version\n"
+        "       idr-torch --help | --version\n"
         "\n"
         "  run       set PyTorch's start-up variables and become PROGRAM\n"
         "  explain   show each variable, its value and its origin\n"
         "  profiles  list the profiles and the facts, or check files\n"
         "  doctor    check the installation of the plugin, here or on many nodes\n"
-"  stacks    show where each rank of a running step is\n"
+        "  stacks    show where each rank of a running step is\n"
         "\n"
         "STEP describes a step to explain in place of the current one:\n"
         "  --nodes LIST  --tasks-per-node N  --gpus-per-node N  --rank N\n"

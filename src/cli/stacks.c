@@ -26,14 +26,35 @@ static int ask_nodes(struct buf *output, char *line, const char *step, struct er
         return 0;
     /* srun reaches a heterogeneous component only through its leader. */
     snprintf(group, sizeof group, component ? "--het-group=%.8s" : "--overlap", component);
-    const char *command[] = {"srun", "--jobid", component ? leader : id, group, "--overlap", "--quiet", "-N", line, "-n", line,
-        "--ntasks-per-node=1", "--cpus-per-task=1", "--mem=0", "--gres=none", "--mpi=none", "--chdir=/",
-        "--job-name=idr-torch-stacks", cli_own_path(), "stacks", "--on-node", id, step, NULL};
+    const char *command[] = {"srun",
+                             "--jobid",
+                             component ? leader : id,
+                             group,
+                             "--overlap",
+                             "--quiet",
+                             "-N",
+                             line,
+                             "-n",
+                             line,
+                             "--ntasks-per-node=1",
+                             "--cpus-per-task=1",
+                             "--mem=0",
+                             "--gres=none",
+                             "--mpi=none",
+                             "--chdir=/",
+                             "--job-name=idr-torch-stacks",
+                             cli_own_path(),
+                             "stacks",
+                             "--on-node",
+                             id,
+                             step,
+                             NULL};
     if (process_run(output, OUTPUT_MAX, command, environ, SRUN_MS) == EXIT_SUCCESS)
         return 0;
     const char *complaint = strstr(buf_text(output), "error: ");
-    return error_set(err, "srun --overlap failed in job %s (%.*s); see that %.200s is on its nodes", id,
-                     complaint ? (int)strcspn(complaint, "\n") : 0, complaint ? complaint : "", cli_own_path());
+    return error_set(err, "srun --overlap failed in job %s (%.*s); see that %.200s is on its nodes",
+                     id, complaint ? (int)strcspn(complaint, "\n") : 0, complaint ? complaint : "",
+                     cli_own_path());
 }
 
 static int show(char *name, struct stacks_format format, struct error *err)
@@ -46,13 +67,17 @@ static int show(char *name, struct stacks_format format, struct error *err)
 
     cli_leave_job();
     unsetenv("SQUEUE_STATES");
-    if (process_run(&jobs, KIB * KIB, (const char *[]){"squeue", "--me", "-h", "-t", "R", "-o", "%A %i %D", "-j", job, NULL},
-                    environ, SQUEUE_MS) != EXIT_SUCCESS || !jobs.len)
+    if (process_run(
+            &jobs, KIB * KIB,
+            (const char *[]){"squeue", "--me", "-h", "-t", "R", "-o", "%A %i %D", "-j", job, NULL},
+            environ, SQUEUE_MS) != EXIT_SUCCESS ||
+        !jobs.len)
         rc = error_set(err, "'%.40s' is not a running job of yours; see squeue --me", job);
     for (char *rest = jobs.data; rc == 0 && rest;)
         rc = ask_nodes(&output, strsep(&rest, "\n"), step ? step : "", err);
     if (rc == 0 && !stacks_report(output.data, job, format))
-        rc = error_set(err, "job %.40s runs no step%s%.20s; see squeue --steps", job, step ? " " : "", step ? step : "");
+        rc = error_set(err, "job %.40s runs no step%s%.20s; see squeue --steps", job,
+                       step ? " " : "", step ? step : "");
     buf_free(&jobs);
     buf_free(&output);
     return rc;
@@ -62,14 +87,17 @@ static bool is_step_name(const char *name)
 {
     size_t job = strspn(name, TEXT_DIGITS "_+");
 
-    return strspn(name, TEXT_DIGITS) && (!name[job] || (name[job] == '.' && text_made_of(name + job + 1, TEXT_DIGITS)));
+    return strspn(name, TEXT_DIGITS) &&
+           (!name[job] || (name[job] == '.' && text_made_of(name + job + 1, TEXT_DIGITS)));
 }
 
 int command_stacks(int argc, char **argv)
 {
     enum { ALL = 1, JSON, ON_NODE };
-    static const struct option options[] = {{"all", no_argument, NULL, ALL}, {"json", no_argument, NULL, JSON},
-                                            {"on-node", required_argument, NULL, ON_NODE}, {0}};
+    static const struct option options[] = {{"all", no_argument, NULL, ALL},
+                                            {"json", no_argument, NULL, JSON},
+                                            {"on-node", required_argument, NULL, ON_NODE},
+                                            {0}};
     struct stacks_format format = {0};
     struct error err;
 
@@ -82,7 +110,8 @@ int command_stacks(int argc, char **argv)
         format.json |= id == JSON;
     }
     if (optind + 1 != argc || !is_step_name(argv[optind])) {
-        error_format(&err, "'%.40s' is not one job or step; write idr-torch stacks JOB or JOB.STEP", optind < argc ? argv[argc - 1] : "");
+        error_format(&err, "'%.40s' is not one job or step; write idr-torch stacks JOB or JOB.STEP",
+                     optind < argc ? argv[argc - 1] : "");
         return cli_fail(EXIT_USAGE, &err);
     }
     return show(argv[optind], format, &err) < 0 ? cli_fail(EXIT_FAILURE, &err) : EXIT_SUCCESS;

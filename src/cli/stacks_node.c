@@ -59,7 +59,9 @@ int stacks_on_node(const char *job, const char *step)
     enum { PID, JOB, STEP, LOCAL_ID, GLOBAL_ID, COLUMNS };
     const char *own_step = env_get_or(environ, "SLURM_STEP_ID", "");
     struct buf output = {0};
-    int code = process_run(&output, 16 * KIB * KIB, (const char *[]){"scontrol", "listpids", job, NULL}, environ, LISTPIDS_MS);
+    int code =
+        process_run(&output, 16 * KIB * KIB, (const char *[]){"scontrol", "listpids", job, NULL},
+                    environ, LISTPIDS_MS);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (char *rest = output.data; rest;) {
@@ -71,9 +73,13 @@ int stacks_on_node(const char *job, const char *step)
             words[i] = strtok_r(line, " ", &line);
             is_task = text_to_u32(words[i], 0, STEP_ID_MAX, &numbers[i]);
         }
-        if (is_task && strcmp(words[STEP], own_step) != 0 && (!*step || strcmp(words[STEP], step) == 0))
+        if (is_task && strcmp(words[STEP], own_step) != 0 &&
+            (!*step || strcmp(words[STEP], step) == 0))
             print_task((pid_t)numbers[PID], numbers[STEP], numbers[GLOBAL_ID]);
     }
     buf_free(&output);
-    return code == PROCESS_NOT_FOUND ? cli_fail(EXIT_FAILURE, &(struct error){"a node has no scontrol in PATH; install it there"}) : EXIT_SUCCESS;
+    return code == PROCESS_NOT_FOUND
+               ? cli_fail(EXIT_FAILURE,
+                          &(struct error){"a node has no scontrol in PATH; install it there"})
+               : EXIT_SUCCESS;
 }

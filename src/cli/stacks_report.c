@@ -38,12 +38,14 @@ static void read_line(struct entries *entries, char *line)
     text_sanitize(line);
     /* Lines of other nodes may stand between a rank and its frames. */
     for (size_t i = entries->count; strcmp(kind, "frame") == 0 && i-- > 0;) {
-        if (entries->items[i].step == entry.step && entries->items[i].position.rank == entry.position.rank) {
+        if (entries->items[i].step == entry.step &&
+            entries->items[i].position.rank == entry.position.rank) {
             buf_printf(&entries->items[i].frames, "%s\n", line);
             return;
         }
     }
-    if (strcmp(kind, "rank") != 0 || !next_number(&line, &entry.world_size) || !next_number(&line, &entry.status))
+    if (strcmp(kind, "rank") != 0 || !next_number(&line, &entry.world_size) ||
+        !next_number(&line, &entry.status))
         return;
     entry.position.node = strsep(&line, " ");
     entry.position.place = line;
@@ -61,7 +63,8 @@ static int by_step_and_rank(const void *a, const void *b)
 
     if (left->step != right->step)
         return left->step < right->step ? -1 : 1;
-    return (left->position.rank > right->position.rank) - (left->position.rank < right->position.rank);
+    return (left->position.rank > right->position.rank) -
+           (left->position.rank < right->position.rank);
 }
 
 static void print_frames(const char *frames, bool json)
@@ -147,9 +150,12 @@ static void advise(const struct entries *entries)
         has[entries->items[i].status % COUNT_OF(has)] = true;
     fflush(stdout);
     if (has[STACK_NO_READER])
-        log_line(LOG_ERROR, "no stack reader is in PATH on the nodes; install py-spy or pystack to see stacks");
+        log_line(
+            LOG_ERROR,
+            "no stack reader is in PATH on the nodes; install py-spy or pystack to see stacks");
     if (has[STACK_FORBIDDEN])
-        log_line(LOG_ERROR, "ptrace is forbidden on the nodes, so stacks cannot be read; ask an admin for "
+        log_line(LOG_ERROR,
+                 "ptrace is forbidden on the nodes, so stacks cannot be read; ask an admin for "
                  "kernel.yama.ptrace_scope=0, or use watch, whose stall report is allowed at 1");
 }
 

@@ -31,5 +31,7 @@ static const struct field report_fields[] = {
 };
 
 const struct message_kind ending_message = {FRAME_ENDED, sizeof(struct ending), ending_fields};
-const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(struct stack_request), request_fields};
-const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report), report_fields};
+const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(struct stack_request),
+                                                   request_fields};
+const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report),
+                                                  report_fields};

@@ -57,7 +57,8 @@ static void answer_help_in_sbatch(void)
     const char *start = file_read_kernel(&bytes, "/proc/self/cmdline");
 
     /* The first word that is no option may be the script, whose arguments are its own. */
-    for (const char *word = start + strlen(start) + 1; word < start + bytes.len && *word == '-'; word += strlen(word) + 1)
+    for (const char *word = start + strlen(start) + 1; word < start + bytes.len && *word == '-';
+         word += strlen(word) + 1)
         if (text_starts_with(word, option))
             answer_help(word + strlen(option));
     buf_free(&bytes);

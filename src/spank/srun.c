@@ -156,7 +156,8 @@ static void find_needs(struct session_config *config)
 static void start_session(uint32_t nodes)
 {
     struct session_config config = {.settings = request.settings,
-                                    .watch = &watch_phase, .kill_wait = internals_kill_wait(),
+                                    .watch = &watch_phase,
+                                    .kill_wait = internals_kill_wait(),
                                     .launched = internals_launched_tasks,
                                     .end_step = end_step};
     struct error err;

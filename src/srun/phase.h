@@ -16,9 +16,9 @@ struct phase {
     void (*hello)(struct session *session, struct connection *node, uint32_t tasks);
     void (*frame)(struct session *session, struct connection *node, const struct frame *frame);
     void (*lost)(struct session *session, struct connection *node);
-    void (*tick)(struct session *session);   /* four times a second */
+    void (*tick)(struct session *session);                      /* four times a second */
     void (*finish)(struct session *session, bool slurm_failed); /* at exit, on srun's own thread */
-    void (*leave)(struct session *session);  /* frees what the state holds */
+    void (*leave)(struct session *session);                     /* frees what the state holds */
 };
 
 struct session {

@@ -16,25 +16,59 @@
 #define STALE_MS 30000
 
 /* From the sources of Gloo, of PyTorch's store, NCCL and elastic code, and of NCCL. */
-static const char *const lost_peer_words[] = {
-    "Connection closed by peer", "Connection reset by peer", "Read error [", "Socket closed",
-    "unexpectedly closed", "Timed out waiting", "timeout caused pair closure", "connectFullMesh",
-    "monitoredBarrier", "Broken pipe", "Connection refused",
-    "DistNetworkError", "DistStoreError", "got 0 bytes", "Socket Timeout", "socket has timed out",
-    "wait timeout after", "Timed out initializing process group", "RendezvousConnectionError",
-    "RendezvousClosedError", "RendezvousTimeoutError",
-    "remote process exited", "ncclRemoteError", "Connection closed by remote peer",
-    "Watchdog caught collective operation timeout", "NCCL communicator was aborted", NULL};
+static const char *const lost_peer_words[] = {"Connection closed by peer",
+                                              "Connection reset by peer",
+                                              "Read error [",
+                                              "Socket closed",
+                                              "unexpectedly closed",
+                                              "Timed out waiting",
+                                              "timeout caused pair closure",
+                                              "connectFullMesh",
+                                              "monitoredBarrier",
+                                              "Broken pipe",
+                                              "Connection refused",
+                                              "DistNetworkError",
+                                              "DistStoreError",
+                                              "got 0 bytes",
+                                              "Socket Timeout",
+                                              "socket has timed out",
+                                              "wait timeout after",
+                                              "Timed out initializing process group",
+                                              "RendezvousConnectionError",
+                                              "RendezvousClosedError",
+                                              "RendezvousTimeoutError",
+                                              "remote process exited",
+                                              "ncclRemoteError",
+                                              "Connection closed by remote peer",
+                                              "Watchdog caught collective operation timeout",
+                                              "NCCL communicator was aborted",
+                                              NULL};
 
 /* Only PyTorch's own errors speak of peers. A reset download is the rank's own failure. */
-static const char *const pytorch_errors[] = {"RuntimeError", "torch.distributed", "TimeoutError: The client socket", "what():", NULL};
+static const char *const pytorch_errors[] = {"RuntimeError", "torch.distributed",
+                                             "TimeoutError: The client socket", "what():", NULL};
 
 /* What programs print on their way down, which explains nothing. */
-static const char *const noise[] = {"Warning: ", "warnings.warn(", "[W", "WARNING", "wandb:", "%|", "it/s]",
-    "s/it]", "frame #", "Exception raised from", "terminate called", "Extension modules:",
-    "Current thread 0x", "Thread 0x", "slurmstepd:", "[Gloo]", NULL};
+static const char *const noise[] = {"Warning: ",
+                                    "warnings.warn(",
+                                    "[W",
+                                    "WARNING",
+                                    "wandb:",
+                                    "%|",
+                                    "it/s]",
+                                    "s/it]",
+                                    "frame #",
+                                    "Exception raised from",
+                                    "terminate called",
+                                    "Extension modules:",
+                                    "Current thread 0x",
+                                    "Thread 0x",
+                                    "slurmstepd:",
+                                    "[Gloo]",
+                                    NULL};
 
-static const char *const chain_words[] = {"During handling of the above exception", "The above exception was the direct cause", NULL};
+static const char *const chain_words[] = {"During handling of the above exception",
+                                          "The above exception was the direct cause", NULL};
 static const char *const side_words[] = {"Exception ignored", "Exception in thread", NULL};
 static const char *const last_words[] = {"  what():", "Fatal Python error:", NULL};
 
@@ -80,18 +114,19 @@ static struct cause_line line_of(const char *text, int64_t now)
     return found;
 }
 
-static void take_exception(struct cause_reader *reader, const char *text, bool uncaught, int64_t now)
+static void take_exception(struct cause_reader *reader, const char *text, bool uncaught,
+                           int64_t now)
 {
     struct cause_line *old = &reader->exception;
     struct cause_line fresh = line_of(text, now);
-    bool related = old->text[0] && (reader->chained || (reader->is_agent && now - old->time < STALE_MS));
+    bool related =
+        old->text[0] && (reader->chained || (reader->is_agent && now - old->time < STALE_MS));
 
     fresh.lost_peer = text_has_any(text, pytorch_errors) && text_has_any(text, lost_peer_words);
     fresh.uncaught = uncaught;
     fresh.ended_main = uncaught || (reader->from_top && !strstr(reader->message.text, "ERROR"));
     /* The root of a chain says whose fault it is, and among workers the first of their own. */
-    if (related && (reader->chained ? old->lost_peer || fresh.lost_peer : !old->lost_peer))
-    {
+    if (related && (reader->chained ? old->lost_peer || fresh.lost_peer : !old->lost_peer)) {
         old->uncaught = uncaught;
         old->ended_main = fresh.ended_main;
     } else {
@@ -138,7 +173,8 @@ static bool starts_traceback(const char *line)
 }
 
 /* Returns false for a line that is no part of an exception. */
-static bool take_exception_line(struct cause_reader *reader, const char *line, bool from_hook, int64_t now)
+static bool take_exception_line(struct cause_reader *reader, const char *line, bool from_hook,
+                                int64_t now)
 {
     bool in_traceback = reader->state != CAUSE_IDLE;
 
@@ -155,8 +191,9 @@ static bool take_exception_line(struct cause_reader *reader, const char *line, b
     } else if (text_has_any(line, last_words)) {
         reader->chained = now - reader->exception.time <= BURST_MS;
         take_exception(reader, line, false, now);
-    } else if (looks_like_exception(line) ? in_traceback || reader->is_agent
-                                          : in_traceback && *line != ' ' && !text_has_any(line, noise)) {
+    } else if (looks_like_exception(line)
+                   ? in_traceback || reader->is_agent
+                   : in_traceback && *line != ' ' && !text_has_any(line, noise)) {
         /* Workers that fail together mix their lines, so an agent's need no traceback. */
         if (reader->state != CAUSE_IN_SIDE_TRACEBACK)
             take_exception(reader, line, from_hook, now);
@@ -211,7 +248,8 @@ void cause_conclude(struct cause_reader *reader, struct ending *ending, int64_t 
 
     if (reader->len)
         take_line(reader, reader->last_byte);
-    bool is_exception = found->text[0] && (found->uncaught || still_runs || now - found->time <= STALE_MS);
+    bool is_exception =
+        found->text[0] && (found->uncaught || still_runs || now - found->time <= STALE_MS);
     if (!is_exception)
         found = &reader->message;
     if (!found->text[0] || (!is_exception && (still_runs || now - found->time > STALE_MS)))
@@ -222,5 +260,6 @@ void cause_conclude(struct cause_reader *reader, struct ending *ending, int64_t 
         return;
     TEXT_COPY(ending->cause, found->text);
     ending->cause_age = (uint32_t)(now - found->time);
-    ending->flags |= (found->lost_peer ? ENDING_LOST_PEER : 0U) | (is_exception ? ENDING_EXCEPTION : 0U);
+    ending->flags |=
+        (found->lost_peer ? ENDING_LOST_PEER : 0U) | (is_exception ? ENDING_EXCEPTION : 0U);
 }

@@ -10,8 +10,9 @@ struct cause_line {
     char text[CAUSE_SIZE]; /* "" if there is none */
     int64_t time;
     bool lost_peer;
-    bool ended_main; /* its traceback starts at the script's top level, and no logger announced it */
-    bool uncaught; /* PyTorch's hook printed it, so the main thread is dead */
+    bool
+        ended_main; /* its traceback starts at the script's top level, and no logger announced it */
+    bool uncaught;  /* PyTorch's hook printed it, so the main thread is dead */
 };
 
 /* Start from {0}, with `is_agent` for a launcher, whose workers share the stream. */
@@ -22,7 +23,7 @@ struct cause_reader {
     enum { CAUSE_IDLE, CAUSE_IN_TRACEBACK, CAUSE_IN_SIDE_TRACEBACK, CAUSE_IN_REPORT } state;
     unsigned frames; /* of the current traceback */
     bool from_top;   /* the first of them is a module's top level */
-    bool chained; /* the next exception was raised while the last one was handled */
+    bool chained;    /* the next exception was raised while the last one was handled */
     int64_t last_byte;
     int64_t last_line; /* of an exception */
     struct cause_line exception;

@@ -42,7 +42,8 @@ static void enter(struct session *session)
     session->done = !history->nodes || !monitor->ended;
     for (; !session->done && history->node_count < roster->count; history->node_count++) {
         const struct member *member = &roster->members[history->node_count];
-        history->nodes[history->node_count] = (struct watched_node){member->name, member->tasks, 0, 0};
+        history->nodes[history->node_count] =
+            (struct watched_node){member->name, member->tasks, 0, 0};
     }
     stall_note_progress(&monitor->stall);
 }
@@ -66,8 +67,9 @@ static void record(struct monitor *monitor, uint32_t node, const struct ending *
         history->events = events;
     if (!cause)
         return;
-    events[history->count] = (struct event){ending->rank, node, (uint8_t)ending->kind, (uint8_t)ending->code,
-                                            (uint8_t)ending->flags, now, now - ending->cause_age, cause};
+    events[history->count] =
+        (struct event){ending->rank,           node, (uint8_t)ending->kind,   (uint8_t)ending->code,
+                       (uint8_t)ending->flags, now,  now - ending->cause_age, cause};
     monitor->ended[ending->rank] = true;
     history->nodes[node].events++;
     if (event_is_failure(&events[history->count++]) && monitor->state == RUNNING)
@@ -110,10 +112,12 @@ static void on_tick(struct session *session)
     struct monitor *monitor = session->state;
     int64_t elapsed = stopwatch_read(&monitor->in_state);
 
-    if (monitor->state == RUNNING ? stall_tick(&monitor->stall, session, &monitor->history)
-                                  : monitor->state == GRACE && elapsed >= session->config.settings.grace * 1000LL) {
+    if (monitor->state == RUNNING
+            ? stall_tick(&monitor->stall, session, &monitor->history)
+            : monitor->state == GRACE && elapsed >= session->config.settings.grace * 1000LL) {
         terminate(session);
-    } else if (monitor->state == TERMINATING && elapsed >= session->config.kill_wait * 1000LL + 1000) {
+    } else if (monitor->state == TERMINATING &&
+               elapsed >= session->config.kill_wait * 1000LL + 1000) {
         change_state(monitor, KILLED);
         session->config.end_step();
     }
@@ -128,7 +132,9 @@ static void finish(struct session *session, bool slurm_failed)
     if (session->done)
         return;
     /* Where events still come, there are many of them. */
-    for (size_t seen = 0; history->count < history->world_size && !TAILQ_EMPTY(&session->connections.admitted) && clock_now() < deadline; seen = history->count) {
+    for (size_t seen = 0; history->count < history->world_size &&
+                          !TAILQ_EMPTY(&session->connections.admitted) && clock_now() < deadline;
+         seen = history->count) {
         connections_poll(&session->connections, LAST_POLL_MS);
         if (history->count > seen)
             deadline = clock_now() + LAST_EVENTS_MS;
@@ -153,5 +159,10 @@ static void leave(struct session *session)
     stall_free(&monitor->stall);
 }
 
-const struct phase watch_phase = {.state_size = sizeof(struct monitor), .enter = enter, .frame = on_frame,
-                                  .lost = on_lost, .tick = on_tick, .finish = finish, .leave = leave};
+const struct phase watch_phase = {.state_size = sizeof(struct monitor),
+                                  .enter = enter,
+                                  .frame = on_frame,
+                                  .lost = on_lost,
+                                  .tick = on_tick,
+                                  .finish = finish,
+                                  .leave = leave};

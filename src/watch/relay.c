@@ -23,7 +23,8 @@ static void open_terminal(struct relay *relay, struct termios *modes)
     char name[64];
 
     relay->source = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (relay->source >= 0 && unlockpt(relay->source) == 0 && ptsname_r(relay->source, name, sizeof name) == 0)
+    if (relay->source >= 0 && unlockpt(relay->source) == 0 &&
+        ptsname_r(relay->source, name, sizeof name) == 0)
         relay->program_end = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC);
     /* The real terminal does this, and must not find it done. */
     modes->c_oflag &= ~(tcflag_t)OPOST;
@@ -48,7 +49,8 @@ static void open_one(struct relay *relay, bool take_terminal)
         return;
     relay->whole = S_ISREG(target.st_mode);
     /* Pages that are never written cost no memory. */
-    relay->bytes = mmap(NULL, RELAY_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    relay->bytes =
+        mmap(NULL, RELAY_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (relay->bytes == MAP_FAILED)
         return;
     if (tcgetattr(relay->target, &modes) == 0) {
@@ -68,8 +70,8 @@ static bool share_one_file(void)
     struct stat out;
     struct stat err;
 
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && !S_ISCHR(out.st_mode) &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+           !S_ISCHR(out.st_mode) && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
 void relays_open(struct relay *relays, bool take_terminal)
@@ -103,7 +105,8 @@ void relays_detach(struct relay *relays)
 
 struct pollfd relay_poll(const struct relay *relay)
 {
-    return relay->len ? (struct pollfd){relay->target, POLLOUT, 0} : (struct pollfd){relay->source, POLLIN, 0};
+    return relay->len ? (struct pollfd){relay->target, POLLOUT, 0}
+                      : (struct pollfd){relay->source, POLLIN, 0};
 }
 
 /* Writes what the target takes at once, so that a slow reader never keeps us from a signal. */

@@ -34,7 +34,8 @@ bool sampler_take(struct sampler *sampler, struct stack_report *report)
     struct stack stack = {0};
     struct process_stat stat;
 
-    report->count = (uint32_t)tree_find_workers(workers, WORKERS_MAX, sampler->program, sampler->rank);
+    report->count =
+        (uint32_t)tree_find_workers(workers, WORKERS_MAX, sampler->program, sampler->rank);
     sampler->stacks = 0;
     sampler->switches = sampler->ticks = 0;
     for (uint32_t i = 0; i < report->count; i++) {
@@ -82,8 +83,9 @@ bool sampler_is_stuck(struct sampler *sampler, const struct cause_reader *reader
         return false;
     stack_read(&stack, worker.pid, sampler->env);
     /* With no stack, take the word of PyTorch's hook. */
-    bool stuck = stack.status == STACK_READ ? stack_is_shutting_down(&stack) && exception->ended_main
-                                            : exception->uncaught && worker.pid == sampler->program;
+    bool stuck = stack.status == STACK_READ
+                     ? stack_is_shutting_down(&stack) && exception->ended_main
+                     : exception->uncaught && worker.pid == sampler->program;
     buf_free(&stack.frames);
     return stuck;
 }

@@ -21,7 +21,8 @@ void stack_parse_py_spy(struct stack *stack, char *output, pid_t pid)
         char *line = strsep(&output, "\n");
         if (text_starts_with(line, "Thread ")) {
             /* Where no thread is named so, the first one stands in. */
-            bool is_main = strtol(line + strlen("Thread "), NULL, 10) == pid || strstr(line, "\"MainThread\"");
+            bool is_main =
+                strtol(line + strlen("Thread "), NULL, 10) == pid || strstr(line, "\"MainThread\"");
             wanted = !has_main && (is_main || !stack->frames.len);
             has_main |= is_main;
             if (wanted)
@@ -32,7 +33,8 @@ void stack_parse_py_spy(struct stack *stack, char *output, pid_t pid)
     }
 }
 
-/* "Traceback for thread 12 ...", and then "(Python) File "PATH", line N, in NAME", outermost first. */
+/* "Traceback for thread 12 ...", and then "(Python) File "PATH", line N, in NAME", outermost first.
+ */
 void stack_parse_pystack(struct stack *stack, char *output, pid_t pid)
 {
     static const char heading[] = "Traceback for thread ";
@@ -59,13 +61,15 @@ void stack_parse_pystack(struct stack *stack, char *output, pid_t pid)
 
 void stack_read(struct stack *stack, pid_t pid, char *const *env)
 {
-    static const char *const refusals[] = {"Permission Denied", "Permission denied", "not permitted", NULL};
+    static const char *const refusals[] = {"Permission Denied", "Permission denied",
+                                           "not permitted", NULL};
     char number[16];
     const struct {
         const char *command[7];
         void (*parse)(struct stack *stack, char *output, pid_t pid);
     } readers[] = {
-        {{"py-spy", "dump", "--nonblocking", "--full-filenames", "--pid", number, NULL}, stack_parse_py_spy},
+        {{"py-spy", "dump", "--nonblocking", "--full-filenames", "--pid", number, NULL},
+         stack_parse_py_spy},
         {{"pystack", "remote", "--no-block", "--no-color", number, NULL}, stack_parse_pystack},
     };
 
@@ -74,10 +78,13 @@ void stack_read(struct stack *stack, pid_t pid, char *const *env)
     stack->status = STACK_NO_READER;
     for (size_t i = 0; stack->status == STACK_NO_READER && i < COUNT_OF(readers); i++) {
         struct buf output = {0};
-        if (process_run(&output, OUTPUT_MAX, readers[i].command, env, READER_MS) != PROCESS_NOT_FOUND) {
+        if (process_run(&output, OUTPUT_MAX, readers[i].command, env, READER_MS) !=
+            PROCESS_NOT_FOUND) {
             bool refused = text_has_any(buf_text(&output), refusals);
             readers[i].parse(stack, output.data, pid);
-            stack->status = stack->frames.len ? STACK_READ : refused ? STACK_FORBIDDEN : STACK_UNREADABLE;
+            stack->status = stack->frames.len ? STACK_READ
+                            : refused         ? STACK_FORBIDDEN
+                                              : STACK_UNREADABLE;
         }
         buf_free(&output);
     }

@@ -21,7 +21,8 @@ void stack_read(struct stack *stack, pid_t pid, char *const *env);
 void stack_parse_py_spy(struct stack *stack, char *output, pid_t pid);
 void stack_parse_pystack(struct stack *stack, char *output, pid_t pid);
 
-/* Completes "rank 2 is ...": the innermost frame and the user's own, or else the process's state. */
+/* Completes "rank 2 is ...": the innermost frame and the user's own, or else the process's state.
+ */
 void stack_place(char place[PLACE_SIZE], const struct stack *stack, pid_t pid);
 
 bool stack_awaits_peers(const struct stack *stack);

@@ -82,8 +82,10 @@ static const char *describe(struct stall *stall, const struct history *history, 
     size_t silent = heard < history->world_size ? history->world_size - heard : 0;
     char place[32];
 
-    for (const struct event *event = history->events; event < history->events + history->count; event++) {
-        snprintf(place, sizeof place, "exited with %u", event->kind == ENDED_SIGNAL ? 128U + event->code : event->code);
+    for (const struct event *event = history->events; event < history->events + history->count;
+         event++) {
+        snprintf(place, sizeof place, "exited with %u",
+                 event->kind == ENDED_SIGNAL ? 128U + event->code : event->code);
         add_position(stall, event->rank, history->nodes[event->node].name, place);
     }
     groups_write_line(groups, stall->positions, stall->count);
@@ -103,7 +105,8 @@ static bool end_round(struct stall *stall, const struct settings *settings, stru
 
     stall->asking = false;
     if (stands && !stall->reported && !ends)
-        log_line(LOG_ERROR, "no progress for %u s; %s", settings->stall, describe(stall, history, &groups));
+        log_line(LOG_ERROR, "no progress for %u s; %s", settings->stall,
+                 describe(stall, history, &groups));
     stall->reported = stands;
     if (ends) {
         buf_printf(&stall->report, "no progress for %u s, so stall-limit= ended the step; %s",
@@ -121,9 +124,11 @@ bool stall_tick(struct stall *stall, struct session *session, struct history *hi
     int64_t period = session->activity_ms;
     int64_t elapsed = stopwatch_read(&stall->elapsed);
 
-    if (stopwatch_read(&stall->quiet) < QUIET_PERIODS * period || !period || history->count >= history->world_size)
+    if (stopwatch_read(&stall->quiet) < QUIET_PERIODS * period || !period ||
+        history->count >= history->world_size)
         return false;
-    if (stall->asking && stall->answers && (stall->answers + history->count >= history->world_size || elapsed >= ANSWER_MS))
+    if (stall->asking && stall->answers &&
+        (stall->answers + history->count >= history->world_size || elapsed >= ANSWER_MS))
         return end_round(stall, &session->config.settings, history);
     if (stall->asking ? elapsed >= ANSWER_MS : elapsed >= period || !stall->has_sample)
         ask(stall, session);

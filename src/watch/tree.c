@@ -31,13 +31,15 @@ static void list_all(struct tree *tree)
     uint32_t pid;
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (!text_to_u32(entry->d_name, 1, INT32_MAX, &pid) || !process_read_stat(&stat, (pid_t)pid) || stat.state == 'Z')
+        if (!text_to_u32(entry->d_name, 1, INT32_MAX, &pid) ||
+            !process_read_stat(&stat, (pid_t)pid) || stat.state == 'Z')
             continue;
         struct process *items = array_grow(tree->items, tree->count, sizeof *items);
         if (!items)
             break;
         tree->items = items;
-        items[tree->count++] = (struct process){(pid_t)pid, stat.parent, program_kind_of(stat.name) == PROGRAM_PYTHON};
+        items[tree->count++] =
+            (struct process){(pid_t)pid, stat.parent, program_kind_of(stat.name) == PROGRAM_PYTHON};
     }
     if (folder)
         closedir(folder);
@@ -92,17 +94,20 @@ static bool read_number(pid_t pid, const char *name, uint32_t *value)
 {
     char text[16];
 
-    return process_get_variable(text, sizeof text, pid, name) && text_to_u32(text, 0, TASKS_MAX, value);
+    return process_get_variable(text, sizeof text, pid, name) &&
+           text_to_u32(text, 0, TASKS_MAX, value);
 }
 
 /* A data loader's processes have their worker's rank, and come after it. */
-static bool read_worker(struct worker *worker, const struct worker *earlier, size_t count, pid_t pid)
+static bool read_worker(struct worker *worker, const struct worker *earlier, size_t count,
+                        pid_t pid)
 {
     char id[2];
 
     worker->pid = pid;
     if (!process_get_variable(id, sizeof id, pid, "TORCHELASTIC_RUN_ID") ||
-        !read_number(pid, "RANK", &worker->rank) || !read_number(pid, "WORLD_SIZE", &worker->world_size))
+        !read_number(pid, "RANK", &worker->rank) ||
+        !read_number(pid, "WORLD_SIZE", &worker->world_size))
         return false;
     for (size_t i = 0; i < count; i++)
         if (earlier[i].rank == worker->rank)
@@ -123,7 +128,10 @@ size_t tree_find_workers(struct worker *workers, size_t capacity, pid_t task, ui
         count += read_worker(&workers[count], workers, count, tree.items[i].pid);
     }
     if (!count)
-        workers[count++] = (struct worker){first_python ? first_python : tree.count ? tree.items[tree.count - 1].pid : task, rank, 0};
+        workers[count++] = (struct worker){first_python ? first_python
+                                           : tree.count ? tree.items[tree.count - 1].pid
+                                                        : task,
+                                           rank, 0};
     free(tree.items);
     return count;
 }

@@ -12,7 +12,8 @@ struct worker {
     uint32_t world_size; /* 0 for the task's own rank */
 };
 
-/* The processes whose stacks matter: torchrun's workers, or else the task's Python. At least one. */
+/* The processes whose stacks matter: torchrun's workers, or else the task's Python. At least one.
+ */
 size_t tree_find_workers(struct worker *workers, size_t capacity, pid_t task, uint32_t rank);
 
 /* Signals the task and all below it. */

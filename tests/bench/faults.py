@@ -29,7 +29,10 @@ FAULTS = {
 FOUR = ["-N2", "--ntasks-per-node=2"]
 # Each launcher, and where its verdict is: a rank, and then the text that may give the cause.
 LAUNCHERS = {
-    "`srun -K`": (["-K", *FOUR, "--idr-torch", PYTHON], r"srun: error: \w+: tasks? ([\d,-]+): (.*)"),
+    "`srun -K`": (
+        ["-K", *FOUR, "--idr-torch", PYTHON],
+        r"srun: error: \w+: tasks? ([\d,-]+): (.*)",
+    ),
     "torchrun": (
         ["-K", "-N2", "--idr-torch", PYTHON, "-m", "torch.distributed.run", "--nproc-per-node=2"],
         r"(?s)Root Cause.*?rank +: (\d+)(.*?)====",
@@ -83,7 +86,9 @@ def supervisors():
     def read(name):
         return [pathlib.Path(f"/proc/{pid}/{name}").read_text() for pid in pids]
 
-    memory = [sum(map(int, re.findall(r"Private_\w+: +(\d+)", text))) for text in read("smaps_rollup")]
+    memory = [
+        sum(map(int, re.findall(r"Private_\w+: +(\d+)", text))) for text in read("smaps_rollup")
+    ]
     before = read("schedstat")
     time.sleep(10)
     cpu = [int(b.split()[0]) - int(a.split()[0]) for a, b in zip(before, read("schedstat"))]
@@ -117,7 +122,9 @@ def judge(fault, arguments, pattern):
 
 memory, cpu = supervisors()
 print("| Measure | Result |\n| --- | --- |")
-print(f"| From srun's start until a network that drops packets is named | {broken_network():.1f} s |")
+print(
+    f"| From srun's start until a network that drops packets is named | {broken_network():.1f} s |"
+)
 print(f"| A supervisor's private memory | {memory:.2f} MB |")
 print(f"| Its CPU time in ten quiet seconds | {cpu:.1f} ms |")
 delay = statistics.median(verdict_delay() for _ in range(RUNS))

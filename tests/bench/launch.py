@@ -98,7 +98,9 @@ compare("Wrapper with `scontrol show hostnames`", plain, ("", [*SRUN, "sh", "-c"
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
     pathlib.Path("loop.py").write_text(LOOP)
-    bare, watched = ((OURS, ["srun", "-N2", flag, PYTHON, "loop.py"]) for flag in ("--idr-torch", WATCH))
+    bare, watched = (
+        (OURS, ["srun", "-N2", flag, PYTHON, "loop.py"]) for flag in ("--idr-torch", WATCH)
+    )
     compare("A training loop under `watch`, against the bare flag", bare, watched, 20)
     torchrun = f"{PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1"
     compare(

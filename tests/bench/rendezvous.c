@@ -83,7 +83,8 @@ static _Noreturn void be_srun(int listener, int channel)
     require(session && read(channel, &byte, 1) == 0);
     struct session_result result = session_stop(session, true);
     long added = peak_kib() - before;
-    require(!result.failed && (config.settings.watch ? text_starts_with(err.text, "all ") : !err.text[0]));
+    require(!result.failed &&
+            (config.settings.watch ? text_starts_with(err.text, "all ") : !err.text[0]));
     require(write(channel, &added, sizeof added) == sizeof added);
     exit(EXIT_SUCCESS);
 }
@@ -127,14 +128,27 @@ static struct frame receive(struct link *link, enum frame_type type)
 
 static void check_in(struct link *link, uint32_t place, uint32_t index)
 {
-    static const struct offer offer = {40000, 0, "0123456789abcdef0123456789abcdef", "10.0.0.1", "10.0.0.1", 2,
-                                       {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
+    static const struct offer offer = {
+        40000,
+        0,
+        "0123456789abcdef0123456789abcdef",
+        "10.0.0.1",
+        "10.0.0.1",
+        2,
+        {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
     struct hello hello = {.version = PROTOCOL_VERSION, .tasks = TASKS, .capabilities = CAN_ALL};
-    struct checkin in = {count * TASKS, place * TASKS, TASKS, index, .port_count = PORT_BLOCK, .addr = "10.0.0.1", .srun_addr = "10.0.0.100"};
+    struct checkin in = {count * TASKS,
+                         place * TASKS,
+                         TASKS,
+                         index,
+                         .port_count = PORT_BLOCK,
+                         .addr = "10.0.0.1",
+                         .srun_addr = "10.0.0.100"};
     struct buf frame = {0};
 
     snprintf(in.node, sizeof in.node, "node%05u", index);
-    snprintf(in.detail, sizeof in.detail, "ranks %u-%u, GPUs 0,1,2,3,4,5,6,7", in.first_rank, in.first_rank + TASKS - 1);
+    snprintf(in.detail, sizeof in.detail, "ranks %u-%u, GPUs 0,1,2,3,4,5,6,7", in.first_rank,
+             in.first_rank + TASKS - 1);
     in.wants_order = env_fits(NODELIST_VARIABLE, count * (strlen(in.node) + 1));
     if (config.settings.check != CHECK_OFF)
         in.offer = offer;
@@ -171,7 +185,8 @@ static void fail_all(struct link *links)
     for (uint32_t rank = 0; rank < count * TASKS; rank++) {
         struct ending ending = {.rank = rank, .code = 1, .flags = ENDING_EXCEPTION};
         struct buf frame = {0};
-        snprintf(ending.cause, sizeof ending.cause, "OutOfMemoryError: rank %u %0*d", rank, CAUSE_SIZE - 40, 0);
+        snprintf(ending.cause, sizeof ending.cause, "OutOfMemoryError: rank %u %0*d", rank,
+                 CAUSE_SIZE - 40, 0);
         message_put(&frame, &ending_message, &ending);
         send_counted(&links[rank / TASKS], &frame);
     }
@@ -208,7 +223,8 @@ static void be_nodes(const char *kind, int channel)
         link_close(&links[i]);
     shutdown(channel, SHUT_WR);
     require(read(channel, &memory, sizeof memory) == sizeof memory);
-    printf("%.6f %ld %zu %zu\n", config.settings.watch ? seconds() - start : elapsed, memory, up, down);
+    printf("%.6f %ld %zu %zu\n", config.settings.watch ? seconds() - start : elapsed, memory, up,
+           down);
     free(links);
     free(order);
 }
@@ -219,7 +235,10 @@ int main(int argc, char **argv)
     int channel[2];
 
     require(argc == 3 && text_to_u32(argv[1], RACK, NODES_MAX, &count) && count % RACK == 0);
-    config = (struct session_config){.settings = settings_defaults, .watch = &watch_phase, .launched = none_launched, .end_step = abort};
+    config = (struct session_config){.settings = settings_defaults,
+                                     .watch = &watch_phase,
+                                     .launched = none_launched,
+                                     .end_step = abort};
     config.settings.watch = strcmp(argv[2], "watch") == 0;
     config.settings.check = strcmp(argv[2], "check") == 0 ? CHECK_ON : CHECK_OFF;
     getrlimit(RLIMIT_NOFILE, &limit);

@@ -7,7 +7,13 @@ import subprocess
 import sys
 
 SIZES = (100, 1000, 10000)
-ORDERS = {"list": "#0072b2", "topology": "#d55e00", "racks": "#009e73", "check": "#cc79a7", "watch": "#555555"}
+ORDERS = {
+    "list": "#0072b2",
+    "topology": "#d55e00",
+    "racks": "#009e73",
+    "check": "#cc79a7",
+    "watch": "#555555",
+}
 RUNS = 9
 
 

@@ -17,7 +17,10 @@ static void search(const struct roster *roster, const struct probe_report *repor
                                                report->results[2 * i + 1].outcome % PROBE_OUTCOMES};
     for (uint32_t i = 0, count = networks_find(networks, roster); i < count; i++) {
         network_write_setting(&text, &networks[i], roster);
-        network_diagnose(&text, &(struct network_trial){roster, &networks[i], outcomes, report->ephemeral_ports, 1, 2}, true);
+        network_diagnose(
+            &text,
+            &(struct network_trial){roster, &networks[i], outcomes, report->ephemeral_ports, 1, 2},
+            true);
     }
     assert(!strchr(buf_text(&text), '\n'));
     buf_free(&text);
@@ -33,8 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct frame frame;
     struct error err;
 
-    for (long used; (used = frame_find(&frame, (const char *)data, size, FRAME_BODY_MAX)) > 0; size -= (size_t)used) {
-        assert(!message_get(&request, &probe_request_message, &frame) || request.count <= PROBE_TARGETS_MAX);
+    for (long used; (used = frame_find(&frame, (const char *)data, size, FRAME_BODY_MAX)) > 0;
+         size -= (size_t)used) {
+        assert(!message_get(&request, &probe_request_message, &frame) ||
+               request.count <= PROBE_TARGETS_MAX);
         message_get(&decision, &decision_message, &frame);
         if (frame.type == FRAME_PROBED)
             message_get(&report, &probe_report_message, &frame);

@@ -1,6 +1,6 @@
 /* All that a node reads from a job's environment. Input: one variable a line. */
-#include "fuzz.h"
 #include "config/handoff.h"
+#include "fuzz.h"
 #include "net/address.h"
 #include "plan/plan.h"
 #include "proto/ticket.h"
@@ -14,7 +14,8 @@ static void check_in(struct facts *facts, const struct gpus *step, const struct 
 {
     struct gpu_choice choices[2];
     /* The variables serve as a command line too. */
-    const struct layout layout = {"n[1-3]", (uint32_t[]){0, 1}, choices, step, rules, program_read(facts->env), 2, true};
+    const struct layout layout = {"n[1-3]", (uint32_t[]){0, 1},       choices, step,
+                                  rules,    program_read(facts->env), 2,       true};
     struct checkin checkin;
     struct hostlist nodes;
     struct error err;
@@ -31,7 +32,8 @@ static void check_in(struct facts *facts, const struct gpus *step, const struct 
 static void read_all(char *const *env, uint32_t turn)
 {
     const struct gpus step = gpus_read_step(env);
-    struct facts facts = {.local_world_size = 2, .gpus = gpus_read(env + !!*env, &step), .env = env};
+    struct facts facts = {
+        .local_world_size = 2, .gpus = gpus_read(env + !!*env, &step), .env = env};
     struct rules rules = {0};
     struct handoff handoff;
     struct ticket ticket;

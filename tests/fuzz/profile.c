@@ -29,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct rules rules = {0};
     struct error err;
 
-    if (profile_parse(&(struct profile_reader){&rules, "/{home", NULL}, "p", "p.profile", (const char *)data, size, &err) < 0)
+    if (profile_parse(&(struct profile_reader){&rules, "/{home", NULL}, "p", "p.profile",
+                      (const char *)data, size, &err) < 0)
         fuzz_check_error(&err);
     else
         check_journey(&rules);

@@ -1,6 +1,6 @@
 /* A step's command line. Input: one word a line. */
-#include "fuzz.h"
 #include "step/program.h"
+#include "fuzz.h"
 
 #define WORDS 400
 

@@ -5,7 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *texts[] = {fuzz_text(data, size), fuzz_text(data, size), fuzz_text(data, size), fuzz_text(data, size)};
+    char *texts[] = {fuzz_text(data, size), fuzz_text(data, size), fuzz_text(data, size),
+                     fuzz_text(data, size)};
     struct slurm_config config = {0};
     struct slurm_srun srun;
     struct findings findings = {0};

@@ -1,6 +1,6 @@
 /* A stream of frames, as either end would read it. */
-#include "fuzz.h"
 #include "proto/startup.h"
+#include "fuzz.h"
 #include "proto/order.h"
 #include "step/roster.h"
 

@@ -32,7 +32,8 @@ static void read_output(const uint8_t *data, size_t size)
     stack_place(place, &stack, 0);
     check_text(place);
     message_get(&ending, &ending_message, &(struct frame){FRAME_ENDED, (const char *)data, size});
-    message_get(&report, &stack_report_message, &(struct frame){FRAME_STACKS, (const char *)data, size});
+    message_get(&report, &stack_report_message,
+                &(struct frame){FRAME_STACKS, (const char *)data, size});
     buf_free(&stack.frames);
     free(texts[0]);
     free(texts[1]);
@@ -43,13 +44,18 @@ static void judge(const uint8_t *data, size_t size)
     static const char *const causes[] = {"", "E: 1", "E: 22", "3"};
     struct watched_node nodes[] = {{"a1", RANKS / 2, 0, size % 3 ? 0 : 5}, {"a2", RANKS / 2, 0, 0}};
     struct event events[RANKS];
-    struct history history = {RANKS - size % 8, events, 0, nodes, 2, 300000, size % 2, size % 5 ? NULL : "stall", 1, size % 7};
+    struct history history = {
+        RANKS - size % 8,          events, 0,       nodes, 2, 300000, size % 2,
+        size % 5 ? NULL : "stall", 1,      size % 7};
     struct buf text = {0};
     bool failed = history.stall || history.slurm_failed;
 
-    for (uint32_t rank = 0; rank < history.world_size && size >= EVENT_BYTES; rank++, data += EVENT_BYTES, size -= EVENT_BYTES) {
+    for (uint32_t rank = 0; rank < history.world_size && size >= EVENT_BYTES;
+         rank++, data += EVENT_BYTES, size -= EVENT_BYTES) {
         int64_t time = 1 + data[3] * 1000L;
-        events[history.count++] = (struct event){rank, rank % 2, data[0] % 4, data[1] % 16, data[2], time, time, causes[data[0] / 4 % 4]};
+        events[history.count++] =
+            (struct event){rank,    rank % 2, data[0] % 4, data[1] % 16,
+                           data[2], time,     time,        causes[data[0] / 4 % 4]};
         nodes[rank % 2].events++;
         failed |= event_is_failure(&events[rank]);
     }

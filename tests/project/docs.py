@@ -74,7 +74,9 @@ def messages():
     pages = [first_column(section(f"docs/{name}.md", "Messages")) for name in MESSAGE_PAGES]
     gone = {part for page in pages for part in page if part not in source}
     assert not gone, gone
-    texts = {text for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', source) if re.search("; .{9}", text)}
+    texts = {
+        text for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', source) if re.search("; .{9}", text)
+    }
     counts = {text: sum(any(part in text for part in page) for page in pages) for text in texts}
     wrong = [text for text, count in counts.items() if count != 1 and not NO_MESSAGE.search(text)]
     assert len(texts) > 100 and not wrong, wrong

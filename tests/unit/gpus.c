@@ -27,7 +27,8 @@ static struct gpus as_seen(uint32_t mask, bool renumbered)
 
     for (int gpu = 0; !renumbered && gpu < GPUS_MAX; gpu++)
         if (mask >> gpu & 1)
-            len += snprintf(gpus.ids + len, sizeof gpus.ids - (size_t)len, "%s%d", len ? "," : "", gpu);
+            len += snprintf(gpus.ids + len, sizeof gpus.ids - (size_t)len, "%s%d", len ? "," : "",
+                            gpu);
     return gpus;
 }
 
@@ -54,19 +55,22 @@ START_TEST(tasks_share_a_gpu_only_when_they_must)
 
         buf_puts(&binding, "SLURMD_TRES_BIND=gres/gpu:verbose,mask_gpu:");
         for (uint32_t i = 0; i < count; i++) {
-            masks[i] = i < listed ? 1 + random_below(&seed, (1U << step.count) - 1) : masks[i % listed];
+            masks[i] =
+                i < listed ? 1 + random_below(&seed, (1U << step.count) - 1) : masks[i % listed];
             if (i < listed)
                 buf_printf(&binding, "%s0x%x", i ? "," : "", masks[i]);
         }
         for (uint32_t i = 0; i < count; i++) {
             const struct gpus own = as_seen(masks[i], trial % 2);
-            choices[i] = gpu_choice_of(&own, &step, gpu_binding((char *[]){binding.data, NULL}, i, step.count));
+            choices[i] = gpu_choice_of(&own, &step,
+                                       gpu_binding((char *[]){binding.data, NULL}, i, step.count));
         }
         struct gpu_usage usage = gpu_choose(choices, count, step.count);
         for (uint32_t i = 0; i < count; i++)
             taken |= real_gpu(masks[i], choices[i].position);
         ck_assert_msg((uint32_t)__builtin_popcount(taken) == most_distinct(masks, count) &&
-                          usage.used == most_distinct(masks, count) && usage.tasks == count && !usage.unsure,
+                          usage.used == most_distinct(masks, count) && usage.tasks == count &&
+                          !usage.unsure,
                       "seed %d, trial %d: %s", _i, trial, binding.data);
         buf_free(&binding);
     }
@@ -80,7 +84,8 @@ START_TEST(a_binding_that_hides_its_sets_is_called_unsure)
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         choices[i] = gpu_choice_renumbered(2, 0);
     ck_assert(gpu_choose(choices, 4, 4).unsure);
-    ck_assert(!gpu_choose(choices, 2, 4).unsure && choices[0].position == 0 && choices[1].position == 0);
+    ck_assert(!gpu_choose(choices, 2, 4).unsure && choices[0].position == 0 &&
+              choices[1].position == 0);
 }
 END_TEST
 

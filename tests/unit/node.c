@@ -17,7 +17,8 @@ static struct node nodes[2];
 static void prepare(struct node *node, const char *name, uint32_t tasks, const char *settings)
 {
     node_init(node, tasks);
-    ck_assert(handoff_read(&node->handoff, NULL, settings, 0, NULL, &err) == 0 && !node->failure.text[0]);
+    ck_assert(handoff_read(&node->handoff, NULL, settings, 0, NULL, &err) == 0 &&
+              !node->failure.text[0]);
     node->handoff.from_srun = true;
     host_init(&node->host, "127.0.0.1");
     TEXT_COPY(node->name, name);
@@ -25,20 +26,29 @@ static void prepare(struct node *node, const char *name, uint32_t tasks, const c
 }
 
 /* The task exits 0 if it joined as `expected` describes, and 1 if it failed and logged that. */
-static pid_t start_task(struct node *node, uint32_t rank, uint32_t local_rank, uint32_t world_size, const char *expected)
+static pid_t start_task(struct node *node, uint32_t rank, uint32_t local_rank, uint32_t world_size,
+                        const char *expected)
 {
     pid_t pid = fork();
 
     if (pid)
         return pid;
-    const struct layout layout = {.list = world_size > node->shared.tasks ? "a,b" : "a", .rules = &(struct rules){0}};
-    struct facts facts = {rank, world_size, local_rank, node->shared.tasks, .job_id = (uint32_t)getppid(), .gpus = node->gpus, .node_name = node->name};
+    const struct layout layout = {.list = world_size > node->shared.tasks ? "a,b" : "a",
+                                  .rules = &(struct rules){0}};
+    struct facts facts = {rank,
+                          world_size,
+                          local_rank,
+                          node->shared.tasks,
+                          .job_id = (uint32_t)getppid(),
+                          .gpus = node->gpus,
+                          .node_name = node->name};
     char got[256];
 
     keep_log(false);
     if (node_join(node, &facts, &layout) < 0)
         _exit(*expected ? (strstr(buf_text(&logged), expected) ? 1 : 2) : logged.len ? 2 : 1);
-    snprintf(got, sizeof got, "%u/%u %s gpu %u", facts.world.node_rank, facts.world.num_nodes, facts.nodelist, facts.gpu_position);
+    snprintf(got, sizeof got, "%u/%u %s gpu %u", facts.world.node_rank, facts.world.num_nodes,
+             facts.nodelist, facts.gpu_position);
     _exit(strcmp(got, expected) == 0 ? 0 : 2);
 }
 
@@ -55,7 +65,8 @@ START_TEST(tasks_of_one_node_agree_and_their_parent_holds_the_ports)
     struct ports other = {0};
 
     prepare(nodes, "a", 3, "");
-    const pid_t tasks[] = {start_task(nodes, 2, 2, 3, "0/1 a gpu 2"), start_task(nodes, 0, 0, 3, "0/1 a gpu 0"),
+    const pid_t tasks[] = {start_task(nodes, 2, 2, 3, "0/1 a gpu 2"),
+                           start_task(nodes, 0, 0, 3, "0/1 a gpu 0"),
                            start_task(nodes, 1, 1, 3, "0/1 a gpu 1")};
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
         assert_exit(tasks[i], 0);
@@ -92,7 +103,8 @@ static uint32_t none_launched(void)
 
 START_TEST(two_nodes_join_through_srun)
 {
-    struct session_config config = {.settings = settings_defaults, .launched = none_launched, .end_step = abort};
+    struct session_config config = {
+        .settings = settings_defaults, .launched = none_launched, .end_step = abort};
     int listener = listener_open(&config.ticket, NULL, &err);
 
     for (int i = 0; i < 2; i++) {
@@ -100,7 +112,8 @@ START_TEST(two_nodes_join_through_srun)
         node_connect(&nodes[i], &config.ticket, getuid());
         ck_assert_int_eq(nodes[i].mode, NODE_LINKED);
     }
-    const pid_t tasks[] = {start_task(&nodes[0], 1, 0, 2, "1/2 b,a gpu 0"), start_task(&nodes[1], 0, 0, 2, "0/2 b,a gpu 0")};
+    const pid_t tasks[] = {start_task(&nodes[0], 1, 0, 2, "1/2 b,a gpu 0"),
+                           start_task(&nodes[1], 0, 0, 2, "0/2 b,a gpu 0")};
     struct session *session = session_start(listener, &config, &err);
     assert_exit(tasks[0], 0);
     assert_exit(tasks[1], 0);
@@ -118,10 +131,14 @@ START_TEST(shared_memory_has_one_outcome_one_reporter_and_a_fixed_size)
     pid_t child = fork();
     if (child == 0) {
         shared_arrive(&shared, 1, 9, gpu_choice_renumbered(0, 0));
-        _exit(shared_owner_lives(&shared) && shared_claim_report(&shared) && shared_finish(&shared, SHARED_FAILED) ? 0 : 2);
+        _exit(shared_owner_lives(&shared) && shared_claim_report(&shared) &&
+                      shared_finish(&shared, SHARED_FAILED)
+                  ? 0
+                  : 2);
     }
     assert_exit(child, 0);
-    ck_assert(!shared_all_arrived(&shared) && shared.ranks[1] == 9 && !shared_claim_report(&shared));
+    ck_assert(!shared_all_arrived(&shared) && shared.ranks[1] == 9 &&
+              !shared_claim_report(&shared));
     ck_assert(!shared_finish(&shared, SHARED_READY) && shared_state(&shared) == SHARED_FAILED);
     shared_arrive(&shared, 0, 8, gpu_choice_renumbered(0, 0));
     ck_assert(shared_all_arrived(&shared));

@@ -31,7 +31,9 @@ static void step(const char *profile)
     struct plan plan;
 
     facts.env = environ;
-    ck_assert_int_eq(profile_parse(&(struct profile_reader){.rules = &rules}, "p", "p", profile, strlen(profile), &err), 0);
+    ck_assert_int_eq(profile_parse(&(struct profile_reader){.rules = &rules}, "p", "p", profile,
+                                   strlen(profile), &err),
+                     0);
     ck_assert_msg(plan_make(&plan, &facts, &rules, PLAN_FRESH, &err) == 0, "%s", err.text);
     for (const struct plan_item *item = plan.items; item < plan.items + plan.count; item++)
         ck_assert_int_eq(item->value ? setenv(item->name, item->value, 1) : unsetenv(item->name),
@@ -101,8 +103,11 @@ END_TEST
 
 START_TEST(a_long_node_list_is_left_out_with_a_notice)
 {
-    const struct layout layout = {.list = "n[000001-100000]", .ranks = (uint32_t[]){4, 5},
-                                  .choices = (struct gpu_choice[2]){{0}}, .gpus = &facts.gpus, .rules = &(struct rules){0}};
+    const struct layout layout = {.list = "n[000001-100000]",
+                                  .ranks = (uint32_t[]){4, 5},
+                                  .choices = (struct gpu_choice[2]){{0}},
+                                  .gpus = &facts.gpus,
+                                  .rules = &(struct rules){0}};
     struct checkin checkin;
     struct hostlist nodes;
     struct buf names = {0};

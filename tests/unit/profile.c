@@ -52,10 +52,17 @@ START_TEST(utf16)
 END_TEST
 
 static const char *const values[][2] = {
-    {"A = a#b", "a#b"},           {"A = \"a # b\"", "a # b"},   {"A =", ""},
-    {"A = \"\\\"\\\\\"", "\"\\"}, {"A = '$HOME'", "$HOME"},     {"A = a=b", "a=b"},
-    {"export = 1", "1"},          {"A = { Rank }", "{ Rank }"},
-    {"A ^= ~/a:~:b~:~c", "/home/{{a}}/a:/home/{{a}}:b~:~c"}, {"A = \"~/a\"", "~/a"}, {"A = 1 # `why` not", "1"},
+    {"A = a#b", "a#b"},
+    {"A = \"a # b\"", "a # b"},
+    {"A =", ""},
+    {"A = \"\\\"\\\\\"", "\"\\"},
+    {"A = '$HOME'", "$HOME"},
+    {"A = a=b", "a=b"},
+    {"export = 1", "1"},
+    {"A = { Rank }", "{ Rank }"},
+    {"A ^= ~/a:~:b~:~c", "/home/{{a}}/a:/home/{{a}}:b~:~c"},
+    {"A = \"~/a\"", "~/a"},
+    {"A = 1 # `why` not", "1"},
     {"A==eth1", "=eth1"},
 };
 

@@ -43,10 +43,12 @@ static struct frame read_recorded(const char *name)
 
     buf_truncate(&recorded, 0);
     buf_truncate(&bytes, 0);
-    for (const char *at = file_read_kernel(&hex, UNIT_DIR "/protocol1/%s.hex", name); *at; at += 2 + (at[2] == '\n'))
+    for (const char *at = file_read_kernel(&hex, UNIT_DIR "/protocol1/%s.hex", name); *at;
+         at += 2 + (at[2] == '\n'))
         buf_add(&recorded, &(char){(char)strtol((char[]){at[0], at[1], 0}, NULL, 16)}, 1);
     buf_free(&hex);
-    ck_assert_int_eq(frame_find(&frame, recorded.data, recorded.len, FRAME_BODY_MAX), (long)recorded.len);
+    ck_assert_int_eq(frame_find(&frame, recorded.data, recorded.len, FRAME_BODY_MAX),
+                     (long)recorded.len);
     ck_assert_uint_gt(recorded.len, 0);
     return frame;
 }
@@ -63,28 +65,35 @@ START_TEST(protocol_1_is_read_and_written_as_recorded)
         const char *name;
         enum frame_type type;
         const char *text;
-    } texts[] = {{"failure", FRAME_FAILURE, "n2: broken"}, {"refusal", FRAME_REFUSAL, ""},
-                 {"ask_list", FRAME_ASK_LIST, ""}, {"list", FRAME_LIST, "n[1-3]"}};
+    } texts[] = {{"failure", FRAME_FAILURE, "n2: broken"},
+                 {"refusal", FRAME_REFUSAL, ""},
+                 {"ask_list", FRAME_ASK_LIST, ""},
+                 {"list", FRAME_LIST, "n[1-3]"}};
     struct hello hello;
     struct checkin checkin;
     struct answer answer;
     uint32_t order[3];
 
     struct frame frame = read_recorded("hello");
-    ck_assert(hello_get(&hello, &frame) && hello.version == 1 && hello.tasks == 2 && !hello.capabilities);
+    ck_assert(hello_get(&hello, &frame) && hello.version == 1 && hello.tasks == 2 &&
+              !hello.capabilities);
     ck_assert(strcmp(hello.token, TOKEN) == 0 && strcmp(hello.host, "n2") == 0);
     hello_put(&bytes, &hello);
     assert_written_alike();
 
     frame = read_recorded("checkin");
-    ck_assert(checkin_get(&checkin, &frame) && checkin.world_size == 6 && checkin.list_index == 1 && checkin.port == 25000);
-    ck_assert(strcmp(checkin.users_port, "29500") == 0 && strcmp(checkin.sentences[1], "shared") == 0);
+    ck_assert(checkin_get(&checkin, &frame) && checkin.world_size == 6 && checkin.list_index == 1 &&
+              checkin.port == 25000);
+    ck_assert(strcmp(checkin.users_port, "29500") == 0 &&
+              strcmp(checkin.sentences[1], "shared") == 0);
     checkin_put(&bytes, &checkin);
     assert_written_alike();
 
     frame = read_recorded("answer");
-    ck_assert(answer_get(&answer, &frame) && answer.world.node_rank == 1 && answer.world.num_nodes == 3);
-    ck_assert(order_decode(order, 3, answer.order, answer.order_len) && order[0] == 2 && order[2] == 1);
+    ck_assert(answer_get(&answer, &frame) && answer.world.node_rank == 1 &&
+              answer.world.num_nodes == 3);
+    ck_assert(order_decode(order, 3, answer.order, answer.order_len) && order[0] == 2 &&
+              order[2] == 1);
     answer_put(&bytes, &answer);
     assert_written_alike();
 
@@ -105,13 +114,16 @@ START_TEST(new_fields_follow_the_old_and_unknown_ones_are_skipped)
 
     ck_assert(checkin_get(&sent, &frame));
     checkin_notice(&sent, NOTICE_IDLE_GPUS, 4, 0, "x");
-    sent.offer = (struct offer){.probe_port = 7, .network_count = 2, .networks[1] = {"ib0", "10.0.0.1", 16, false}};
+    sent.offer = (struct offer){
+        .probe_port = 7, .network_count = 2, .networks[1] = {"ib0", "10.0.0.1", 16, false}};
     checkin_put(&bytes, &sent);
     ck_assert_mem_eq(bytes.data + FRAME_HEADER_SIZE, frame.body, frame.len);
     buf_add(&bytes, "\xf0\0\3new", 6);
     frame_end(&bytes, FRAME_HEADER_SIZE);
-    ck_assert(frame_find(&frame, bytes.data, bytes.len, FRAME_BODY_MAX) > 0 && checkin_get(&got, &frame));
-    ck_assert(got.notice_count == 1 && got.notices[0].a == 4 && got.offer.network_count == 2 && got.offer.networks[1].prefix == 16);
+    ck_assert(frame_find(&frame, bytes.data, bytes.len, FRAME_BODY_MAX) > 0 &&
+              checkin_get(&got, &frame));
+    ck_assert(got.notice_count == 1 && got.notices[0].a == 4 && got.offer.network_count == 2 &&
+              got.offer.networks[1].prefix == 16);
     frame.len--;
     ck_assert(!checkin_get(&got, &frame));
 }

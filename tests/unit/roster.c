@@ -98,7 +98,8 @@ END_TEST
 
 START_TEST(folded_names_expand_to_the_same)
 {
-    const char *names[] = {"n10", "n9", "b", "n08", "n09", "n9", "r1n2", "r1n3", "n11", "n099", "n100"};
+    const char *names[] = {"n10",  "n9",   "b",   "n08",  "n09", "n9",
+                           "r1n2", "r1n3", "n11", "n099", "n100"};
     struct hostlist again;
     uint32_t index;
 

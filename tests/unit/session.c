@@ -34,7 +34,8 @@ static void end_step(void)
 
 static void start(uint32_t timeout)
 {
-    struct session_config config = {.settings.timeout = timeout, .launched = launched, .end_step = end_step};
+    struct session_config config = {
+        .settings.timeout = timeout, .launched = launched, .end_step = end_step};
     int listener = listener_open(&ticket, NULL, &err);
 
     keep_log(false);
@@ -87,7 +88,9 @@ static enum outcome wait_on(uint32_t index, struct answer *answer)
 
     while (link_receive(&nodes[index], &frame, clock_now() + PATIENCE_MS) == LINK_FRAME) {
         if (frame.type != FRAME_ASK_LIST)
-            return frame.type == FRAME_REFUSAL ? REFUSED : answer_get(answer ? answer : &unused, &frame) ? ANSWERED : LOST;
+            return frame.type == FRAME_REFUSAL ? REFUSED
+                   : answer_get(answer ? answer : &unused, &frame) ? ANSWERED
+                                                                   : LOST;
         link_send_text(&nodes[index], FRAME_LIST, "n[0-2]");
     }
     return LOST;

@@ -4,7 +4,8 @@
 
 static struct error err;
 
-static int parse(struct settings *settings, const char *text, enum origin origin, struct error *error)
+static int parse(struct settings *settings, const char *text, enum origin origin,
+                 struct error *error)
 {
     *settings = settings_defaults;
     return layers_add(settings, text, origin, error);
@@ -158,7 +159,8 @@ static const char *const layerings[][5] = {
     {"watch", "timeout=5", "", "off,on,watch=off", "watch=off (command line)"},
     {"", "profile=a", "port=3000", "ports=3000-3003,profile=./b",
      "profile=a (IDR_TORCH_OPTIONS), ports=3000-3003 (command line), profile=./b (command line)"},
-    {"", "", "", "Interface = ib* + AUTO, CHECK=Strict", "interface=ib*+AUTO (command line), check=strict (command line)"},
+    {"", "", "", "Interface = ib* + AUTO, CHECK=Strict",
+     "interface=ib*+AUTO (command line), check=strict (command line)"},
 };
 
 /* A node must end up with what srun worked out. */
@@ -176,14 +178,16 @@ START_TEST(layers_add_up_and_reach_the_nodes)
     layers_explain(&texts[0], &sent.settings);
     ck_assert_str_eq(texts[0].data, row[4]);
     handoff_write_option(&texts[1], &sent.settings);
-    ck_assert(!strpbrk(texts[1].data, "*/") && !strstr(texts[1].data, "watch") && !strstr(texts[1].data, "check"));
+    ck_assert(!strpbrk(texts[1].data, "*/") && !strstr(texts[1].data, "watch") &&
+              !strstr(texts[1].data, "check"));
     handoff_write(&texts[2], &sent, texts[1].data);
     buf_puts(&texts[2], ",from-a-later-release=1");
     ck_assert_int_eq(handoff_read(&got, texts[2].data, texts[1].data, 0, NULL, &err), 0);
     layers_explain(&texts[3], &got.settings);
     ck_assert_str_eq(texts[3].data, row[4]);
     ck_assert(got.from_srun && got.tasks_defaulted);
-    ck_assert(handoff_read(&got, texts[2].data, "quiet", 0, NULL, &err) == 0 && !got.from_srun && got.settings.quiet);
+    ck_assert(handoff_read(&got, texts[2].data, "quiet", 0, NULL, &err) == 0 && !got.from_srun &&
+              got.settings.quiet);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buf_free(&texts[i]);
 }

@@ -7,12 +7,16 @@
 
 START_TEST(both_readers_give_the_main_thread)
 {
-    char py_spy[] = "Process 7: python x.py\n\nThread 8 (idle): \"loader\"\n    get (/q.py:1)\n"
-                    "Thread 7 (idle): \"MainThread\"\n    barrier (/e/site-packages/torch/distributed/c.py:3)\n"
-                    "    main (/home/x.py:9)\nThread 9 (idle)\n    run (/r.py:1)\n";
-    char pystack[] = "Traceback for thread 8 (python) [] (most recent call last):\n    (Python) File \"/q.py\", line 1, in get\n"
-                     "Traceback for thread 7 (python) [] (most recent call last):\n    (Python) File \"/home/x.py\", line 9, in main\n        f()\n"
-                     "    (Python) File \"/e/site-packages/torch/distributed/c.py\", line 3, in barrier\n";
+    char py_spy[] =
+        "Process 7: python x.py\n\nThread 8 (idle): \"loader\"\n    get (/q.py:1)\n"
+        "Thread 7 (idle): \"MainThread\"\n    barrier (/e/site-packages/torch/distributed/c.py:3)\n"
+        "    main (/home/x.py:9)\nThread 9 (idle)\n    run (/r.py:1)\n";
+    char pystack[] =
+        "Traceback for thread 8 (python) [] (most recent call last):\n    (Python) File \"/q.py\", "
+        "line 1, in get\n"
+        "Traceback for thread 7 (python) [] (most recent call last):\n    (Python) File "
+        "\"/home/x.py\", line 9, in main\n        f()\n"
+        "    (Python) File \"/e/site-packages/torch/distributed/c.py\", line 3, in barrier\n";
     struct stack stack = {0};
     char place[PLACE_SIZE];
 
@@ -35,11 +39,15 @@ START_TEST(a_thousand_ranks_in_three_states_are_three_groups)
 
     for (uint32_t rank = 0; rank < COUNT_OF(positions); rank++) {
         snprintf(nodes[rank / 8], sizeof *nodes, "n%03u", rank / 8);
-        positions[COUNT_OF(positions) - 1 - rank] = (struct position){
-            rank, nodes[rank / 8], rank == 517 ? "in load" : rank < 8 ? "exited with 0" : "in all_reduce", ""};
+        positions[COUNT_OF(positions) - 1 - rank] = (struct position){rank, nodes[rank / 8],
+                                                                      rank == 517 ? "in load"
+                                                                      : rank < 8  ? "exited with 0"
+                                                                                  : "in all_reduce",
+                                                                      ""};
     }
     groups_write_line(&line, positions, COUNT_OF(positions));
-    ck_assert_str_eq(line.data, "rank 517 on n064 is in load; ranks 0-7 have exited with 0; ranks 8-516,518-999 are in all_reduce");
+    ck_assert_str_eq(line.data, "rank 517 on n064 is in load; ranks 0-7 have exited with 0; ranks "
+                                "8-516,518-999 are in all_reduce");
     buf_free(&line);
 }
 END_TEST

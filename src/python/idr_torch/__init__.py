@@ -74,7 +74,12 @@ __all__ = [
     "utils",
 ]
 
-all_APIs: list[API] = [api.SlurmAPI(), api.TorchElasticAPI(), api.EnvironmentAPI(), api.DefaultAPI()]
+all_APIs: list[API] = [
+    api.SlurmAPI(),
+    api.TorchElasticAPI(),
+    api.EnvironmentAPI(),
+    api.DefaultAPI(),
+]
 
 
 def register_api(api: API | type[API]) -> None:

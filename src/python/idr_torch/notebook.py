@@ -127,7 +127,9 @@ def launch(srun_args: Sequence[str] = (), timeout: float = 120) -> None:
     """Start one engine for each task of the allocation, and send the next cells to them."""
     global _cluster
     if "SLURM_JOB_ID" not in os.environ:
-        raise RuntimeError("idr_torch: this is no Slurm job; start the notebook in salloc or sbatch")
+        raise RuntimeError(
+            "idr_torch: this is no Slurm job; start the notebook in salloc or sbatch"
+        )
     try:
         import ipyparallel  # noqa: F401
     except ImportError as error:
