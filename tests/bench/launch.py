@@ -57,7 +57,7 @@ def settle():
 
 
 def seconds(stack, command):
-    """Until the command ends, or until the last moment that it prints, or the time that it gives."""
+    """The time that the command reports, else until the last moment that it prints, or ends."""
     STACK.write_text(stack)
     settle()
     start = time.monotonic()

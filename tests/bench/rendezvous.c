@@ -97,8 +97,9 @@ static void make_order(uint32_t *order, const char *kind)
 
     for (uint32_t i = 0; i < count; i++)
         order[i] = strcmp(kind, "topology") == 0 ? i % RACK * racks + i / RACK : i;
-    for (uint32_t rack = racks - 1; strcmp(kind, "racks") == 0 && rack > 0; rack--) {
-        uint32_t other = (uint32_t)nrand48(seed) % (rack + 1);
+    for (uint32_t left = racks; strcmp(kind, "racks") == 0 && left > 1; left--) {
+        uint32_t rack = left - 1;
+        uint32_t other = (uint32_t)nrand48(seed) % left;
         for (uint32_t i = 0; i < RACK; i++) {
             uint32_t kept = order[rack * RACK + i];
             order[rack * RACK + i] = order[other * RACK + i];

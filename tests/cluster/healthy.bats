@@ -1,6 +1,6 @@
 # cluster:
 # Jobs that are sound must stay so.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 load helpers
 
 # The node's own name now needs a name server, which never answers.

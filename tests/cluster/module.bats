@@ -1,5 +1,5 @@
 # cluster:
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 
 PYTHON=(python3 -B)

@@ -34,7 +34,7 @@ load helpers
 @test "a tilde is the home folder, and doubtful lines load with a warning" {
     profile mine 'SEARCH ^= ~/lib' 'A=`hostname`' 'B =? 1' "C = '~/x'"
     run srun -N2 --idr-torch=profile=mine printenv SEARCH A B C
-    assert_lines "$CLUSTER/home/lib"{,} '`hostname`'{,} '? 1'{,} "$(echo '~')/x"{,}
+    assert_lines "$CLUSTER/home/lib"{,} '`hostname`'{,} '? 1'{,} \~/x{,}
     assert_once 'mine.profile:2: `hostname` stays text.*{hostname}'
     assert_once "mine.profile:3: .*you may mean B ?= value"
     run srun --idr-torch=profile=mine,quiet true

@@ -1,4 +1,5 @@
 # cluster:
+# shellcheck disable=SC2016
 load helpers
 
 @test "the manual's job_submit.lua turns the plugin on for batch jobs" {

@@ -1,7 +1,7 @@
 # cluster: --proctrack pgid
 # cluster: --proctrack linuxproc
 # The mechanics of watch. tests/frameworks has the table of failures, with stacks.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
 FOUR=(-N2 --ntasks-per-node=2)

@@ -1,6 +1,6 @@
 # cluster:
 # Each block of docs/guide.md, as it stands there.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load helpers
 
 @test "the whole job saves on the warning signal, is requeued, and resumes" {

@@ -54,6 +54,7 @@ START_TEST(tasks_share_a_gpu_only_when_they_must)
         uint32_t taken = 0;
 
         buf_puts(&binding, "SLURMD_TRES_BIND=gres/gpu:verbose,mask_gpu:");
+        ck_assert(listed > 0);
         for (uint32_t i = 0; i < count; i++) {
             masks[i] =
                 i < listed ? 1 + random_below(&seed, (1U << step.count) - 1) : masks[i % listed];

@@ -60,15 +60,16 @@ static bool are_alike(const struct finding *a, const struct finding *b)
     return a->level == b->level && strcmp(a->text, b->text) == 0;
 }
 
-/* Appends the hosts of the findings like `like`, and marks those; with NULL, of all. */
-static void write_hosts(struct buf *out, const struct findings *findings,
-                        const struct finding *like, bool *done)
+#define ALL SIZE_MAX
+
+/* Writes the hosts of the findings that are like number `like`, or of ALL, and marks those. */
+static void write_hosts(struct buf *out, const struct findings *findings, size_t like, bool *done)
 {
     const char **hosts = calloc(findings->count + 1, sizeof *hosts);
     size_t count = 0;
 
     for (size_t i = 0; hosts && i < findings->count; i++) {
-        if (like && (done[i] || !are_alike(like, &findings->items[i])))
+        if (like != ALL && (done[i] || !are_alike(&findings->items[like], &findings->items[i])))
             continue;
         hosts[count++] = findings->items[i].host;
         done[i] = true;
@@ -106,11 +107,11 @@ unsigned findings_print(const struct findings *findings, bool quiet, bool json)
         const struct finding *finding = &findings->items[i];
         if (done[i] || (quiet && finding->level == LEVEL_OK))
             continue;
-        write_hosts(&hosts, findings, finding, done);
+        write_hosts(&hosts, findings, i, done);
         print_one(finding, buf_text(&hosts), json, !printed++);
         counts[finding->level]++;
     }
-    write_hosts(&hosts, findings, NULL, done);
+    write_hosts(&hosts, findings, ALL, done);
     if (json)
         printf("\n  ],\n  \"errors\": %u,\n  \"warnings\": %u\n}\n", counts[LEVEL_ERROR],
                counts[LEVEL_WARNING]);
