@@ -9,8 +9,8 @@ import sys
 top, prefix = map(pathlib.Path, sys.argv[2:])
 
 MESSAGE_PAGES = ("guide", "admin", "command")
-# Lines of --help, and a label.
-NO_MESSAGE = re.compile("^(print no notices|send nothing|add a profile's|a pretend step)")
+# Lines of --help, and two labels.
+NO_MESSAGE = re.compile("^(print no notices|send nothing|add a profile's|a pretend step|; %zu rank)")
 
 
 def output_of(*command):

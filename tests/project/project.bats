@@ -31,7 +31,7 @@ docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREF
 }
 
 @test "make distcheck: the tarball builds, passes, installs only under its prefix, and uninstalls" {
-    CK_RUN_SUITE=settings make distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
+    CK_RUN_SUITE=settings VERBOSE=1 make -s distcheck DISTCHECK_CONFIGURE_FLAGS="-q CFLAGS=-O0"
 }
 
 @test "configure names what is missing, and takes a plugin folder or no Slurm" {
@@ -61,7 +61,7 @@ unpack() {
     [[ -n ${RHEL8-} ]] || skip "micromamba is not installed"
     other_slurm 0x160508
     unpack
-    ./configure CC="$(echo "$RHEL8"/bin/*-linux-gnu-gcc)" --with-slurm="$WORK/slurm" --enable-werror
+    ./configure CC="$RHEL8/bin/x86_64-conda-linux-gnu-gcc" --with-slurm="$WORK/slurm" --enable-werror
     make
     grep -q 'gcc version 8\.' config.log
     newest=$(readelf -V spank_idr_torch.so idr-torch | grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -n 1)
