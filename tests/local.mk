@@ -51,7 +51,8 @@ EXTRA_DIST += tests/bench tests/cluster tests/command tests/frameworks tests/fuz
 # Whole folders are listed above, so drop what an in-tree build left in them.
 dist-tests:
 	chmod -R u+w $(distdir)/tests
-	find $(distdir)/tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name __pycache__ \) \
+	find $(distdir)/tests \( -name '*.o' -o -name .deps -o -name .dirstamp -o -name __pycache__ \
+		-o -name '*.log' -o -name '*.trs' \) \
 		-prune -exec rm -r {} +
 
 test-tools: $(EXTRA_PROGRAMS)
