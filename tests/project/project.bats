@@ -19,7 +19,12 @@ teardown_file() {
     rm -rf "$WORK"
 }
 
-setup() { cd "$WORK/clone" || return; }
+setup() {
+    # "make check" starts a bats of its own, which must not be this one's inner script.
+    PATH=${PATH#"$BATS_LIBEXEC":}
+    cd "$WORK/clone" || return
+}
+
 docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREFIX"; }
 
 @test "a git clone builds, installs under the prefix, and leaves git clean" {
