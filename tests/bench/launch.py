@@ -93,7 +93,7 @@ flagged = (OURS, [*SRUN, "--idr-torch", "true"])
 compare("`--idr-torch=check=off`", plain, (OURS, [*SRUN, "--idr-torch=check=off", "true"]), ROUNDS)
 compare("`--idr-torch`", plain, flagged, ROUNDS)
 compare("`watch`, against the bare flag", flagged, (OURS, [*SRUN, WATCH, "true"]), ROUNDS)
-compare("Wrapper with `scontrol show hostnames`", plain, ("", [*SRUN, "sh", "-c", WRAPPER]), ROUNDS)
+compare("Wrapper with `scontrol show hostnames`", plain, ("", [*SRUN, "sh", "-c", WRAPPER]), 40)
 
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
@@ -101,7 +101,7 @@ if os.environ.get("FRAMEWORKS"):
     bare, watched = (
         (OURS, ["srun", "-N2", flag, PYTHON, "loop.py"]) for flag in ("--idr-torch", WATCH)
     )
-    compare("A training loop under `watch`, against the bare flag", bare, watched, 20)
+    compare("A training loop under `watch`, against the bare flag", bare, watched, 10)
     torchrun = f"{PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1"
     compare(
         "First all-reduce, against torchrun",

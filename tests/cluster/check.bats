@@ -1,4 +1,5 @@
 # cluster: --conf SrunPortRange=61000-61199
+# one release
 # The network check.
 # shellcheck disable=SC2016,SC2154
 load helpers

@@ -1,5 +1,6 @@
 """A Gloo loop in which rank 2 goes wrong. Usage: faulty.py FAULT"""
 
+import atexit
 import ctypes
 import logging
 import os
@@ -17,6 +18,13 @@ if is_culprit and fault == "absent":
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402
+
+
+@atexit.register
+def skip_teardown():
+    """After an exception, Gloo's threads sometimes abort the exit, which would change its code."""
+    if hasattr(sys, "last_value"):
+        os._exit(1)
 
 
 def load_batch():

@@ -14,7 +14,7 @@ ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
 
-user() { as-user timeout --foreground --kill-after 5 150 "$@" 3>&-; }
+user() { as-user timeout --foreground --kill-after 5 "${RUN_LIMIT:-150}" "$@" 3>&-; }
 
 # While the last job still completes, the next would get other nodes than the test expects.
 nothing_completes() { [[ -z $(squeue -h -t COMPLETING) ]]; }

@@ -1,4 +1,5 @@
 # cluster: --ipv6
+# one release
 # shellcheck disable=SC2016
 load helpers
 

@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
@@ -35,7 +36,7 @@ descriptors() {
     expected=$(srun ls /proc/self/fd | xargs)
     await eval '! pgrep -r S,R,D -x slurmstepd'
     before=$(descriptors || true)
-    run user salloc -Q -N2 sh -ec \
+    RUN_LIMIT=900 run user salloc -Q -N2 sh -ec \
         'for i in $(seq 500); do srun -Q --idr-torch=ports=3000-3007 ls -m /proc/self/fd; done'
     assert_success
     assert_equal "$(tr -d , <<<"$output" | sort | uniq -c | xargs)" "1000 $expected"

@@ -4,6 +4,7 @@
 # cluster: --names b04-09,b04-10,n1.example.org,n2.example.org
 # cluster: --names r1n01,r1n02,r2n01,r2n02
 # cluster: --names n801,n869,n583,n90
+# one release
 load helpers
 
 @test "nodes keep their names, in list order and in another" {

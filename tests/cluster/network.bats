@@ -1,4 +1,5 @@
 # cluster: --conf SrunPortRange=60000-60019
+# one release
 # shellcheck disable=SC2016,SC2154
 load helpers
 

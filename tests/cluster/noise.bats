@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # The network check must not cry wolf.
 # shellcheck disable=SC2016
 load helpers

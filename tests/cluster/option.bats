@@ -65,8 +65,11 @@ PET_NNODES PET_NODE_RANK RANK WORLD_SIZE"
     assert_lines 4 4
     batch -n2 -c4 <<<"srun ${show[*]}"
     assert_lines 4 4
-    run srun --exclusive -N1 -n2 "${show[@]}"
+    batch --exclusive -N1 -n2 <<<"srun ${show[*]}"
     assert_lines 8 8
+    # On srun the option also means --exact, so Slurm gives the step one CPU for each task.
+    run srun --exclusive -N1 -n2 "${show[@]}"
+    assert_lines 1 1
     run srun -N1 -n20 -O "${show[@]}"
     assert_equal "$(sort -u <<<"$output")" 1
 }

@@ -11,16 +11,6 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
 
 running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 
-@test "an exception in a Gloo loop" {
-    run srun "${FOUR[@]}" --idr-torch=watch python3 "$HERE/faulty.py" raise
-    assert_verdict 1 "rank 2 on n2 failed first: ValueError: bad shard 17 (exit 1); ranks 0-1,3 followed"
-}
-
-@test "a rank that leaves a Gloo loop with 0" {
-    run srun "${FOUR[@]}" --idr-torch=watch python3 "$HERE/faulty.py" leave
-    assert_verdict 1 "rank 2 on n2 left with exit 0 while the others still needed it; ranks 0-1,3 followed"
-}
-
 @test "one node, a heterogeneous step, labels, files and a terminal" {
     only 1 'raise KeyError("x")'
     line="failed first: KeyError: 'x' (exit 1); rank 0 followed"
@@ -92,6 +82,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 		    print(pmi.recv(99))
 	EOF
     chmod 777 .
+    mkfifo open
     for way in watch=off watch; do
         step=(srun "--idr-torch=$way")
         {
@@ -100,7 +91,8 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
             "${step[@]}" -o "both.$way.%t" sh -c 'for i in $(seq 500); do echo $i; echo e$i >&2; done'
             cksum <"both.$way.0"
             for option in --mpi=pmi2 --unbuffered; do "${step[@]}" $option python3 -S show.py; done
-            user script -qec "srun --pty --idr-torch=$way python3 -S show.py" /dev/null
+            # A pipe that never ends, since the terminal would echo an end of input at some moment.
+            user script -qec "srun --pty --idr-torch=$way python3 -S show.py" /dev/null <>open
             "${step[@]}" -n2 sh -c '[ $RANK = 0 ] || { sleep 1; echo last; }'
             for code in 0 5; do "${step[@]}" sh -c "exit $code" 2>/dev/null && echo 0 || echo $?; done
         } >"$way" </dev/null

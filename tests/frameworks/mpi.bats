@@ -26,10 +26,14 @@ export PRTE_MCA_hwloc_default_binding_policy=none
     assert_world_of 4
     run salloc -n2 mpirun idr-torch run -- sh -c 'echo $RANK $LOCAL_RANK $NODE_RANK $MASTER_ADDR'
     assert_lines "0 0 0 127.0.0.1" "1 1 0 127.0.0.1"
-    order=(-host 'n2,n1')
-    [[ $MPI == mpich ]] || order=(--map-by seq --hostfile hostfile)
+    if [[ $MPI == mpich ]]; then
+        # Its daemons come from srun, which keeps Slurm's order whatever -host says.
+        run salloc -N2 mpirun -n 2 -host n2,n1 idr-torch run -- sh -c 'echo $RANK $(hostname) $MASTER_ADDR'
+        assert_lines "0 n1 n1" "1 n2 n1"
+        return
+    fi
     printf '%s\n' n2 n1 >hostfile
-    run salloc -N2 mpirun -n 2 "${order[@]}" idr-torch run -- true
+    run salloc -N2 mpirun -n 2 --map-by seq --hostfile hostfile idr-torch run -- true
     assert_failure
     assert_once "the job's first node, n1, is taken as the master, but rank 0 runs on n2; use addr=n2"
 }
