@@ -58,9 +58,10 @@ start_waiting() {
 }
 
 @test "a warning signal during the wait is dropped, and the program still gets later ones" {
-    sabotage n2 init.hold
-    start_srun -N2 --idr-torch sh -c "$PROBE; grep SigIgn /proc/self/status"
+    sabotage n2 task_init.hold
+    start_srun -v -N2 --idr-torch sh -c "$PROBE; grep SigIgn /proc/self/status"
     await waiting_are 1
+    await eval '[[ $(grep -c "1 tasks started" log) == 2 ]]'
     kill -USR2 "$(waiting)"
     # Both tasks must wait in the plugin when Slurm's signal comes.
     kill -STOP "$srun_pid"
