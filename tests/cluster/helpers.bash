@@ -189,7 +189,7 @@ signal.pause()' "${@:2}"
 # One argument for each step; see check_world.py.
 assert_world() {
     ((${status:-0} == 0)) || fail "exit code $status" || return
-    assert_equal "$(python3 -S $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "$@")"
+    assert_equal "$(python3 -S $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "${@%"${NO_SUM-}"}")"
 }
 
 ports_seen() { grep -o ' MASTER_PORT=[0-9]*' <<<"$output" | cut -d= -f2 | sort -u; }

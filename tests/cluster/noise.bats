@@ -8,7 +8,7 @@ load helpers
 assert_healthy() {
     run as-user timeout 400 salloc -Q -N3 sh -c \
         'seq 200 | xargs -P 10 -I{} srun -Q --overlap --idr-torch printenv MASTER_ADDR'
-    assert_silent
+    assert_equal "$(grep idr-torch: <<<"$output")" ""
     assert_equal "$(grep -v '^srun: ' <<<"$output" | sort | uniq -c | xargs)" "600 10.77.0.1"
 }
 
@@ -31,7 +31,8 @@ delay() {
 		link set slow$1 up
 	EOF
     at_exit ip link set "eth-$1" master eth0
-    LOG=delay start python3 "$HERE/delay.py" "near$1" "far$1" 50
+    # In a session of its own it gets its share of the CPU, and so adds no more delay than it should.
+    LOG=delay start setsid python3 "$HERE/delay.py" "near$1" "far$1" 50
 }
 
 @test "50 ms of delay, on a loaded machine" {

@@ -1,6 +1,6 @@
 # cluster:
 # before: 23.02
-# Slurm 24.11 waits for this name server itself, with or without us.
+# On 24.11 the launch itself times out with this name server, even where we look up nothing.
 load helpers
 
 # The node's own name now needs a name server, which never answers.
