@@ -10,7 +10,9 @@ top, prefix = map(pathlib.Path, sys.argv[2:])
 
 MESSAGE_PAGES = ("guide", "admin", "command")
 # Lines of --help, and two labels.
-NO_MESSAGE = re.compile("^(print no notices|send nothing|add a profile's|a pretend step|; %zu rank)")
+NO_MESSAGE = re.compile(
+    "^(print no notices|send nothing|add a profile's|a pretend step|; %zu rank)"
+)
 
 
 def output_of(*command):
