@@ -1,5 +1,5 @@
-# cluster: --conf SrunPortRange=60000-60019 -- env STACK=required
-# cluster: --conf SrunPortRange=60000-60019 --proctrack linuxproc -- env STACK=optional
+# cluster: --conf SrunPortRange=61000-61019 -- env STACK=required
+# cluster: --conf SrunPortRange=61000-61019 --proctrack linuxproc -- env STACK=optional
 # shellcheck disable=SC2154
 load helpers
 
@@ -60,7 +60,7 @@ load helpers
     assert_failure
     sabotage n2 setenv SLURM_STEP_NUM_TASKS=4000000000
     run srun -N3 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
-    assert_once "n2: SLURM_STEP_NUM_TASKS is '4000000000', not a number from 1 to 16000000"
+    assert_once "n2: SLURM_STEP_NUM_TASKS is '4000000000', not a number from 1 to 16100000"
     assert_no_harm
 }
 
@@ -117,11 +117,12 @@ start_unconnected() {
 }
 
 @test "srun runs out of SrunPortRange ports" {
-    # Slurm takes its own ports first, so leave more and more until the one missing is ours.
+    # Slurm takes its own ports first, so leave more and more until the one missing is ours. The
+    # range is above the ephemeral ports, where any connection could hold one.
     for free in 1 2 3 4; do
         LOG=listening.$free start python3 -uc "
 import signal, socket
-held = [socket.create_server(('', port)) for port in range(60000 + $free, 60020)]
+held = [socket.create_server(('', port)) for port in range(61000 + $free, 61020)]
 print('ready')
 signal.pause()"
         await grep -qs ready listening.$free
@@ -130,6 +131,6 @@ signal.pause()"
         await is_over "${started[-1]}"
         [[ $output != *idr-torch:* ]] || break
     done
-    assert_once "SrunPortRange=60000-60019 has no free port"
+    assert_once "SrunPortRange=61000-61019 has no free port"
     assert_no_harm
 }
