@@ -60,7 +60,7 @@ load helpers
     assert_failure
     sabotage n2 setenv SLURM_STEP_NUM_TASKS=4000000000
     run srun -N3 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
-    assert_once "n2: SLURM_STEP_NUM_TASKS is '4000000000', not a number from 1 to 16100000"
+    assert_once "n2: SLURM_STEP_NUM_TASKS is '4000000000', not a number from 1 to 16000000"
     assert_no_harm
 }
 
