@@ -263,20 +263,14 @@ static int follow(struct join *join)
     return 0;
 }
 
-static int skip(struct join *join)
-{
-    (void)join;
-    return 0;
-}
-
 int node_join(struct node *node, struct facts *facts, const struct layout *layout)
 {
     static int (*const phases[JOINED][2])(struct join *) = {
         /* The others', and the leader's. */
         [GATHER] = {gather, gather},
-        [CHECK_IN] = {skip, check_in},
+        [CHECK_IN] = {NULL, check_in},
         [EXCHANGE] = {follow, exchange},
-        [PUBLISH] = {skip, publish},
+        [PUBLISH] = {NULL, publish},
     };
     struct shared *shared = &node->shared;
     struct join join = {.node = node, .facts = facts, .layout = *layout};
@@ -289,8 +283,9 @@ int node_join(struct node *node, struct facts *facts, const struct layout *layou
     shared_arrive(shared, facts->local_rank, facts->rank,
                   gpu_choice_of(&facts->gpus, &node->gpus, bound));
     for (; rc == 0 && join.phase < JOINED; join.phase++) {
+        int (*run)(struct join *) = phases[join.phase][facts->local_rank == 0];
         join.waited = stopwatch_start();
-        rc = phases[join.phase][facts->local_rank == 0](&join);
+        rc = run ? run(&join) : 0;
     }
     local_free(&join.local);
     if (rc < 0)
