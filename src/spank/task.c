@@ -16,8 +16,15 @@
 #include "util/text.h"
 #include "watch/supervisor.h"
 
+/*
+ * Slurm's setenv clears a block of this size on each call. Its earlier calls left one on the heap.
+ * We hold that until our own calls: cut up by our allocations, it would cost 64 new pages.
+ */
+#define SETENV_BLOCK (256 * KIB + 16)
+
 struct task {
     spank_t spank;
+    void *setenv_block;
     struct node *node;
     struct facts facts;
     struct layout layout;
@@ -119,6 +126,7 @@ static int set_variables(const struct task *task, struct error *err)
                  ? plan_clear(&plan, task->facts.env, err)
                  : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);
 
+    free(task->setenv_block);
     spank_unsetenv(task->spank, RULES_VARIABLE);
     for (size_t i = 0; rc == 0 && i < plan.count; i++) {
         const struct plan_item *item = &plan.items[i];
@@ -165,7 +173,7 @@ static void start_watch(const struct task *task)
 
 void task_prepare(spank_t spank, struct node *node)
 {
-    struct task task = {.spank = spank, .node = node};
+    struct task task = {.spank = spank, .node = node, .setenv_block = malloc(SETENV_BLOCK)};
 
     begin_waiting();
     log_set_levels(node->handoff.settings.quiet, node->handoff.settings.verbose);
