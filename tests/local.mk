@@ -33,12 +33,16 @@ unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = libidr.a $(CHECK_LIBS)
 
 # Built on request, for the test cluster and the benchmark.
-EXTRA_PROGRAMS = saboteur.so bench-rendezvous
+EXTRA_PROGRAMS = saboteur.so fork.so bench-rendezvous
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
 saboteur_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
+
+fork_so_SOURCES = tests/bench/fork.c
+fork_so_CPPFLAGS = $(saboteur_so_CPPFLAGS)
+fork_so_LDFLAGS = -shared
 
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a

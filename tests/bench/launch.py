@@ -1,4 +1,4 @@
-"""Times pairs of launches in alternating order. Runs as root on the test cluster."""
+"""Times launches side by side, in a changing order. Runs as root on the test cluster."""
 
 import os
 import pathlib
@@ -11,7 +11,8 @@ import time
 
 STACK = pathlib.Path("/run/cluster/etc/plugstack.conf")
 OURS = STACK.read_text()
-ROUNDS = int(os.environ.get("ROUNDS", "200"))
+FORK = "required /run/cluster/usr/lib/slurm/fork.so\n"
+ROUNDS = int(os.environ.get("ROUNDS", "400"))
 PYTHON = os.environ.get("FRAMEWORKS", "") + "/bin/python"
 SRUN = ["srun", "-N4", "-n16"]
 WRAPPER = (
@@ -25,21 +26,21 @@ print(f"at {time.monotonic()}\\n", end="", flush=True)
 dist.barrier()
 dist.destroy_process_group()
 """
-
-
-WATCH = "--idr-torch=watch"
 LOOP = """
-import time, torch, torch.distributed as dist
+import sys, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(256, 256))
-for step in range(1100):
-    start = time.monotonic() if step <= 100 else start
-    model(torch.ones(32, 256)).sum().backward()
-    print("step", step, flush=True)
-print(f"took {time.monotonic() - start}\\n", end="", flush=True)
-dist.barrier()
+for _ in sys.stdin:
+    dist.barrier()
+    start = time.monotonic()
+    for step in range(5):
+        model(torch.ones(4096, 256)).sum().backward()
+        print("step", step, flush=True)
+    print(f"took {time.monotonic() - start}\\n", end="", flush=True)
 dist.destroy_process_group()
 """
+WATCH = "--idr-torch=watch"
+AS_USER = {"user": "user", "group": "user"}
 
 
 def output_of(command, **options):
@@ -57,65 +58,93 @@ def settle():
 
 
 def seconds(stack, command):
-    """The time that the command reports, else until the last moment that it prints, or ends."""
+    """The time until the last moment that the command prints, else until it ends."""
     STACK.write_text(stack)
     settle()
     start = time.monotonic()
-    output = output_of(command, user="user", group="user", stdin=subprocess.DEVNULL)
-    if spans := re.findall(r"took (\d+\.\d+)", output):
-        return max(map(float, spans))
+    output = output_of(command, stdin=subprocess.DEVNULL, **AS_USER)
     moments = re.findall(r"at (\d+\.\d+)", output)
     return (max(map(float, moments)) if moments else time.monotonic()) - start
 
 
-def compare(label, base, other, rounds):
-    pairs = []
-    for turn in range(rounds):
-        step = 1 if turn % 2 else -1
-        pairs.append([seconds(*side) for side in (base, other)[::step]][::step])
-    ratios = [after / before for before, after in pairs]
+def time_rounds(rounds, measure, sides):
+    """Each side's times. A round measures every side once."""
+    times = [[] for _ in sides]
+    order = random.Random(1)
+    for _ in range(rounds):
+        for i in order.sample(range(len(sides)), len(sides)):
+            times[i].append(measure(*sides[i]))
+    return times
+
+
+def report(label, before, after):
+    ratios = [this / base for base, this in zip(before, after)]
     draw = random.Random(1).choices
-    medians = sorted(statistics.median(draw(ratios, k=rounds)) for _ in range(2000))
-    before, after = (1000 * statistics.median(side) for side in zip(*pairs))
+    medians = sorted(statistics.median(draw(ratios, k=len(ratios))) for _ in range(2000))
     print(
-        f"| {label} | {before:.1f} | {after:.1f} | {statistics.median(ratios):.3f} "
-        f"| {medians[50]:.3f} to {medians[-50]:.3f} | {rounds} |",
+        f"| {label} | {1000 * statistics.median(before):.1f} "
+        f"| {1000 * statistics.median(after):.1f} | {statistics.median(ratios):.3f} "
+        f"| {medians[50]:.3f} to {medians[-50]:.3f} | {len(ratios)} |",
         flush=True,
     )
 
 
-print("| Launch | Baseline, ms | This, ms | Ratio | 95% interval | Pairs |")
+def train_a_while(srun):
+    print(file=srun.stdin, flush=True)
+    spans = (float(line.split()[1]) for line in srun.stdout if line.startswith("took"))
+    return max(next(spans), next(spans))
+
+
+def train_in_turns():
+    """Both jobs stay up and take short turns, so that the machine's drift hits them alike."""
+    STACK.write_text(OURS)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    jobs = [
+        subprocess.Popen(["srun", "-N2", flag, PYTHON, "loop.py"], **pipes, **AS_USER)
+        for flag in ("--idr-torch", WATCH)
+    ]
+    times = time_rounds(21, train_a_while, [(job,) for job in jobs])
+    for job in jobs:
+        job.communicate()
+    return [sum(side[1:]) for side in times]
+
+
+print("| Launch | Baseline, ms | This, ms | Ratio | 95% interval | Rounds |")
 print("| --- " * 6 + "|")
-plain = ("", [*SRUN, "true"])
-compare("No plugin (the noise floor)", plain, plain, ROUNDS)
-compare("Plugin loaded, no flag", plain, (OURS, [*SRUN, "true"]), ROUNDS)
-flagged = (OURS, [*SRUN, "--idr-torch", "true"])
-compare("`--idr-torch=check=off`", plain, (OURS, [*SRUN, "--idr-torch=check=off", "true"]), ROUNDS)
-compare("`--idr-torch`", plain, flagged, ROUNDS)
-compare("`watch`, against the bare flag", flagged, (OURS, [*SRUN, WATCH, "true"]), ROUNDS)
-compare("Wrapper with `scontrol show hostnames`", plain, ("", [*SRUN, "sh", "-c", WRAPPER]), 40)
+no_plugin = ("", [*SRUN, "true"])
+plain, again, loaded, unchecked, flagged, watched, forked = time_rounds(
+    ROUNDS,
+    seconds,
+    [
+        no_plugin,
+        no_plugin,
+        (OURS, [*SRUN, "true"]),
+        (OURS, [*SRUN, "--idr-torch=check=off", "true"]),
+        (OURS, [*SRUN, "--idr-torch", "true"]),
+        (OURS, [*SRUN, WATCH, "true"]),
+        (OURS + FORK, [*SRUN, "--idr-torch", "true"]),
+    ],
+)
+report("No plugin (the noise floor)", plain, again)
+report("Plugin loaded, no flag", plain, loaded)
+report("`--idr-torch=check=off`", plain, unchecked)
+report("`--idr-torch`", plain, flagged)
+report("`watch`, against the bare flag", flagged, watched)
+report("Only a fork in each task, against the bare flag", flagged, forked)
+wrapper = ("", [*SRUN, "sh", "-c", WRAPPER])
+report("Wrapper with `scontrol show hostnames`", *time_rounds(40, seconds, [no_plugin, wrapper]))
 
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
     pathlib.Path("loop.py").write_text(LOOP)
-    bare, watched = (
-        (OURS, ["srun", "-N2", flag, PYTHON, "loop.py"]) for flag in ("--idr-torch", WATCH)
+    loops = zip(*(train_in_turns() for _ in range(24)))
+    report("A training loop under `watch`, against the bare flag", *loops)
+    torchrun = (
+        f"exec {PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1 "
+        "--node-rank $SLURM_NODEID first.py"
     )
-    compare("A training loop under `watch`, against the bare flag", bare, watched, 10)
-    torchrun = f"{PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1"
-    compare(
-        "First all-reduce, against torchrun",
-        (
-            "",
-            [
-                "srun",
-                "-K",
-                "-N2",
-                "sh",
-                "-c",
-                f"exec {torchrun} --node-rank $SLURM_NODEID first.py",
-            ],
-        ),
+    launchers = [
+        ("", ["srun", "-K", "-N2", "sh", "-c", torchrun]),
         (OURS, ["srun", "-K", "-N2", "--ntasks-per-node=2", "--idr-torch", PYTHON, "first.py"]),
-        10,
-    )
+    ]
+    report("First all-reduce, against torchrun", *time_rounds(10, seconds, launchers))
