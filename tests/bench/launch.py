@@ -41,6 +41,8 @@ dist.destroy_process_group()
 """
 WATCH = "--idr-torch=watch"
 AS_USER = {"user": "user", "group": "user"}
+# srun may abort a step if the end of its input reaches a node whose tasks have just ended.
+OPEN_INPUT = os.pipe()[0]
 
 
 def output_of(command, **options):
@@ -62,7 +64,7 @@ def seconds(stack, command):
     STACK.write_text(stack)
     settle()
     start = time.monotonic()
-    output = output_of(command, stdin=subprocess.DEVNULL, **AS_USER)
+    output = output_of(command, stdin=OPEN_INPUT, **AS_USER)
     moments = re.findall(r"at (\d+\.\d+)", output)
     return (max(map(float, moments)) if moments else time.monotonic()) - start
 

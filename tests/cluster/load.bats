@@ -3,6 +3,9 @@
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
+# Once in thousands of steps, srun aborts one whose tasks end just as their input does.
+export SLURM_STDINMODE=none
+
 @test "200 steps at once get 200 blocks" {
     # The tasks queue at a lock that is kept until all 200 steps run.
     as-user touch gate

@@ -4,6 +4,9 @@
 # shellcheck disable=SC2016
 load helpers
 
+# Once in thousands of steps, srun aborts one whose tasks end just as their input does.
+export SLURM_STDINMODE=none
+
 # 200 steps on three nodes, ten at a time, print nothing and keep their network.
 assert_healthy() {
     run as-user timeout 400 salloc -Q -N3 sh -c \
