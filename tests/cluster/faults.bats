@@ -112,7 +112,8 @@ start_unconnected() {
     release
     await grep -q "srun cannot take" log
     finish_srun
-    assert_once "srun cannot take more than 1 connections (Too many open files)"
+    # One of srun's own connections may have ended since the count.
+    assert_once "srun cannot take more than [12] connections (Too many open files)"
     assert_no_harm
 }
 

@@ -163,7 +163,8 @@ finish_srun() {
     await is_over "$srun_pid"
     status=0
     wait "$srun_pid" || status=$?
-    output=$(head -n 1000 log)
+    # Short of descriptors, srun repeats one error without end.
+    output=$(sed '/^\r\?$/d; /Unable to accept new connection/d' log)
 }
 
 # The port of each connection that we have in srun. Only ours have a keep-alive of a minute.
