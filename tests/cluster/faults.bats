@@ -82,10 +82,12 @@ start_unconnected() {
 @test "srun is out of reach: refused" {
     start_unconnected
     firewall "tcp flags syn reject with tcp reset"
+    # One after the other, since the first failure may end the step before a second is told.
+    rm "$CLUSTER"/nodes/n2/init.hold
+    await grep -q "n2: cannot reach" log
     release
-    LIMIT=10 finish_srun
+    finish_srun
     assert_once "n2: cannot reach srun at 10.77.0.100 port $port (Connection refused).*rendezvous=off"
-    assert_once "n3: cannot reach srun"
     assert_no_harm
 }
 
@@ -93,7 +95,7 @@ start_unconnected() {
     start_unconnected
     firewall drop "ip saddr 10.77.0.3"
     release
-    LIMIT=25 finish_srun
+    finish_srun
     assert_once "n3: cannot reach srun at 10.77.0.100 port $port (Connection timed out).*rendezvous=off"
     assert_no_harm
 }

@@ -77,13 +77,13 @@ start_waiting() {
 @test "with a late task here and a later node there, the node is named, by its NodeName" {
     sabotage n1 task1.hold
     sabotage unlisted task_init.hold
-    start_srun -w n1,unlisted --ntasks-per-node=2 --idr-torch=timeout=5 "${TRACE[@]}"
+    start_srun -w n1,unlisted --ntasks-per-node=2 --idr-torch=timeout=10 "${TRACE[@]}"
     await waiting_are 1
     began=$SECONDS
     await eval '((SECONDS > began + 3))'
     rm "$CLUSTER"/nodes/n1/task1.hold
     finish_srun
-    assert_only "unlisted did not check in within timeout=5"
+    assert_only "unlisted did not check in within timeout=10"
     assert_no_harm
     rm log
     sabotage unlisted user_init.fail

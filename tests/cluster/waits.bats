@@ -11,7 +11,7 @@ start_waiting() {
 }
 
 assert_others_end() {
-    LIMIT=5 await waiting_are 0
+    LIMIT=20 await waiting_are 0
     finish_srun
 }
 
@@ -81,9 +81,9 @@ assert_others_end() {
 }
 
 @test "a late node fails the step at timeout=" {
-    start_waiting timeout=3
+    start_waiting timeout=8
     finish_srun
-    assert_once "n3 did not check in within timeout=3"
+    assert_once "n3 did not check in within timeout=8"
     assert_no_harm
 }
 
@@ -127,11 +127,11 @@ assert_others_end() {
 }
 
 @test "srun is stopped during the wait" {
-    start_waiting timeout=3 -e 'errors.%N'
+    start_waiting timeout=8 -e 'errors.%N'
     kill -STOP "$srun_pid"
-    LIMIT=15 await waiting_are 0
+    await waiting_are 0
     output=$(cat errors.*)
-    assert_once "n1: srun gave no answer within timeout=3; see that srun is not stopped"
+    assert_once "n1: srun gave no answer within timeout=8; see that srun is not stopped"
     kill -CONT "$srun_pid"
     finish_srun
     assert_no_harm

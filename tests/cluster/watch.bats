@@ -33,7 +33,8 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     assert_has saved
     assert_verdict 99 "all 2 ranks failed alike (exit 99)"
     run srun -n3 --idr-torch=watch sh -c \
-        'case $RANK in 0) sleep 1; exit 200 ;; 1) echo "no such file" >&2; exit 3 ;; esac'
+        'case $RANK in 0) until [ -s pid ] && ! [ -e /proc/$(cat pid) ]; do sleep 0.1; done; sleep 1; exit 200 ;;
+            1) echo $$ >pid; echo "no such file" >&2; exit 3 ;; esac'
     assert_verdict 3 "rank 1 on n1 failed first: no such file (exit 3); rank 0 failed later"
     run srun --idr-torch=watch sh -c 'kill -SEGV $$'
     assert_verdict 139 "rank 0 on n1 failed: Segmentation fault (signal 11)"
