@@ -6,29 +6,30 @@ load helpers
 PATH=$FRAMEWORKS/../$MPI/bin:$PATH
 # The test's nodes have pretend CPUs.
 export PRTE_MCA_hwloc_default_binding_policy=none
+# The programs sleep, since Open MPI may complain or hang if they end before its launch does.
 
 @test "mpirun in a flagged job gives no process a rank of ours" {
-    run salloc -N2 --ntasks-per-node=2 --idr-torch=watch mpirun sh -c 'echo "[$RANK$MASTER_ADDR]"'
+    run salloc -N2 --ntasks-per-node=2 --idr-torch=watch mpirun sh -c 'echo "[$RANK$MASTER_ADDR]"; sleep 1'
     assert_lines "[]"{,,,}
     assert_silent
-    run salloc -n2 --idr-torch srun -n1 --overlap mpirun -n 1 sh -c 'echo "[$RANK]"'
+    run salloc -n2 --idr-torch srun -n1 --overlap mpirun -n 1 sh -c 'echo "[$RANK]"; sleep 1'
     assert_lines "[]"
 }
 
 @test "the same where srun has the first release" {
     first_release_on login
-    run salloc -N2 --ntasks-per-node=2 --idr-torch mpirun sh -c 'echo "[$RANK]"'
+    run salloc -N2 --ntasks-per-node=2 --idr-torch mpirun sh -c 'echo "[$RANK]"; sleep 1'
     assert_lines "[]"{,,,}
 }
 
 @test "idr-torch run under mpirun takes MPI's ranks, and checks its guess of the master" {
     batch -N2 --ntasks-per-node=2 --idr-torch <<<'mpirun idr-torch run -- python worker.py'
     assert_world_of 4
-    run salloc -n2 mpirun idr-torch run -- sh -c 'echo $RANK $LOCAL_RANK $NODE_RANK $MASTER_ADDR'
+    run salloc -n2 mpirun idr-torch run -- sh -c 'echo $RANK $LOCAL_RANK $NODE_RANK $MASTER_ADDR; sleep 1'
     assert_lines "0 0 0 127.0.0.1" "1 1 0 127.0.0.1"
     if [[ $MPI == mpich ]]; then
         # Its daemons come from srun, which keeps Slurm's order whatever -host says.
-        run salloc -N2 mpirun -n 2 -host n2,n1 idr-torch run -- sh -c 'echo $RANK $(hostname) $MASTER_ADDR'
+        run salloc -N2 mpirun -n 2 -host n2,n1 idr-torch run -- sh -c 'echo $RANK $(hostname) $MASTER_ADDR; sleep 1'
         assert_lines "0 n1 n1" "1 n2 n1"
         return
     fi
