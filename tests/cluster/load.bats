@@ -1,5 +1,6 @@
 # cluster:
 # one release
+# one try
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 

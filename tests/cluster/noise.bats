@@ -1,5 +1,6 @@
 # cluster:
 # one release
+# one try
 # The network check must not cry wolf.
 # shellcheck disable=SC2016
 load helpers
