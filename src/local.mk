@@ -63,7 +63,6 @@ libidr_a_SOURCES = \
 	src/srun/phase.h \
 	src/srun/session.c src/srun/session.h \
 	src/node/check.c \
-	src/node/descriptors.c src/node/descriptors.h \
 	src/node/join.c src/node/join.h \
 	src/node/link.c src/node/link.h \
 	src/node/node.c src/node/node.h \

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "node/descriptors.h"
 #include "spank/hooks.h"
 #include "step/slurm_env.h"
 #include "util/env.h"
@@ -77,7 +76,6 @@ static void look_up_own_name(struct node *node, const struct step *step)
 static void prepare(struct node *node, const struct step *step, const struct handoff *handoff,
                     const struct error *failure)
 {
-    descriptors_make_room(step->local_tasks);
     node_init(node, step->local_tasks);
     node->handoff = *handoff;
     if (failure->text[0])

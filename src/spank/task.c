@@ -16,15 +16,8 @@
 #include "util/text.h"
 #include "watch/supervisor.h"
 
-/*
- * Slurm's setenv clears a block of this size on each call. Its earlier calls left one on the heap.
- * We hold that until our own calls: cut up by our allocations, it would cost 64 new pages.
- */
-#define SETENV_BLOCK (256 * KIB + 16)
-
 struct task {
     spank_t spank;
-    void *setenv_block;
     struct node *node;
     struct facts facts;
     struct layout layout;
@@ -126,7 +119,6 @@ static int set_variables(const struct task *task, struct error *err)
                  ? plan_clear(&plan, task->facts.env, err)
                  : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);
 
-    free(task->setenv_block);
     spank_unsetenv(task->spank, RULES_VARIABLE);
     for (size_t i = 0; rc == 0 && i < plan.count; i++) {
         const struct plan_item *item = &plan.items[i];
@@ -158,22 +150,19 @@ static void start_watch(const struct task *task)
 {
     struct supervision supervision = {task->node, task->facts.rank, task->layout.program.kind,
                                       internals_proctrack(), NULL};
-    static const char widest_pid[] = "2147483647";
+    char pid[16];
 
-    /* Slurm's setenv writes 256 KiB, which after the fork would all be copied. So make room now. */
-    spank_setenv(task->spank, "SLURM_TASK_PID", widest_pid, 1);
     spank_get_item(task->spank, S_JOB_ENV, &supervision.env);
     if (!supervisor_start(&supervision))
         log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank,
                  strerror(errno));
-    char *pid = (char *)env_get(supervision.env, "SLURM_TASK_PID");
-    if (pid)
-        snprintf(pid, strlen(pid) + 1, "%d", getpid());
+    snprintf(pid, sizeof pid, "%d", getpid());
+    spank_setenv(task->spank, "SLURM_TASK_PID", pid, 1);
 }
 
 void task_prepare(spank_t spank, struct node *node)
 {
-    struct task task = {.spank = spank, .node = node, .setenv_block = malloc(SETENV_BLOCK)};
+    struct task task = {.spank = spank, .node = node};
 
     begin_waiting();
     log_set_levels(node->handoff.settings.quiet, node->handoff.settings.verbose);

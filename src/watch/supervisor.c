@@ -5,7 +5,6 @@
  */
 #include "watch/supervisor.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -302,8 +301,6 @@ bool supervisor_start(const struct supervision *task)
     s.task = *task;
     s.slurmstepd = getppid();
     s.memory_kills = memory_count_kills();
-    /* Free pages would be copied by the fork, and then kept for the whole step. */
-    malloc_trim(0);
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     s.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
