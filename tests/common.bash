@@ -20,7 +20,7 @@ skip() {
 become_root() {
     ((EUID != 0)) || return 0
     echo "Packages and namespaces need root, so this goes on under sudo."
-    exec sudo --preserve-env=CI,JOBS,ONE_TRY,ROUNDS PATH="$PATH" "$BASH" "$0" "$@"
+    exec sudo --preserve-env=CI,JOBS,ROUNDS PATH="$PATH" "$BASH" "$0" "$@"
 }
 
 # conda_environment NAME PACKAGE...: makes $cache/NAME from conda-forge, once.

@@ -1,6 +1,5 @@
 # cluster:
 # one release
-# one try
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 

@@ -1,4 +1,4 @@
-# cluster: --conf SrunPortRange=61000-61019
+# cluster: --conf SrunPortRange=61000-61199
 # one release
 # shellcheck disable=SC2016,SC2154
 load helpers
@@ -87,7 +87,7 @@ loopback_names() {
 
 @test "a firewall that admits only SrunPortRange" {
     nft 'table inet t { chain c { type filter hook input priority 0; iifname lo accept;
-        ct state established accept; tcp dport { 6817, 61000-61019 } accept;
+        ct state established accept; tcp dport { 6817, 61000-61199 } accept;
         meta l4proto tcp reject with tcp reset; }; }'
     run srun -N4 --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"

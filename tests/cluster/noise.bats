@@ -1,6 +1,5 @@
 # cluster:
 # one release
-# one try
 # The network check must not cry wolf.
 # shellcheck disable=SC2016
 load helpers
