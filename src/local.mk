@@ -31,20 +31,20 @@ libidr_a_SOURCES = \
 	src/net/ports.c src/net/ports.h \
 	src/net/probe.c src/net/probe.h \
 	src/net/resolve.c src/net/resolve.h \
-	src/step/checkin.c src/step/checkin.h \
-	src/step/fold.c src/step/fold.h \
-	src/step/guess.c src/step/guess.h \
-	src/step/host.c src/step/host.h \
-	src/step/hostlist.c src/step/hostlist.h \
-	src/step/layout.c src/step/layout.h \
-	src/step/local.c src/step/local.h \
-	src/step/notice.c src/step/notice.h \
-	src/step/program.c src/step/program.h \
-	src/step/roster.c src/step/roster.h \
-	src/step/script.c src/step/script.h \
-	src/step/slurm_env.c src/step/slurm_env.h \
-	src/step/summary.c \
-	src/step/task_count.c src/step/task_count.h \
+	src/job/fold.c src/job/fold.h \
+	src/job/hostlist.c src/job/hostlist.h \
+	src/job/slurm_env.c src/job/slurm_env.h \
+	src/job/task_count.c src/job/task_count.h \
+	src/program/program.c src/program/program.h \
+	src/program/script.c src/program/script.h \
+	src/roster/checkin.c src/roster/checkin.h \
+	src/roster/notice.c src/roster/notice.h \
+	src/roster/roster.c src/roster/roster.h \
+	src/roster/summary.c \
+	src/host/guess.c src/host/guess.h \
+	src/host/host.c src/host/host.h \
+	src/host/layout.c src/host/layout.h \
+	src/host/local.c src/host/local.h \
 	src/proto/check.c src/proto/check.h \
 	src/proto/fields.c src/proto/fields.h \
 	src/proto/frame.c src/proto/frame.h \

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "step/program.h"
+#include "program/program.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"

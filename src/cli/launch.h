@@ -3,8 +3,8 @@
 #define IDR_CLI_LAUNCH_H
 
 #include "config/layers.h"
+#include "host/local.h"
 #include "plan/plan.h"
-#include "step/local.h"
 
 /* Start from {0}. */
 struct launch {

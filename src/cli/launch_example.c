@@ -1,6 +1,6 @@
 /* A step that the user describes, for `explain`. Its tasks are in block order. */
 #include "cli/launch.h"
-#include "step/guess.h"
+#include "host/guess.h"
 #include "util/text.h"
 
 #define EXAMPLE_GPUS_MAX 1024U

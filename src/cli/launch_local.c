@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/launch.h"
-#include "step/guess.h"
-#include "step/slurm_env.h"
+#include "host/guess.h"
+#include "job/slurm_env.h"
 #include "util/env.h"
 #include "util/text.h"
 

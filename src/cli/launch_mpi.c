@@ -5,7 +5,7 @@
 
 #include "cli/ancestors.h"
 #include "cli/launch.h"
-#include "step/guess.h"
+#include "host/guess.h"
 #include "util/env.h"
 #include "util/text.h"
 

@@ -11,7 +11,7 @@
 
 #include "cli/cli.h"
 #include "cli/quote.h"
-#include "step/slurm_env.h"
+#include "job/slurm_env.h"
 #include "util/env.h"
 #include "util/process.h"
 #include "util/text.h"

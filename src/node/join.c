@@ -12,9 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/local.h"
 #include "node/round.h"
 #include "proto/order.h"
-#include "step/local.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"

@@ -2,8 +2,8 @@
 #ifndef IDR_NODE_JOIN_H
 #define IDR_NODE_JOIN_H
 
+#include "host/layout.h"
 #include "node/node.h"
-#include "step/layout.h"
 
 /*
  * Waits for the node's other tasks and for the other nodes. It then fills the last part of

@@ -3,9 +3,9 @@
 #define IDR_NODE_NODE_H
 
 #include "config/handoff.h"
+#include "host/host.h"
 #include "node/link.h"
 #include "node/shared.h"
-#include "step/host.h"
 
 enum node_mode {
     NODE_LOCAL,  /* srun gave no ticket, or is out of reach */

@@ -4,7 +4,7 @@
 
 #include "plan/facts.h"
 #include "proto/fields.h"
-#include "step/checkin.h"
+#include "roster/checkin.h"
 
 #define PROTOCOL_VERSION 1U
 

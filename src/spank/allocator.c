@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "config/profile.h"
+#include "program/script.h"
 #include "spank/hooks.h"
-#include "step/script.h"
 #include "util/env.h"
 #include "util/log.h"
 

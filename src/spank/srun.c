@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "config/profile.h"
+#include "host/guess.h"
+#include "job/task_count.h"
 #include "plan/template.h"
+#include "program/program.h"
 #include "spank/hooks.h"
 #include "srun/listener.h"
 #include "srun/session.h"
-#include "step/guess.h"
-#include "step/program.h"
-#include "step/task_count.h"
 #include "util/log.h"
 #include "util/text.h"
 #include "watch/monitor.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "job/slurm_env.h"
 #include "spank/hooks.h"
-#include "step/slurm_env.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"

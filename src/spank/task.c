@@ -7,10 +7,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "job/slurm_env.h"
 #include "node/join.h"
 #include "plan/plan.h"
 #include "spank/hooks.h"
-#include "step/slurm_env.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"

@@ -1,8 +1,8 @@
 /* The words for a network that failed the check. */
 #include <stdlib.h>
 
+#include "job/fold.h"
 #include "srun/networks.h"
-#include "step/fold.h"
 
 #define NO_NODE UINT32_MAX
 

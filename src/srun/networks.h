@@ -3,7 +3,7 @@
 #define IDR_SRUN_NETWORKS_H
 
 #include "net/probe.h"
-#include "step/roster.h"
+#include "roster/roster.h"
 
 /* The first is the one that the nodes would use by themselves. */
 #define NETWORKS_MAX (PROBE_TARGETS_MAX / 2)

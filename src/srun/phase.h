@@ -4,9 +4,9 @@
 
 #include <pthread.h>
 
+#include "roster/roster.h"
 #include "srun/connections.h"
 #include "srun/session.h"
-#include "step/roster.h"
 
 /* Any function may be NULL. None may touch its state after session_next() or session_fail(). */
 struct phase {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "step/fold.h"
+#include "job/fold.h"
 #include "util/text.h"
 
 #define GROUPS_SHOWN 4

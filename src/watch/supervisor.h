@@ -3,7 +3,7 @@
 #define IDR_WATCH_SUPERVISOR_H
 
 #include "node/node.h"
-#include "step/program.h"
+#include "program/program.h"
 
 struct supervision {
     struct node *node;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "step/program.h"
+#include "program/program.h"
 #include "util/limits.h"
 #include "util/process.h"
 #include "util/text.h"

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "step/fold.h"
+#include "job/fold.h"
 #include "util/text.h"
 #include "watch/groups.h"
 

@@ -1,11 +1,11 @@
 /* All that a node reads from a job's environment. Input: one variable a line. */
 #include "config/handoff.h"
 #include "fuzz.h"
+#include "host/layout.h"
+#include "job/slurm_env.h"
 #include "net/address.h"
 #include "plan/plan.h"
 #include "proto/ticket.h"
-#include "step/layout.h"
-#include "step/slurm_env.h"
 #include "util/env.h"
 
 #define VARIABLES_MAX 32

@@ -1,4 +1,4 @@
-#include "step/hostlist.h"
+#include "job/hostlist.h"
 #include "fuzz.h"
 #include "util/limits.h"
 

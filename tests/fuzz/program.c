@@ -1,5 +1,5 @@
 /* A step's command line. Input: one word a line. */
-#include "step/program.h"
+#include "program/program.h"
 #include "fuzz.h"
 
 #define WORDS 400

@@ -1,7 +1,7 @@
 /* Input: the user's settings, a '|', and the site's. */
 #include "config/handoff.h"
 #include "fuzz.h"
-#include "step/guess.h"
+#include "host/guess.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include "proto/startup.h"
 #include "fuzz.h"
 #include "proto/order.h"
-#include "step/roster.h"
+#include "roster/roster.h"
 
 #include "util/log.h"
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "step/hostlist.h"
+#include "job/hostlist.h"
 #include "unit.h"
 #include "util/limits.h"
 

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "config/profile.h"
+#include "host/layout.h"
 #include "plan/marker.h"
 #include "plan/plan.h"
-#include "step/layout.h"
 #include "unit.h"
 
 static struct error err;

@@ -1,4 +1,4 @@
-#include "step/program.h"
+#include "program/program.h"
 #include "unit.h"
 
 /* Words have '|' between them. */

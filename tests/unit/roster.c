@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "step/fold.h"
-#include "step/hostlist.h"
-#include "step/roster.h"
+#include "job/fold.h"
+#include "job/hostlist.h"
+#include "roster/roster.h"
 #include "unit.h"
 
 static struct error err;

@@ -1,5 +1,5 @@
 #include "config/handoff.h"
-#include "step/guess.h"
+#include "host/guess.h"
 #include "unit.h"
 
 static struct error err;

@@ -4,7 +4,7 @@
 
 #include "cli/doctor/findings.h"
 #include "cli/doctor/slurm.h"
-#include "step/host.h"
+#include "host/host.h"
 
 struct doctor {
     struct findings findings;

@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/doctor/checks.h"
-#include "step/hostlist.h"
+#include "job/hostlist.h"
 #include "util/env.h"
 #include "util/process.h"
 #include "util/text.h"

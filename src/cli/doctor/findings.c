@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "cli/quote.h"
-#include "step/fold.h"
+#include "job/fold.h"
 #include "util/text.h"
 
 static const char *const level_names[LEVELS] = {"ok", "warning", "error"};

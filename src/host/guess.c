@@ -1,4 +1,4 @@
-#include "step/guess.h"
+#include "host/guess.h"
 
 #include "net/ports.h"
 #include "util/text.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "step/roster.h"
+#include "roster/roster.h"
 #include "util/log.h"
 #include "util/text.h"
 

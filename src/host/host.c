@@ -1,4 +1,4 @@
-#include "step/host.h"
+#include "host/host.h"
 
 #include <stdio.h>
 #include <string.h>

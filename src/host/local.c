@@ -1,8 +1,8 @@
-#include "step/local.h"
+#include "host/local.h"
 
+#include "host/guess.h"
 #include "net/address.h"
-#include "step/guess.h"
-#include "step/roster.h"
+#include "roster/roster.h"
 
 static int offer_ports(struct local_node *local, const struct settings *settings,
                        const struct facts *facts, enum port_agreement agreement, struct error *err)

@@ -1,6 +1,6 @@
 /* What a node has noticed about a launch. Nodes send these facts, and srun words them. */
-#ifndef IDR_STEP_NOTICE_H
-#define IDR_STEP_NOTICE_H
+#ifndef IDR_ROSTER_NOTICE_H
+#define IDR_ROSTER_NOTICE_H
 
 #include <stdint.h>
 

@@ -2,7 +2,7 @@
  * Words are read from the left. Wrappers such as env and apptainer are passed over, and the text of
  * "sh -c" is split into commands. Whatever is not recognised ends the search as PROGRAM_OTHER.
  */
-#include "step/program.h"
+#include "program/program.h"
 
 #include <stdio.h>
 #include <string.h>

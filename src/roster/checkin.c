@@ -1,4 +1,4 @@
-#include "step/checkin.h"
+#include "roster/checkin.h"
 
 #include "util/text.h"
 

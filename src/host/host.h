@@ -1,11 +1,11 @@
 /* How this node presents itself: its address as master, and its interface for Gloo and NCCL. */
-#ifndef IDR_STEP_HOST_H
-#define IDR_STEP_HOST_H
+#ifndef IDR_HOST_HOST_H
+#define IDR_HOST_HOST_H
 
 #include "config/settings.h"
 #include "net/resolve.h"
 #include "plan/facts.h"
-#include "step/checkin.h"
+#include "roster/checkin.h"
 
 struct host {
     /* From host_init() and host_look_up(). */

@@ -1,4 +1,4 @@
-#include "step/slurm_env.h"
+#include "job/slurm_env.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "step/notice.h"
+#include "roster/notice.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* The check-ins of a step, and what follows from them: the master and the order of the nodes. */
-#ifndef IDR_STEP_ROSTER_H
-#define IDR_STEP_ROSTER_H
+#ifndef IDR_ROSTER_ROSTER_H
+#define IDR_ROSTER_ROSTER_H
 
 #include "plan/facts.h"
-#include "step/checkin.h"
+#include "roster/checkin.h"
 
 struct member {
     uint32_t first_rank;

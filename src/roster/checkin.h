@@ -1,10 +1,10 @@
 /* What one node reports about itself. All of it is plain data, with "" where there is no text. */
-#ifndef IDR_STEP_CHECKIN_H
-#define IDR_STEP_CHECKIN_H
+#ifndef IDR_ROSTER_CHECKIN_H
+#define IDR_ROSTER_CHECKIN_H
 
 #include "net/interfaces.h"
 #include "net/io.h"
-#include "step/notice.h"
+#include "roster/notice.h"
 
 #define DETAIL_SIZE 160
 #define OFFER_NETWORKS_MAX 8U

@@ -1,12 +1,12 @@
-#include "step/roster.h"
+#include "roster/roster.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "job/fold.h"
+#include "job/hostlist.h"
 #include "net/address.h"
-#include "step/fold.h"
-#include "step/hostlist.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* What a step's command line starts. We read it, and never rewrite it. */
-#ifndef IDR_STEP_PROGRAM_H
-#define IDR_STEP_PROGRAM_H
+#ifndef IDR_PROGRAM_PROGRAM_H
+#define IDR_PROGRAM_PROGRAM_H
 
 #include <stdbool.h>
 #include <stdint.h>

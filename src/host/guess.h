@@ -1,11 +1,11 @@
 /* What each node can work out alone, for rendezvous=off. Every release must guess alike. */
-#ifndef IDR_STEP_GUESS_H
-#define IDR_STEP_GUESS_H
+#ifndef IDR_HOST_GUESS_H
+#define IDR_HOST_GUESS_H
 
 #include "config/settings.h"
+#include "job/hostlist.h"
 #include "plan/facts.h"
-#include "step/checkin.h"
-#include "step/hostlist.h"
+#include "roster/checkin.h"
 
 /* The first port of the block that a step tries first, or port= if it is given. */
 uint32_t guess_port(const struct settings *settings, uint32_t job_id, uint32_t step_id);

@@ -1,6 +1,6 @@
 /* Many ranks or nodes in few characters. Both sort their array, and cut a long result short. */
-#ifndef IDR_STEP_FOLD_H
-#define IDR_STEP_FOLD_H
+#ifndef IDR_JOB_FOLD_H
+#define IDR_JOB_FOLD_H
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 /* A task's facts from the SLURM_ variables, which the plugin and the command both read. */
-#ifndef IDR_STEP_SLURM_ENV_H
-#define IDR_STEP_SLURM_ENV_H
+#ifndef IDR_JOB_SLURM_ENV_H
+#define IDR_JOB_SLURM_ENV_H
 
 #include "plan/facts.h"
 

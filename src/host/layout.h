@@ -1,13 +1,13 @@
 /* The tasks of one node: their ranks, their GPUs, and what looks wrong about them. */
-#ifndef IDR_STEP_LAYOUT_H
-#define IDR_STEP_LAYOUT_H
+#ifndef IDR_HOST_LAYOUT_H
+#define IDR_HOST_LAYOUT_H
 
+#include "job/hostlist.h"
 #include "plan/facts.h"
 #include "plan/gpu_choice.h"
 #include "plan/rules.h"
-#include "step/checkin.h"
-#include "step/hostlist.h"
-#include "step/program.h"
+#include "program/program.h"
+#include "roster/checkin.h"
 
 struct layout {
     const char *list;           /* the step's nodes, as Slurm writes them */

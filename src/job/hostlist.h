@@ -1,6 +1,6 @@
 /* Slurm's node lists, such as "a,b[001,003]", expanded with their order and padding. */
-#ifndef IDR_STEP_HOSTLIST_H
-#define IDR_STEP_HOSTLIST_H
+#ifndef IDR_JOB_HOSTLIST_H
+#define IDR_JOB_HOSTLIST_H
 
 #include <stdbool.h>
 #include <stdint.h>

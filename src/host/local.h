@@ -2,12 +2,12 @@
  * The one path from a node's tasks to their world, for the plugin and the command: first the
  * check-in, and then either srun's answer or local_world().
  */
-#ifndef IDR_STEP_LOCAL_H
-#define IDR_STEP_LOCAL_H
+#ifndef IDR_HOST_LOCAL_H
+#define IDR_HOST_LOCAL_H
 
+#include "host/host.h"
+#include "host/layout.h"
 #include "net/ports.h"
-#include "step/host.h"
-#include "step/layout.h"
 
 /* Who must agree with this node on the port. */
 enum port_agreement {

@@ -1,4 +1,4 @@
-#include "step/fold.h"
+#include "job/fold.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "step/task_count.h"
+#include "job/task_count.h"
 
 #include <string.h>
 

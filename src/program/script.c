@@ -1,4 +1,4 @@
-#include "step/script.h"
+#include "program/script.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
-#include "step/layout.h"
+#include "host/layout.h"
 
 #include <stdio.h>
 #include <string.h>
 
+#include "job/fold.h"
 #include "plan/marker.h"
 #include "plan/plan.h"
-#include "step/fold.h"
 #include "util/env.h"
 #include "util/text.h"
 
