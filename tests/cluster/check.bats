@@ -26,6 +26,13 @@ add_interface() {
     at_exit on "$1" ip link delete "$2"
 }
 
+# Slurm's own race: under SrunPortRange two components of a step may bind the same port, and the
+# loser then reports that the whole range is used up, however wide it is.
+run_heterogeneous() {
+    run srun "$@"
+    [[ $output != *"all ports in range (61000, 61199) exhausted"* ]] || run srun "$@"
+}
+
 rename() { on "$1" ip -batch - <<<"link set $2 down"$'\n'"link set $2 name $3"$'\n'"link set $3 up"; }
 
 @test "a firewall that admits only Slurm's ports is named, and strict runs nothing" {
@@ -46,6 +53,16 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
     assert_no_harm
     run srun -N4 --idr-torch=check=strict true
     assert_silent
+}
+
+@test "a firewall that admits only SrunPortRange" {
+    nft 'table inet t { chain c { type filter hook input priority 0; iifname lo accept;
+        ct state established accept; tcp dport { 6817, 61000-61199 } accept;
+        meta l4proto tcp reject with tcp reset; }; }'
+    run srun -N4 --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
+    run_heterogeneous --idr-torch -w n2 "$PROBE" : -w n1 "$PROBE"
+    assert_world "10.77.0.2 n2:0 n1:1"
 }
 
 @test "the notice says which ports are closed" {
@@ -71,7 +88,7 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
     profile mine 'MINE = {node_addr}'
     batch -N2 --idr-torch=profile=mine <<<"srun sh -c 'echo \$MINE \$PET_LOCAL_ADDR \$NCCL_SOCKET_IFNAME \${PET_RDZV_CONF--}'"
     assert_lines "10.88.0.1 10.88.0.1 ib0 is_host=1" "10.88.0.2 10.88.0.2 ib0 -"
-    run srun --idr-torch -w n3 "$PROBE" : -w n1,n2 "$PROBE"
+    run_heterogeneous --idr-torch -w n3 "$PROBE" : -w n1,n2 "$PROBE"
     assert_world "10.88.0.3 n3:0 n1:1 n2:2"
 }
 

@@ -1,5 +1,5 @@
-# cluster: --conf SrunPortRange=61000-61199 -- env STACK=required
-# cluster: --conf SrunPortRange=61000-61199 --proctrack linuxproc -- env STACK=optional
+# cluster: --conf SrunPortRange=61000-61019 -- env STACK=required
+# cluster: --conf SrunPortRange=61000-61019 --proctrack linuxproc -- env STACK=optional
 # shellcheck disable=SC2154
 load helpers
 
@@ -134,6 +134,6 @@ signal.pause()"
         await is_over "${started[-1]}"
         [[ $output != *idr-torch:* ]] || break
     done
-    assert_once "SrunPortRange=61000-61199 has no free port"
+    assert_once "SrunPortRange=61000-61019 has no free port"
     assert_no_harm
 }

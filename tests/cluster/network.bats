@@ -1,4 +1,4 @@
-# cluster: --conf SrunPortRange=61000-61199
+# cluster:
 # one release
 # shellcheck disable=SC2016,SC2154
 load helpers
@@ -83,16 +83,6 @@ loopback_names() {
         sh -c 'echo $MASTER_ADDR ${GLOO_SOCKET_IFNAME--} ${NCCL_SOCKET_IFNAME--}'
     assert_lines "10.77.0.1 - -" "10.77.0.1 - -"
     assert_silent
-}
-
-@test "a firewall that admits only SrunPortRange" {
-    nft 'table inet t { chain c { type filter hook input priority 0; iifname lo accept;
-        ct state established accept; tcp dport { 6817, 61000-61199 } accept;
-        meta l4proto tcp reject with tcp reset; }; }'
-    run srun -N4 --idr-torch "$PROBE"
-    assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
-    run srun --idr-torch -w n2 "$PROBE" : -w n1 "$PROBE"
-    assert_world "10.77.0.2 n2:0 n1:1"
 }
 
 @test "a queued srun holds no port of ours" {

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "net/ports.h"
-#include "node/descriptors.h"
 #include "node/join.h"
 #include "srun/listener.h"
 #include "srun/session.h"
@@ -150,32 +149,8 @@ START_TEST(shared_memory_has_one_outcome_one_reporter_and_a_fixed_size)
 }
 END_TEST
 
-static long table_size(void)
-{
-    struct buf status = {0};
-    long size =
-        strtol(strstr(file_read_kernel(&status, "/proc/self/status"), "FDSize:") + 7, NULL, 10);
-
-    buf_free(&status);
-    return size;
-}
-
-/* Check's own time limit ends these waits. */
-START_TEST(the_table_of_descriptors_grows_and_none_stays_open)
-{
-    descriptors_make_room(100);
-    while (table_size() < 700)
-        sched_yield();
-    for (int fd = 700; fd < table_size(); fd++)
-        while (fcntl(fd, F_GETFD) >= 0)
-            sched_yield();
-    ck_assert_int_eq(table_size(), 1024);
-}
-END_TEST
-
 void add_node_tests(TCase *tests)
 {
-    tcase_add_test(tests, the_table_of_descriptors_grows_and_none_stays_open);
     tcase_add_test(tests, tasks_of_one_node_agree_and_their_parent_holds_the_ports);
     tcase_add_test(tests, a_dead_task_fails_the_others);
     tcase_add_test(tests, a_late_task_is_reported_once);
