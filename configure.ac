@@ -18,7 +18,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 ## Folders
 
-# Nobody looks in /usr/etc. The first release did, so its profiles are still read.
+# Nobody looks in /usr/etc. 1.0.0 did, so its profiles are still read.
 AS_IF([test "$prefix" = /usr && test "$sysconfdir" = '${prefix}/etc'],
   [sysconfdir=/etc oldsiteprofiledir=/usr/etc/idr-torch/profiles])
 AC_SUBST([oldsiteprofiledir])

@@ -9,6 +9,7 @@ libidr_a_SOURCES = \
 	src/util/log.c src/util/log.h \
 	src/util/normalize.c src/util/normalize.h \
 	src/util/process.c src/util/process.h \
+	src/util/release.c src/util/release.h \
 	src/util/spelling.c src/util/spelling.h \
 	src/util/subnet.c src/util/subnet.h \
 	src/util/text.c src/util/text.h \
@@ -45,6 +46,7 @@ libidr_a_SOURCES = \
 	src/host/host.c src/host/host.h \
 	src/host/layout.c src/host/layout.h \
 	src/host/local.c src/host/local.h \
+	src/proto/capability.c src/proto/capability.h \
 	src/proto/check.c src/proto/check.h \
 	src/proto/fields.c src/proto/fields.h \
 	src/proto/frame.c src/proto/frame.h \

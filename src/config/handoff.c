@@ -16,10 +16,9 @@ void handoff_write_option(struct buf *out, const struct settings *settings)
     buf_puts(out, settings->off ? "off" : "on,");
     if (settings->off)
         return;
-    for (enum setting_id id = SETTING_CHECK; id < SETTING_COUNT; id++)
-        old.origins[id] = FROM_DEFAULT;
-    if (!settings_interface_is_name(settings))
-        old.origins[SETTING_INTERFACE] = FROM_DEFAULT;
+    for (enum setting_id id = SETTING_ON; id < SETTING_COUNT; id++)
+        if (settings_since(settings, id) > RELEASE_1_0_0)
+            old.origins[id] = FROM_DEFAULT;
     /* srun will not listen, whatever the node's line says. */
     if (old.rendezvous_off)
         old.origins[SETTING_RENDEZVOUS] = FROM_COMMAND;

@@ -1,7 +1,7 @@
 /*
- * How srun hands its settings to the nodes. Slurm forwards one text as the option's value, and the
- * first release refuses a setting that it does not know. So the option carries only what that
- * release reads, and a variable carries every layer, tied to the option by a hash.
+ * How srun hands its settings to the nodes. Slurm forwards one text as the option's value, and
+ * 1.0.0 refuses a setting that it does not know. So the option carries only what 1.0.0 reads. A
+ * variable carries every layer, and a hash ties it to the option.
  */
 #ifndef IDR_CONFIG_HANDOFF_H
 #define IDR_CONFIG_HANDOFF_H
@@ -13,7 +13,7 @@
 
 struct handoff {
     struct settings settings; /* merged */
-    bool from_srun;           /* false where srun has the first release */
+    bool from_srun;           /* false where srun has 1.0.0, which sends no variable */
     bool tasks_defaulted;     /* nobody gave a task count */
 };
 

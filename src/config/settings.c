@@ -66,7 +66,7 @@ static bool read_interface(struct settings *s, char *value)
     return true;
 }
 
-bool settings_interface_is_name(const struct settings *settings)
+static bool interface_is_name(const struct settings *settings)
 {
     return text_made_of(settings->interface, NAME_CHARACTERS ":") &&
            strcasecmp(settings->interface, "auto") != 0;
@@ -146,62 +146,74 @@ static const struct setting {
     bool (*read)(struct settings *s, char *value);
     const char *valid; /* NULL: takes no value */
 } table[SETTING_COUNT] = {
-    [SETTING_ON] = {{"on", "on", "set the variables (the default)", false}, NULL, NULL},
-    [SETTING_OFF] = {{"off", "off", "set nothing, and forget your earlier settings", false},
+    [SETTING_ON] = {{"on", "on", "set the variables (the default)", false, RELEASE_1_0_0},
+                    NULL,
+                    NULL},
+    [SETTING_OFF] = {{"off", "off", "set nothing, and forget your earlier settings", false,
+                      RELEASE_1_0_0},
                      NULL,
                      NULL},
-    [SETTING_HELP] = {{"help", "help", "print the settings and the site's values", false},
+    [SETTING_HELP] = {{"help", "help", "print the settings and the site's values", false,
+                       RELEASE_1_1_0},
                       NULL,
                       NULL},
-    [SETTING_VERBOSE] = {{"verbose", "verbose", "print one summary of the step", true}, NULL, NULL},
-    [SETTING_QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true}, NULL, NULL},
-    [SETTING_ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false},
+    [SETTING_VERBOSE] =
+        {{"verbose", "verbose", "print one summary of the step", true, RELEASE_1_0_0}, NULL, NULL},
+    [SETTING_QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true, RELEASE_1_0_0},
+                       NULL,
+                       NULL},
+    [SETTING_ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false, RELEASE_1_0_0},
                       read_addr,
                       "a host name or an IP address, and no port"},
-    [SETTING_PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false},
+    [SETTING_PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false, RELEASE_1_0_0},
                       read_port,
                       "N from 1024 to 65535"},
-    [SETTING_PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true},
+    [SETTING_PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true,
+                        RELEASE_1_0_0},
                        read_ports,
                        "at least 4 ports between 1024 and 65535"},
     [SETTING_INTERFACE] =
         {{"interface", "interface=NAME",
-          "the network to use: ib0, ib*, 10.1.0.0/16, ib*+eth0 or auto", true},
+          "the network to use: ib0, ib*, 10.1.0.0/16, ib*+eth0 or auto", true, RELEASE_1_0_0},
          read_interface,
          "a name of up to 15 characters, a pattern (ib*), a subnet (10.1.0.0/16) or auto, "
          "and + between alternatives"},
     [SETTING_TIMEOUT] = {{"timeout", "timeout=SECONDS",
-                          "longest wait for the other nodes (default 1800)", true},
+                          "longest wait for the other nodes (default 1800)", true, RELEASE_1_0_0},
                          read_timeout,
                          "whole seconds from 1 to 604800"},
     [SETTING_RENDEZVOUS] = {{"rendezvous", "rendezvous=off",
-                             "send nothing; guess the master and the port", true},
+                             "send nothing; guess the master and the port", true, RELEASE_1_0_0},
                             read_rendezvous,
                             "no other value but on"},
     [SETTING_PROFILE] =
         {{"profile", "profile=NAME", "add a profile's variables; may repeat, and may be ./FILE",
-          true},
+          true, RELEASE_1_0_0},
          NULL,
          "a name of up to 64 letters, digits and . - _, or for users a path of up to 512 "
          "bytes, at most 16 times"},
     [SETTING_CHECK] = {{"check", "check=MODE",
-                        "check the network first: on (the default), strict or off", true},
+                        "check the network first: on (the default), strict or off", true,
+                        RELEASE_1_1_0},
                        read_check,
                        "on, strict or off"},
     [SETTING_WATCH] = {{"watch", "watch", "name the rank that fails or hangs, and end the step",
-                        true},
+                        true, RELEASE_1_1_0},
                        read_watch,
                        "no value, or with =off"},
     [SETTING_GRACE] = {{"grace", "grace=SECONDS",
-                        "watch: what the other ranks get after a failure (default 30)", true},
+                        "watch: what the other ranks get after a failure (default 30)", true,
+                        RELEASE_1_1_0},
                        read_grace,
                        SECONDS},
     [SETTING_STALL] = {{"stall", "stall=SECONDS",
-                        "watch: report a step that stands still (default 300; 0 never)", true},
+                        "watch: report a step that stands still (default 300; 0 never)", true,
+                        RELEASE_1_1_0},
                        read_stall,
                        SECONDS},
     [SETTING_STALL_LIMIT] = {{"stall-limit", "stall-limit=SECONDS",
-                              "watch: end a step that stands still (default never)", false},
+                              "watch: end a step that stands still (default never)", false,
+                              RELEASE_1_1_0},
                              read_stall_limit,
                              SECONDS},
 };
@@ -209,6 +221,14 @@ static const struct setting {
 const struct setting_info *settings_describe(size_t index)
 {
     return index < SETTING_COUNT ? &table[index].info : NULL;
+}
+
+enum release settings_since(const struct settings *settings, enum setting_id id)
+{
+    /* Patterns, subnets, alternatives and auto came later than the setting itself. */
+    if (id == SETTING_INTERFACE && !interface_is_name(settings))
+        return RELEASE_1_1_0;
+    return table[id].info.since;
 }
 
 enum setting_id settings_find(const char *name)

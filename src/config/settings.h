@@ -7,6 +7,7 @@
 
 #include "util/buf.h"
 #include "util/limits.h"
+#include "util/release.h"
 
 #define PORT_LOWEST 1024U
 #define PORT_HIGHEST 65535U
@@ -70,6 +71,7 @@ struct setting_info {
     const char *form;
     const char *help;
     bool for_site;
+    enum release since;
 };
 
 extern const struct settings settings_defaults;
@@ -93,7 +95,7 @@ bool settings_add_profile(struct settings *settings, const char *name, enum orig
 /* Appends a setting as settings_set() reads it. Profiles are the caller's to write. */
 void settings_write_one(struct buf *out, const struct settings *settings, enum setting_id id);
 
-/* Whether interface= is one plain name, as against a pattern, a subnet, alternatives or auto. */
-bool settings_interface_is_name(const struct settings *settings);
+/* The oldest release that reads the setting with the value that it has. */
+enum release settings_since(const struct settings *settings, enum setting_id id);
 
 #endif

@@ -8,6 +8,7 @@
 #include "plan/gpu.h"
 #include "util/buf.h"
 #include "util/limits.h"
+#include "util/release.h"
 
 /* What the tasks of a node have in common. Plain data, since they share it in memory. */
 struct world {
@@ -48,6 +49,7 @@ struct facts {
 
 struct fact_info {
     const char *name;
+    enum release since;
     const char *help;
 };
 
@@ -59,8 +61,5 @@ int facts_find(const char *name);
 
 /* Appends the value of fact `index`. Returns false if it is absent. */
 bool facts_write(struct buf *out, const struct facts *facts, size_t index);
-
-/* Whether a node with the first release knows fact `index`. */
-bool facts_in_first_release(size_t index);
 
 #endif

@@ -59,6 +59,14 @@ bool rules_assign(const struct rules *rules, const char *name)
     return false;
 }
 
+bool rules_use(const struct rules *rules, const char *fact)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (template_uses(rules->items[i].template, fact))
+            return true;
+    return false;
+}
+
 void rules_remove(struct rules *rules, size_t index)
 {
     struct rule *rule = &rules->items[index];

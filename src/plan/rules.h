@@ -31,6 +31,7 @@ struct rules {
 /* Checks the rule and the limits, and keeps a copy. */
 int rules_add(struct rules *rules, const struct rule *rule, struct error *err);
 bool rules_assign(const struct rules *rules, const char *name);
+bool rules_use(const struct rules *rules, const char *fact);
 void rules_remove(struct rules *rules, size_t index);
 void rules_free(struct rules *rules);
 

@@ -90,11 +90,3 @@ bool template_uses(const char *template, const char *fact)
             return true;
     return false;
 }
-
-const char *template_newer_fact(const char *template)
-{
-    for (size_t i = 0; facts_describe(i); i++)
-        if (!facts_in_first_release(i) && template_uses(template, facts_describe(i)->name))
-            return facts_describe(i)->name;
-    return NULL;
-}

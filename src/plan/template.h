@@ -11,7 +11,4 @@ bool template_render(struct buf *out, const char *template, const struct facts *
 
 bool template_uses(const char *template, const char *fact);
 
-/* The name of a fact in the template that the first release lacks, or NULL. */
-const char *template_newer_fact(const char *template);
-
 #endif

@@ -40,13 +40,6 @@ enum frame_type {
     FRAME_TERMINATE = 'T',
 };
 
-enum capability {
-    CAN_SETTINGS = 1, /* reads what srun hands on, and knows the facts of this release */
-    CAN_CHECK = 2,
-    CAN_WATCH = 4,
-    CAN_ALL = CAN_SETTINGS | CAN_CHECK | CAN_WATCH,
-};
-
 struct frame {
     int type;
     const char *body;

@@ -3,6 +3,7 @@
 #define IDR_PROTO_STARTUP_H
 
 #include "plan/facts.h"
+#include "proto/capability.h"
 #include "proto/fields.h"
 #include "roster/checkin.h"
 
@@ -14,7 +15,7 @@ struct hello {
     uint32_t tasks;
     char token[TOKEN_LEN + 1];
     char host[HOST_SIZE];
-    uint32_t capabilities; /* 0 from the first release */
+    uint32_t capabilities; /* 0 from 1.0.0 */
 };
 
 struct answer {

@@ -16,7 +16,7 @@ void checkin_word_notices(struct checkin *checkin)
 {
     for (uint32_t i = 0; i < checkin->notice_count; i++) {
         const struct notice *notice = &checkin->notices[i];
-        if (notice->kind < NOTICE_FIRST_KINDS)
+        if (notice->kind < NOTICE_WORDED_KINDS)
             notice_word(checkin->sentences[notice->kind], notice, checkin->node);
     }
 }

@@ -40,8 +40,8 @@ struct checkin {
     char srun_addr[IP_SIZE];    /* where it reached srun, unless that is loopback */
     char users_addr[HOST_SIZE]; /* exported, and about to be replaced */
     char users_port[16];
-    char detail[DETAIL_SIZE];                        /* its line of the summary */
-    char sentences[NOTICE_FIRST_KINDS][NOTICE_SIZE]; /* only to or from the first release */
+    char detail[DETAIL_SIZE];                         /* its line of the summary */
+    char sentences[NOTICE_WORDED_KINDS][NOTICE_SIZE]; /* only to or from 1.0.0 */
     uint32_t notice_count;
     struct notice notices[NOTICE_KINDS];
     struct offer offer;
@@ -50,7 +50,7 @@ struct checkin {
 void checkin_notice(struct checkin *checkin, enum notice_kind kind, uint32_t a, uint32_t b,
                     const char *text);
 
-/* Words the notices that an srun of the first release can print. */
+/* Words the notices that an srun with 1.0.0 can print. */
 void checkin_word_notices(struct checkin *checkin);
 
 #endif

@@ -23,7 +23,7 @@ enum notice_kind {
 };
 
 /* Protocol 1 carries the first kinds as finished sentences. */
-#define NOTICE_FIRST_KINDS (NOTICE_LONG_LIST + 1)
+#define NOTICE_WORDED_KINDS (NOTICE_LONG_LIST + 1)
 #define NOTICE_SIZE 512
 
 struct notice {

@@ -49,7 +49,7 @@ static void remember(struct roster *roster, const struct checkin *in)
     if (in->first_rank == 0)
         roster->master = *in;
     keep_first(roster->srun_addr, sizeof roster->srun_addr, in->srun_addr);
-    for (int kind = 0; kind < NOTICE_FIRST_KINDS; kind++)
+    for (int kind = 0; kind < NOTICE_WORDED_KINDS; kind++)
         keep_first(roster->notices[kind], NOTICE_SIZE, in->sentences[kind]);
     for (const struct notice *at = in->notices; at < in->notices + in->notice_count; at++)
         if (at->kind < NOTICE_KINDS && !roster->notices[at->kind][0])

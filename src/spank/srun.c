@@ -9,7 +9,6 @@
 #include "config/profile.h"
 #include "host/guess.h"
 #include "job/task_count.h"
-#include "plan/template.h"
 #include "program/program.h"
 #include "spank/hooks.h"
 #include "srun/listener.h"
@@ -139,18 +138,24 @@ static void end_step(void)
     kill(getpid(), SIGTERM);
 }
 
-static void find_needs(struct session_config *config)
+static struct requirement find_requirement(void)
 {
     const struct settings *settings = &request.settings;
+    struct requirement found = {RELEASE_1_0_0, ""};
 
-    if (settings->origins[SETTING_INTERFACE] > FROM_SITE && !settings_interface_is_name(settings) &&
-        !interfaces_allow_auto(settings->interface))
-        snprintf(config->needs_new_nodes, sizeof config->needs_new_nodes, "interface=%s",
-                 settings->interface);
-    for (size_t i = 0; i < request.rules.count; i++)
-        if (template_newer_fact(request.rules.items[i].template))
-            snprintf(config->needs_new_nodes, sizeof config->needs_new_nodes, "the fact {%s}",
-                     template_newer_fact(request.rules.items[i].template));
+    if (settings->origins[SETTING_INTERFACE] > FROM_SITE &&
+        !interfaces_allow_auto(settings->interface)) {
+        found.since = settings_since(settings, SETTING_INTERFACE);
+        snprintf(found.name, sizeof found.name, "interface=%s", settings->interface);
+    }
+    for (size_t i = 0; facts_describe(i); i++) {
+        const struct fact_info *fact = facts_describe(i);
+        if (fact->since > found.since && rules_use(&request.rules, fact->name)) {
+            found.since = fact->since;
+            snprintf(found.name, sizeof found.name, "the fact {%s}", fact->name);
+        }
+    }
+    return found;
 }
 
 static void start_session(uint32_t nodes)
@@ -166,7 +171,7 @@ static void start_session(uint32_t nodes)
     if (listener < 0)
         open_listener();
     config.ticket = ticket;
-    find_needs(&config);
+    config.requirement = find_requirement();
     session = session_start(listener, &config, &err);
     listener = -1;
     if (!session)

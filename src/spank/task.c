@@ -114,7 +114,7 @@ static int read_rules(struct task *task, struct error *err)
 static int set_variables(const struct task *task, struct error *err)
 {
     struct plan plan;
-    /* srun leaves MPI's daemons out, but not in a heterogeneous step, nor in the first release. */
+    /* srun leaves MPI's daemons out, but not in a heterogeneous step, nor in 1.0.0. */
     int rc = task->layout.program.kind == PROGRAM_MPI
                  ? plan_clear(&plan, task->facts.env, err)
                  : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);

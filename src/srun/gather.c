@@ -13,7 +13,7 @@
 #include "util/log.h"
 
 #define NAME_LATE_MS 30000
-/* A node's HELLO has arrived before it starts tasks, unless the node has the first release. */
+/* A node's HELLO has arrived before it starts tasks, unless the node has 1.0.0. */
 #define UNGREETED_TICKS 12
 #define NODES_PER_EXTRA_TICK 25
 
@@ -29,16 +29,17 @@ struct gather {
 
 static void on_hello(struct session *session, struct connection *node, uint32_t tasks)
 {
+    const struct requirement *requirement = &session->config.requirement;
     struct gather *gather = session->state;
 
     gather->greeted_nodes++;
     gather->greeted_tasks += tasks;
     gather->ungreeted_ticks = 0;
-    if (session->config.needs_new_nodes[0] && !(node->capabilities & CAN_SETTINGS))
+    if (capabilities_release(node->capabilities) < requirement->since)
         session_fail(session,
                      "the plugin on %.64s is too old for %s; do without that, or ask an "
-                     "admin to upgrade that node",
-                     node->name, session->config.needs_new_nodes);
+                     "admin to upgrade that node to %s",
+                     node->name, requirement->name, release_name(requirement->since));
 }
 
 static void complete(struct session *session)
@@ -75,7 +76,7 @@ static void on_frame(struct session *session, struct connection *node, const str
     } else if (roster_add(&session->roster, &checkin, node, &err) < 0) {
         session_fail(session, "%s", err.text);
     } else {
-        /* The first release greets with its host name. */
+        /* 1.0.0 greets with its host name, and not with Slurm's name for the node. */
         char *name = strcmp(node->name, checkin.node) != 0 ? strdup(checkin.node) : NULL;
         if (name) {
             free(node->name);

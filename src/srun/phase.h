@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "proto/capability.h"
 #include "roster/roster.h"
 #include "srun/connections.h"
 #include "srun/session.h"

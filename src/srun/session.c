@@ -86,8 +86,8 @@ bool session_all_can(const struct session *session, enum capability capability,
         if (settings->origins[setting] > FROM_SITE)
             log_line(LOG_NOTICE,
                      "the plugin on %.64s is too old for %s, so the step runs without "
-                     "it; ask an admin to upgrade that node",
-                     node->name, buf_text(&name));
+                     "it; ask an admin to upgrade that node to %s",
+                     node->name, buf_text(&name), release_name(capability_since(capability)));
         buf_free(&name);
         return false;
     }

@@ -8,11 +8,16 @@
 struct phase;
 struct session;
 
+/* The newest thing that the user asked for and that the step cannot run without. */
+struct requirement {
+    enum release since;
+    char name[INTERFACE_SETTING_SIZE + 16];
+};
+
 struct session_config {
     struct ticket ticket;
     struct settings settings;
-    /* What the user asked for that a node of the first release cannot do without; "" if nothing. */
-    char needs_new_nodes[INTERFACE_SETTING_SIZE + 16];
+    struct requirement requirement;
     const struct phase *watch; /* follows the answer if the settings ask for it */
     uint32_t kill_wait;        /* Slurm's seconds from SIGTERM to SIGKILL */
     /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */

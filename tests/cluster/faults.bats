@@ -23,8 +23,8 @@ load helpers
 
 @test "srun's half does not run" {
     # As with --async: the nodes get the option, and no ticket.
-    first_release_on login
-    host_line login "$STACK $FIRST/lib/slurm/spank_idr_torch.so rendezvous=off"
+    release_on 1.0.0 login
+    host_line login "$STACK $OLD/lib/slurm/spank_idr_torch.so rendezvous=off"
     run srun -N2 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     assert_once "n1: srun's half of the plugin did not run.*rendezvous=off"
     assert_no_harm

@@ -6,13 +6,14 @@ load /run/cluster/tests/assertions
 CLUSTER=/run/cluster
 HERE=$CLUSTER/tests/cluster
 PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
-FIRST=$CLUSTER/usr/first
 PROBE=$HERE/probe
 ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
 # shellcheck disable=SC2016
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
+# Some machines export this, which would hide output that stays in a buffer.
+unset PYTHONUNBUFFERED
 
 user() { as-user timeout --foreground --kill-after 5 "${RUN_LIMIT:-150}" "$@" 3>&-; }
 
@@ -59,10 +60,11 @@ host_line() {
     echo "$2" >"$dir/stack"
 }
 
-# first_release_on HOST...
-first_release_on() {
-    [[ -d $FIRST || ${CI-} == true ]] || skip "the first release is built from git's history"
-    for host; do host_line "$host" "required $FIRST/lib/slurm/spank_idr_torch.so"; done
+# release_on RELEASE HOST...: those hosts run an earlier release, which $OLD then holds.
+release_on() {
+    OLD=$CLUSTER/usr/$1
+    [[ -d $OLD || ${CI-} == true ]] || skip "earlier releases are built from git's history"
+    for host in "${@:2}"; do host_line "$host" "required $OLD/lib/slurm/spank_idr_torch.so"; done
 }
 
 # block NODE RULE...: nftables rules for what arrives at a node.

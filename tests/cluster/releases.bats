@@ -1,6 +1,7 @@
-# cluster:
-# The first release, e6ae172, beside this one.
-# shellcheck disable=SC2016
+# cluster: -- env RELEASE=1.0.0
+# cluster: -- env RELEASE=1.1.0
+# Each earlier release beside this one.
+# shellcheck disable=SC2016,SC2153,SC2154
 load helpers
 
 assert_forms_a_world() {
@@ -22,18 +23,18 @@ assert_forms_a_world() {
     assert_world "10.77.0.1 n1:0 n2:1 sum"
 }
 
-@test "the first release on srun's host" {
-    first_release_on login
+@test "the earlier release on srun's host" {
+    release_on "$RELEASE" login
     assert_forms_a_world
 }
 
-@test "the first release on the nodes" {
-    first_release_on n1 n2 n3
+@test "the earlier release on the nodes" {
+    release_on "$RELEASE" n1 n2 n3
     assert_forms_a_world
 }
 
-@test "the first release on one node" {
-    first_release_on n2
+@test "the earlier release on one node" {
+    release_on "$RELEASE" n2
     assert_forms_a_world
     # Both must leave the block that holds NCCL's port.
     for _ in 1 2; do
@@ -44,22 +45,26 @@ assert_forms_a_world() {
 }
 
 @test "new settings and layers reach an old node, or one line says that it is too old" {
-    first_release_on n2
+    release_on "$RELEASE" n2
     IDR_TORCH_OPTIONS=interface=ib0,check=off run srun -N2 "$PROBE"
     assert_world "10.88.0.1 n1:0 n2:1"
     assert_silent
-    for setting in watch check=strict; do
-        run srun -N2 --idr-torch=$setting "$PROBE"
-        assert_world "10.77.0.1 n1:0 n2:1"
-        assert_only "the plugin on n2 is too old for $setting"
-    done
+    if [[ $RELEASE == 1.1.0 ]]; then
+        run srun -N2 '--idr-torch=interface=ib*,check=strict' "$PROBE"
+        assert_world "10.88.0.1 n1:0 n2:1"
+        assert_silent
+        return
+    fi
+    run srun -N2 --idr-torch=check=strict "$PROBE"
+    assert_world "10.77.0.1 n1:0 n2:1"
+    assert_only "the plugin on n2 is too old for check=strict.* to 1.1.0"
     run srun -N2 '--idr-torch=interface=ib*' "${TRACE[@]}"
     assert_once "the plugin on n2 is too old for interface=ib"
     assert_no_harm
 }
 
-@test "the first release's profiles, line, command and Python names give the same values" {
-    first_release_on
+@test "the earlier release's profiles, line, command and Python names give the same values" {
+    release_on "$RELEASE"
     profile mine $'\xef\xbb\xbfexport A="x {rank}/{world_size}"\r' 'B ?= {master_host}:{spare_port}' \
         'C ^= /{node_name}' "D = '\$x {{'" 'E = {interface} {gloo_interface} {device} {gpu_ids} {cpus}' 'F_* = *'
     cat >show <<-'EOF'
@@ -73,7 +78,7 @@ assert_forms_a_world() {
 		} >$1.$RANK
 	EOF
     chmod 777 .
-    for prefix in "$FIRST" "$CLUSTER/usr"; do
+    for prefix in "$OLD" "$CLUSTER/usr"; do
         name=${prefix##*/}
         echo "optional $prefix/lib/slurm/spank_idr_torch.so PORTS = 3000-3003 interface= ib0 quiet" \
             "timeout=60 profile=bound-gpu" >"$CLUSTER"/etc/plugstack.conf
@@ -87,7 +92,7 @@ assert_forms_a_world() {
             user "$prefix/bin/idr-torch" profiles check "$CLUSTER"/home/.config/idr-torch/profiles/mine.profile
         } | sed 's/{nccl_interface}/{interface}/' >"$name.command"
     done
-    grep -q '^A=x 3/4$' first.3
-    grep -q "10.88.0.1" first.3
-    for part in 0 1 2 3 command; do diff "first.$part" "usr.$part"; done
+    grep -q '^A=x 3/4$' "$RELEASE.3"
+    grep -q "10.88.0.1" "$RELEASE.3"
+    for part in 0 1 2 3 command; do diff "$RELEASE.$part" "usr.$part"; done
 }

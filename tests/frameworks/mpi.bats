@@ -16,8 +16,8 @@ export PRTE_MCA_hwloc_default_binding_policy=none
     assert_lines "[]"
 }
 
-@test "the same where srun has the first release" {
-    first_release_on login
+@test "the same where srun has 1.0.0" {
+    release_on 1.0.0 login
     run salloc -N2 --ntasks-per-node=2 --idr-torch mpirun sh -c 'echo "[$RANK]"; sleep 1'
     assert_lines "[]"{,,,}
 }

@@ -35,7 +35,7 @@ END_TEST
 
 static struct buf recorded;
 
-/* A message as the first release wrote it. */
+/* A message as 1.0.0 wrote it. */
 static struct frame read_recorded(const char *name)
 {
     struct buf hex = {0};

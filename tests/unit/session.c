@@ -80,7 +80,7 @@ static void check_in(uint32_t index, uint32_t rank)
     link_send(&nodes[index], &frame);
 }
 
-/* As a node of the first release, which takes any other frame as the end of srun. */
+/* As a node with 1.0.0, which takes any other frame as the end of srun. */
 static enum outcome wait_on(uint32_t index, struct answer *answer)
 {
     struct answer unused;

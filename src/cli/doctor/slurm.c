@@ -63,7 +63,7 @@ void slurm_read_help(struct slurm_srun *srun, char *output)
             TEXT_COPY(srun->plugin, path + strlen(HELP_PATH));
         else if (text_starts_with(line, HELP_SITE) && strcmp(line, HELP_SITE HELP_NO_SITE) != 0)
             TEXT_COPY(srun->settings, line + strlen(HELP_SITE));
-        /* The first release refuses the word, and so shows that it is there. */
+        /* 1.0.0 refuses the word, and so shows that it is there. */
         if (srun->plugin[0] || text_starts_with(line, MESSAGE_PREFIX))
             srun->answer = SRUN_HAS_FLAG;
         else if (!srun->complaint.text[0])

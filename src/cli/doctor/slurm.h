@@ -32,7 +32,7 @@ void slurm_ask_config(struct slurm_config *config);
 /* What this host's srun makes of --idr-torch. */
 struct slurm_srun {
     enum { SRUN_ABSENT, SRUN_TIMED_OUT, SRUN_LACKS_FLAG, SRUN_HAS_FLAG } answer;
-    char plugin[PATH_MAX];            /* "" from a plugin of the first release */
+    char plugin[PATH_MAX];            /* "" from 1.0.0 */
     char settings[SETTINGS_TEXT_MAX]; /* of the site's line */
     struct error complaint;           /* its first line, where it lacks the flag */
 };
