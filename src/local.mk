@@ -92,6 +92,7 @@ endif
 spank_idr_torch_so_SOURCES = \
 	src/spank/allocator.c \
 	src/spank/copies.c \
+	src/spank/help.c \
 	src/spank/hooks.h \
 	src/spank/internals.c \
 	src/spank/option.c \
@@ -109,7 +110,6 @@ EXTRA_DIST += src/spank/exports.map
 
 bin_PROGRAMS = idr-torch
 idr_torch_SOURCES = \
-	src/cli/ancestors.c src/cli/ancestors.h \
 	src/cli/cli.h \
 	src/cli/doctor/check_plugin.c \
 	src/cli/doctor/check_site.c \
@@ -121,11 +121,14 @@ idr_torch_SOURCES = \
 	src/cli/doctor/site.c src/cli/doctor/site.h \
 	src/cli/doctor/slurm.c src/cli/doctor/slurm.h \
 	src/cli/explain.c \
-	src/cli/launch.c src/cli/launch.h \
-	src/cli/launch_example.c \
-	src/cli/launch_kept.c \
-	src/cli/launch_local.c \
-	src/cli/launch_mpi.c \
+	src/cli/launch/ancestors.c src/cli/launch/ancestors.h \
+	src/cli/launch/example.c \
+	src/cli/launch/find.c src/cli/launch/find.h \
+	src/cli/launch/kept.c \
+	src/cli/launch/launch.c src/cli/launch/launch.h \
+	src/cli/launch/launchers.h \
+	src/cli/launch/local.c \
+	src/cli/launch/mpi.c \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \

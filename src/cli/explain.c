@@ -6,7 +6,8 @@
 
 #include "cli/cli.h"
 #include "cli/doctor/site.h"
-#include "cli/launch.h"
+#include "cli/launch/find.h"
+#include "cli/launch/launchers.h"
 #include "cli/quote.h"
 #include "config/profile_dirs.h"
 #include "plan/marker.h"

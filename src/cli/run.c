@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/launch.h"
+#include "cli/launch/find.h"
 #include "config/profile_dirs.h"
 
 static int set_variables(struct launch *launch, struct error *err)

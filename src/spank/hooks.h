@@ -26,6 +26,9 @@ struct site {
     char **words;
 };
 
+/* help.c: prints the settings and the site's line, and exits. */
+_Noreturn void help_print(const struct site *site);
+
 /* option.c: --idr-torch, as Slurm passes it around. */
 void option_register(spank_t spank, struct site site);
 const char *option_last(void); /* its last value; NULL without the flag */
@@ -49,7 +52,6 @@ struct request {
 /* Clears leftovers in any case. Returns false if nothing asks for us. */
 bool request_read(struct request *request, const struct site *site, bool site_must_be_good);
 void request_free(struct request *request);
-_Noreturn void request_print_help(const struct site *site);
 _Noreturn void request_stop(const struct error *err);
 
 /* allocator.c: in sbatch and salloc, and then in the batch script's task, as the user. */

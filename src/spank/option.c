@@ -47,7 +47,7 @@ static void answer_help(const char *value)
     struct error unused;
 
     if (layers_add(&settings, value, FROM_COMMAND, &unused) == 0 && settings.help)
-        request_print_help(&site_line);
+        help_print(&site_line);
 }
 
 static void answer_help_in_sbatch(void)

@@ -1,5 +1,4 @@
 /* What the user asks of us, as srun, sbatch and salloc read it before anything is allocated. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -28,21 +27,6 @@ static void clear_leftovers(void)
     plan_free(&plan);
 }
 
-/* "idr-torch doctor" reads the first and the last line. */
-_Noreturn void request_print_help(const struct site *site)
-{
-    struct buf text = {0};
-
-    buf_printf(&text, HELP_RELEASE PACKAGE_VERSION HELP_PATH "%s\n\n", copies_own_path());
-    buf_puts(&text, "usage: --idr-torch[=SETTING,...], or " OPTIONS_VARIABLE "=SETTING,...\n");
-    layers_help(&text);
-    buf_puts(&text, "\n" HELP_SITE);
-    for (int i = 0; i < site->count; i++)
-        buf_printf(&text, " %s", site->words[i]);
-    printf("%s%s\n", buf_text(&text), site->count ? "" : HELP_NO_SITE);
-    exit(EXIT_SUCCESS);
-}
-
 static int load_profiles(struct request *request, struct error *err)
 {
     struct profile_dirs dirs;
@@ -65,7 +49,7 @@ bool request_read(struct request *request, const struct site *site, bool site_mu
         request_stop(&err);
     request->settings = request->user;
     if (request->user.help)
-        request_print_help(site);
+        help_print(site);
     if (!asked || request->user.off)
         return asked;
     if (layers_add_words(&line, site->count, site->words, FROM_SITE, &err) < 0) {

@@ -1,6 +1,6 @@
 /* Who started this process. The environment cannot tell, since a job inherits its submitter's. */
-#ifndef IDR_CLI_ANCESTORS_H
-#define IDR_CLI_ANCESTORS_H
+#ifndef IDR_CLI_LAUNCH_ANCESTORS_H
+#define IDR_CLI_LAUNCH_ANCESTORS_H
 
 #include <stdbool.h>
 #include <sys/types.h>

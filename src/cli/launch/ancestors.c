@@ -1,4 +1,4 @@
-#include "cli/ancestors.h"
+#include "cli/launch/ancestors.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A step that the user describes, for `explain`. Its tasks are in block order. */
-#include "cli/launch.h"
+#include "cli/launch/launchers.h"
 #include "host/guess.h"
 #include "util/text.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/ancestors.h"
-#include "cli/launch.h"
+#include "cli/launch/ancestors.h"
+#include "cli/launch/launchers.h"
 #include "host/guess.h"
 #include "util/env.h"
 #include "util/text.h"

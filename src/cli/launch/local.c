@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/launch.h"
+#include "cli/launch/launchers.h"
 #include "host/guess.h"
 #include "job/slurm_env.h"
 #include "util/env.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/launch.h"
+#include "cli/launch/launchers.h"
 #include "net/address.h"
 #include "util/env.h"
 #include "util/text.h"
