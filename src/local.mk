@@ -29,6 +29,7 @@ libidr_a_SOURCES = \
 	src/net/address.c src/net/address.h \
 	src/net/interfaces.c src/net/interfaces.h \
 	src/net/io.c src/net/io.h \
+	src/net/nccl.c src/net/nccl.h \
 	src/net/ports.c src/net/ports.h \
 	src/net/probe.c src/net/probe.h \
 	src/net/resolve.c src/net/resolve.h \

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "net/address.h"
+#include "net/nccl.h"
 #include "plan/marker.h"
 #include "util/text.h"
 
@@ -106,45 +107,27 @@ static const struct interface *find_for_gloo(const struct host *host, const char
     return first;
 }
 
-/* NCCL's are prefixes, or exact names after "=", and any one will do. */
-static const struct interface *find_for_nccl(const struct host *host, const char *list)
-{
-    char copy[INTERFACE_SETTING_SIZE];
-    bool exact = *list == '=';
-
-    TEXT_COPY(copy, list + exact);
-    for (char *rest = copy; rest;) {
-        const char *name = strsep(&rest, ",");
-        for (size_t i = 0; *name && i < host->interfaces.count; i++) {
-            const struct interface *item = &host->interfaces.items[i];
-            if (exact ? strcmp(item->name, name) == 0 : text_starts_with(item->name, name))
-                return item;
-        }
-    }
-    return NULL;
-}
-
-/* The interface that the user's own variables choose, if any. `checkin` may be NULL. */
-static const struct interface *find_exported(const struct host *host, const struct facts *facts,
-                                             struct checkin *checkin)
+/* The interface that the user's own variables name, if any. */
+static const struct interface *find_exported(const struct host *host, const struct facts *facts)
 {
     const char *gloo = exported(facts->env, GLOO_VARIABLE);
-    /* Without a GPU NCCL does not run, and a list after "^" chooses nothing. */
-    const char *nccl = facts->gpus.count ? exported(facts->env, NCCL_VARIABLE) : NULL;
+    const char *nccl = exported(facts->env, NCCL_VARIABLE);
     const struct interface *for_gloo = gloo ? find_for_gloo(host, gloo) : NULL;
-    const struct interface *for_nccl = nccl && *nccl != '^' ? find_for_nccl(host, nccl) : NULL;
+    struct nccl_settings settings = {"", ""};
 
-    if (checkin && gloo && !for_gloo)
-        checkin_notice(checkin, NOTICE_NO_GLOO_INTERFACE, 0, 0, gloo);
-    if (checkin && nccl && *nccl != '^' && !for_nccl)
-        checkin_notice(checkin, NOTICE_NO_NCCL_INTERFACE, 0, 0, nccl);
-    return for_gloo ? for_gloo : for_nccl;
+    /* Without a GPU NCCL does not run, and a list after "^" names no interface. */
+    if (for_gloo || !facts->gpus.count || !nccl || !nccl_follows(nccl) || *nccl == '^')
+        return for_gloo;
+    TEXT_COPY(settings.ifname, nccl);
+    return nccl_pick(&host->interfaces, &settings);
 }
 
 static const char *node_address(const struct host *host, const struct interface *users)
 {
-    if (users || host->named)
-        return users ? users->addr : host->named->addr;
+    if (users)
+        return users->addr;
+    if (host->named)
+        return host->named->addr;
     return host->suits_gloo ? gloo_default(host) : host->toward_srun;
 }
 
@@ -206,18 +189,66 @@ static void offer_networks(const struct host *host, struct offer *offer)
     }
 }
 
-void host_offer(const struct host *host, const struct settings *settings, const struct facts *facts,
-                struct checkin *checkin)
+/* NCCL reads a name as a prefix, so eth1 needs an equals sign beside eth10. */
+static void write_for_nccl(char *value, size_t size, const char *name)
 {
-    const struct interface *users = find_exported(host, facts, checkin);
+    snprintf(value, size, "%s%s", interfaces_is_prefix(name) ? "=" : "", name);
+}
+
+static void read_nccl_variable(char *value, const struct facts *facts, const struct rules *rules,
+                               const char *name)
+{
+    const char *found = rules_fixed_value(rules, name, exported(facts->env, name));
+
+    text_copy(value, NCCL_SETTING_SIZE, found ? found : "");
+}
+
+static void offer_nccl(const struct host *host, const struct facts *facts,
+                       const struct rules *rules, struct checkin *checkin)
+{
+    struct nccl_settings settings;
+    struct interfaces all;
+
+    read_nccl_variable(settings.ifname, facts, rules, NCCL_VARIABLE);
+    read_nccl_variable(settings.family, facts, rules, "NCCL_SOCKET_FAMILY");
+    if (settings.ifname[0])
+        checkin->offer.pins |= PIN_NCCL;
+    /* The variable that interface= sets comes before a profile's default, and before any file. */
+    if (host->named && !exported(facts->env, NCCL_VARIABLE) && !rules_assign(rules, NCCL_VARIABLE))
+        write_for_nccl(settings.ifname, sizeof settings.ifname, host->named->name);
+    nccl_read_files(&settings, facts->env);
+
+    interfaces_list_with_link_local(&all);
+    const struct interface *picked = nccl_pick(&all, &settings);
+    if (!picked && settings.ifname[0])
+        checkin_notice(checkin, NOTICE_NO_NCCL_INTERFACE, 0, 0, settings.ifname);
+    /* A probe cannot reach an IPv6 link-local address, which has no meaning without its scope. */
+    if (picked && interfaces_with_address(&host->interfaces, picked->addr))
+        checkin->offer.nccl = *picked;
+    interfaces_free(&all);
+}
+
+void host_offer(const struct host *host, const struct settings *settings, const struct facts *facts,
+                const struct rules *rules, struct checkin *checkin)
+{
+    const char *gloo = exported(facts->env, GLOO_VARIABLE);
+    const struct interface *users = find_exported(host, facts);
     struct offer *offer = &checkin->offer;
 
+    if (gloo && !find_for_gloo(host, gloo))
+        checkin_notice(checkin, NOTICE_NO_GLOO_INTERFACE, 0, 0, gloo);
+    if (facts->gpus.count && strcmp(facts->gpus.kind, "cuda") == 0)
+        offer_nccl(host, facts, rules, checkin);
     TEXT_COPY(checkin->srun_addr, address_is_public(host->srun_addr) ? host->srun_addr : "");
     offer_master(host, settings, checkin);
     TEXT_COPY(offer->node_addr, node_address(host, users));
+    /* Gloo is told only a name. It takes the first address there, whichever one interface= matched.
+     */
+    if (host->named && !users)
+        TEXT_COPY(offer->node_addr, interfaces_named(&host->interfaces, host->named->name)->addr);
     if (!interfaces_allow_auto(settings->interface))
-        offer->pins |= PIN_MASTER | PIN_NODES;
-    if (users || exported(facts->env, GLOO_VARIABLE))
+        offer->pins |= PIN_MASTER | PIN_NODES | PIN_NCCL;
+    if (users || gloo)
         offer->pins |= PIN_NODES;
     offer_networks(host, offer);
 }
@@ -226,7 +257,7 @@ void host_fill_world(const struct host *host, const struct facts *facts, const c
                      const char *public_srun_addr, struct world *world)
 {
     const struct interfaces *all = &host->interfaces;
-    const struct interface *users = find_exported(host, facts, NULL);
+    const struct interface *users = find_exported(host, facts);
     const struct interface *network = *chosen ? interfaces_with_address(all, chosen) : host->named;
     const char *addr = *chosen ? chosen : node_address(host, users);
 
@@ -244,8 +275,7 @@ void host_fill_world(const struct host *host, const struct facts *facts, const c
     if (network) {
         TEXT_COPY(world->interface, network->name);
         TEXT_COPY(world->gloo_interface, network->name);
-        snprintf(world->nccl_interface, sizeof world->nccl_interface, "%s%s",
-                 interfaces_is_prefix(network->name) ? "=" : "", network->name);
+        write_for_nccl(world->nccl_interface, sizeof world->nccl_interface, network->name);
     } else if (holder && !host->suits_gloo && !exported(facts->env, GLOO_VARIABLE)) {
         TEXT_COPY(world->gloo_interface, holder->name);
     }

@@ -5,6 +5,7 @@
 #include "config/settings.h"
 #include "net/resolve.h"
 #include "plan/facts.h"
+#include "plan/rules.h"
 #include "roster/checkin.h"
 
 struct host {
@@ -38,7 +39,7 @@ const char *host_own_address(const struct host *host, const struct resolved *res
 
 /* Fills the addresses of a check-in, and the offer but for its probe. */
 void host_offer(const struct host *host, const struct settings *settings, const struct facts *facts,
-                struct checkin *checkin);
+                const struct rules *rules, struct checkin *checkin);
 
 /*
  * Completes `world` with this node's address and interfaces. `chosen` is an address that the

@@ -24,7 +24,7 @@ int local_check_in(struct local_node *local, struct host *host, const struct lay
     if (layout_check_in(&local->checkin, &local->nodes, layout, facts, err) < 0 ||
         host_inspect(host, settings, err) < 0)
         return -1;
-    host_offer(host, settings, facts, &local->checkin);
+    host_offer(host, settings, facts, layout->rules, &local->checkin);
     return offer_ports(local, settings, facts, agreement, err);
 }
 

@@ -25,7 +25,7 @@ static uint32_t prefix_of(const struct ifaddrs *entry)
     return prefix;
 }
 
-void interfaces_list(struct interfaces *all)
+static void list_addresses(struct interfaces *all, bool with_link_local)
 {
     struct ifaddrs *list = NULL;
 
@@ -35,7 +35,7 @@ void interfaces_list(struct interfaces *all)
     for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
         struct interface item = {.has_carrier = entry->ifa_flags & IFF_RUNNING};
         if (!(entry->ifa_flags & IFF_UP) || !address_write(item.addr, entry->ifa_addr) ||
-            !(address_is_public(item.addr) || entry->ifa_flags & IFF_LOOPBACK))
+            !(with_link_local || address_is_public(item.addr) || entry->ifa_flags & IFF_LOOPBACK))
             continue;
         struct interface *items = array_grow(all->items, all->count, sizeof *items);
         if (!items)
@@ -46,6 +46,16 @@ void interfaces_list(struct interfaces *all)
         items[all->count++] = item;
     }
     freeifaddrs(list);
+}
+
+void interfaces_list(struct interfaces *all)
+{
+    list_addresses(all, false);
+}
+
+void interfaces_list_with_link_local(struct interfaces *all)
+{
+    list_addresses(all, true);
 }
 
 void interfaces_free(struct interfaces *all)

@@ -23,6 +23,7 @@ struct interfaces {
 
 /* IPv6 link-local addresses are left out, since they mean nothing without a scope. */
 void interfaces_list(struct interfaces *all);
+void interfaces_list_with_link_local(struct interfaces *all);
 void interfaces_free(struct interfaces *all);
 
 /* Each returns NULL if there is none. */

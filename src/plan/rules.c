@@ -59,6 +59,17 @@ bool rules_assign(const struct rules *rules, const char *name)
     return false;
 }
 
+const char *rules_fixed_value(const struct rules *rules, const char *name, const char *value)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct rule *rule = &rules->items[i];
+        bool applies = rule->op == RULE_SET || (rule->op == RULE_DEFAULT && !value);
+        if (applies && strcmp(rule->name, name) == 0 && !strchr(rule->template, '{'))
+            value = rule->template;
+    }
+    return value;
+}
+
 bool rules_use(const struct rules *rules, const char *fact)
 {
     for (size_t i = 0; i < rules->count; i++)

@@ -31,6 +31,10 @@ struct rules {
 /* Checks the rule and the limits, and keeps a copy. */
 int rules_add(struct rules *rules, const struct rule *rule, struct error *err);
 bool rules_assign(const struct rules *rules, const char *name);
+
+/* What a variable becomes, from `value` or NULL, by those rules that give it a fixed text. */
+const char *rules_fixed_value(const struct rules *rules, const char *name, const char *value);
+
 bool rules_use(const struct rules *rules, const char *fact);
 void rules_remove(struct rules *rules, size_t index);
 void rules_free(struct rules *rules);

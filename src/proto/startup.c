@@ -56,6 +56,8 @@ static const struct field checkin_tagged[] = {
     FIELD_TEXT(5, checkin, offer.node_addr),
     FIELD_TEXT(6, checkin, offer.master_addr),
     FIELD_LIST(7, checkin, offer.networks, offer.network_count, network_fields),
+    FIELD_TEXT(8, checkin, offer.nccl.name),
+    FIELD_TEXT(9, checkin, offer.nccl.addr),
     {0},
 };
 

@@ -14,6 +14,7 @@ enum {
     PIN_MASTER = 1,          /* MASTER_ADDR */
     PIN_NODES = 2,           /* the network between the nodes */
     PIN_EXPORTED_MASTER = 4, /* MASTER_ADDR is the exported one, so its network is welcome */
+    PIN_NCCL = 8, /* NCCL's interface, which then stays even if the step changes its network */
 };
 
 /* The node's part in the network check. */
@@ -23,6 +24,7 @@ struct offer {
     char probe_key[TOKEN_LEN + 1];
     char node_addr[IP_SIZE];   /* what Gloo will use; "" on srun's host if only srun knows it */
     char master_addr[IP_SIZE]; /* the node's own address behind checkin.addr */
+    struct interface nccl;     /* what NCCL will use; "" without GPUs, or if we cannot try it */
     uint32_t network_count;
     struct interface networks[OFFER_NETWORKS_MAX];
 };

@@ -1,5 +1,6 @@
 /*
  * The network check. Each node probes the next in rank order, and a few also the master's port.
+ * NCCL picks an interface by rules of its own, so a node with GPUs also probes that address.
  *
  *   FIRST     the network that the nodes would use; this is all that a healthy step does
  *   SECOND    after a failure: that one again, so that a hiccup is not reported, and the others
@@ -21,14 +22,15 @@
  */
 #define REPORT_MS 20000
 
-enum round { FIRST, SECOND, STOPPING };
+enum stage { FIRST, SECOND, STOPPING };
 
 struct check {
-    enum round round;
+    enum stage stage;
     struct stopwatch waited;
     struct network networks[NETWORKS_MAX];
-    uint32_t network_count;           /* in this round */
+    uint32_t network_count;           /* in this stage */
     struct network_outcome *outcomes; /* by network, then by node */
+    struct network_outcome *nccl;     /* by node */
     bool *reported;
     uint32_t report_count;
     char ephemeral_ports[16];
@@ -42,6 +44,20 @@ static bool probes_master(const struct session *session, const struct network *n
     return node && (node - 1) % stride == 0 && network->master_addr[0];
 }
 
+/* Where NCCL picks what the first probe tries anyway, that probe answers for both. */
+static bool probes_nccl(const struct session *session, uint32_t node)
+{
+    const struct check *check = session->state;
+    const struct roster *roster = &session->roster;
+    uint32_t target = network_nccl_target(roster, node);
+
+    if (target == NO_NODE)
+        return false;
+    return target != (node + 1) % roster->count ||
+           strcmp(roster->members[target].offer->nccl.addr,
+                  network_address(check->networks, roster, target)) != 0;
+}
+
 static void add_target(struct probe_request *request, const char *addr, uint32_t port,
                        const struct offer *offer, bool large)
 {
@@ -52,19 +68,19 @@ static void add_target(struct probe_request *request, const char *addr, uint32_t
     TEXT_COPY(target->key, offer->probe_key);
 }
 
-static void start_round(struct session *session, enum round round, uint32_t network_count)
+static void start_probes(struct session *session, enum stage stage, uint32_t network_count)
 {
     struct check *check = session->state;
     const struct roster *roster = &session->roster;
 
-    check->round = round;
+    check->stage = stage;
     check->network_count = network_count;
     check->report_count = 0;
     check->waited = stopwatch_start();
     for (uint32_t i = 0; i < roster->count; i++) {
         uint32_t next = (i + 1) % roster->count;
         const struct offer *offer = roster->members[next].offer;
-        struct probe_request request = {.milliseconds = round == FIRST ? FIRST_MS : SECOND_MS};
+        struct probe_request request = {.milliseconds = stage == FIRST ? FIRST_MS : SECOND_MS};
         struct buf frame = {0};
         for (const struct network *at = check->networks; at < check->networks + network_count;
              at++) {
@@ -72,6 +88,10 @@ static void start_round(struct session *session, enum round round, uint32_t netw
             if (probes_master(session, at, i))
                 add_target(&request, at->master_addr, roster->master.port, roster->members[0].offer,
                            false);
+        }
+        if (probes_nccl(session, i)) {
+            offer = roster->members[network_nccl_target(roster, i)].offer;
+            add_target(&request, offer->nccl.addr, offer->probe_port, offer, true);
         }
         check->reported[i] = false;
         message_put(&frame, &probe_request_message, &request);
@@ -84,7 +104,7 @@ static void stop_probes(struct session *session)
     struct check *check = session->state;
     const struct member *master = &session->roster.members[0];
 
-    check->round = STOPPING;
+    check->stage = STOPPING;
     check->waited = stopwatch_start();
     if (master->offer)
         session_send_text(session, master->owner, FRAME_STOP_PROBES, "");
@@ -92,44 +112,58 @@ static void stop_probes(struct session *session)
         session_next(session, &answer_phase);
 }
 
-static bool passed(const struct session *session, uint32_t network)
+static bool passed(const struct session *session, const struct network_outcome *outcomes)
 {
-    const struct check *check = session->state;
-    const struct network_outcome *outcomes =
-        check->outcomes + (size_t)network * session->roster.count;
-
     for (uint32_t i = 0; i < session->roster.count; i++)
         if (outcomes[i].next != PROBE_PASSED || outcomes[i].master != PROBE_PASSED)
             return false;
     return true;
 }
 
-static void diagnose(struct buf *out, const struct session *session, bool with_fix)
+/* We set NCCL_SOCKET_IFNAME only where it is unset, so the user's own choice stays. */
+static bool nccl_can_move(const struct roster *roster)
+{
+    for (uint32_t i = 0; i < roster->count; i++)
+        if (roster->members[i].offer->pins & PIN_NCCL)
+            return false;
+    return true;
+}
+
+/* Describes the failures on the default network, or those on NCCL's. */
+static void diagnose(struct buf *out, const struct session *session, bool of_nccl, bool with_fix)
 {
     const struct check *check = session->state;
     const struct settings *settings = &session->config.settings;
-    const struct network_trial trial = {&session->roster,
-                                        check->networks,
-                                        check->outcomes,
-                                        check->ephemeral_ports,
-                                        settings->port ? settings->port : settings->port_low,
-                                        settings->port ? settings->port : settings->port_high};
+    struct network_trial trial = {.roster = &session->roster,
+                                  .network = check->networks,
+                                  .outcomes = check->outcomes,
+                                  .ephemeral_ports = check->ephemeral_ports,
+                                  .port_low = settings->port_low,
+                                  .port_high = settings->port_high};
 
+    if (settings->port)
+        trial.port_low = trial.port_high = settings->port;
+    if (of_nccl) {
+        trial.network = NULL;
+        trial.outcomes = check->nccl;
+    }
     network_diagnose(out, &trial, with_fix);
 }
 
 static void change_network(struct session *session, const struct network *network)
 {
+    const struct check *check = session->state;
     struct roster *roster = &session->roster;
+    bool only_nccl_failed = passed(session, check->outcomes);
     uint32_t pins = roster->members[0].offer->pins;
     struct buf setting = {0};
     struct buf cause = {0};
     char addr[IP_SIZE];
 
     network_write_setting(&setting, network, roster);
-    diagnose(&cause, session, false);
+    diagnose(&cause, session, only_nccl_failed, false);
     /* To follow the user's own MASTER_ADDR is no news. */
-    if (!(pins & PIN_EXPORTED_MASTER) ||
+    if (only_nccl_failed || !(pins & PIN_EXPORTED_MASTER) ||
         strcmp(network->master_addr, session->world.master_addr) != 0)
         log_line(LOG_NOTICE,
                  "network check: %s; using %s instead, and interface=%s skips this search",
@@ -145,24 +179,43 @@ static void change_network(struct session *session, const struct network *networ
     buf_free(&cause);
 }
 
-static void end_round(struct session *session)
+/* The first network from `first` on that passed, or network_count. */
+static uint32_t find_good(const struct session *session, uint32_t first)
+{
+    const struct check *check = session->state;
+    uint32_t good = first;
+
+    while (good < check->network_count &&
+           !passed(session, check->outcomes + (size_t)good * session->roster.count))
+        good++;
+    return good;
+}
+
+static void judge_probes(struct session *session)
 {
     struct check *check = session->state;
-    uint32_t good = 0;
+    bool default_passed = passed(session, check->outcomes);
+    bool nccl_passed = passed(session, check->nccl);
+    bool nccl_must_move = !nccl_passed && nccl_can_move(&session->roster);
+    uint32_t good = find_good(session, nccl_must_move ? 1 : 0);
+    bool moves = good > 0 && good < check->network_count;
     struct buf text = {0};
 
-    while (good < check->network_count && !passed(session, good))
-        good++;
-    if (good && check->round == FIRST) {
-        start_round(session, SECOND, networks_find(check->networks, &session->roster));
+    if (!(default_passed && nccl_passed) && check->stage == FIRST) {
+        start_probes(
+            session, SECOND,
+            networks_find(check->networks, &session->roster, nccl_must_move && default_passed));
         return;
     }
-    if (good == 0)
-        log_line(LOG_VERBOSE, "network check: passed");
-    else if (good < check->network_count)
+    /* The words come first, since a change replaces the addresses that they name. */
+    if (!default_passed && !moves)
+        diagnose(&text, session, false, true);
+    else if (!nccl_passed && !(moves && nccl_must_move))
+        diagnose(&text, session, true, true);
+    if (moves)
         change_network(session, &check->networks[good]);
-    else
-        diagnose(&text, session, true);
+    else if (!text.len)
+        log_line(LOG_VERBOSE, "network check: passed");
     if (text.len && session->config.settings.check == CHECK_STRICT) {
         session_fail(session, "network check: %s", text.data);
     } else {
@@ -186,7 +239,7 @@ static void on_frame(struct session *session, struct connection *node, const str
     uint32_t count = session->roster.count;
     struct probe_report report;
 
-    if (check->round == STOPPING) {
+    if (check->stage == STOPPING) {
         if (frame->type == FRAME_STOP_PROBES)
             session_next(session, &answer_phase);
         return;
@@ -194,25 +247,31 @@ static void on_frame(struct session *session, struct connection *node, const str
     if (!node->checked_in || check->reported[node->member] ||
         !message_get(&report, &probe_report_message, frame))
         return;
-    for (uint32_t i = 0, at = 0; i < check->network_count; i++) {
+    uint32_t at = 0;
+    for (uint32_t i = 0; i < check->network_count; i++) {
         struct network_outcome *outcome = &check->outcomes[(size_t)i * count + node->member];
-        outcome->next = next_outcome(&report, &at);
-        outcome->master = probes_master(session, &check->networks[i], node->member)
-                              ? next_outcome(&report, &at)
-                              : PROBE_PASSED;
+        *outcome = (struct network_outcome){next_outcome(&report, &at), PROBE_PASSED};
+        if (probes_master(session, &check->networks[i], node->member))
+            outcome->master = next_outcome(&report, &at);
     }
+    struct network_outcome *nccl = &check->nccl[node->member];
+    *nccl = (struct network_outcome){PROBE_PASSED, PROBE_PASSED};
+    if (probes_nccl(session, node->member))
+        nccl->next = next_outcome(&report, &at);
+    else if (network_nccl_target(&session->roster, node->member) != NO_NODE)
+        nccl->next = check->outcomes[node->member].next;
     if (report.ephemeral_ports[0])
         TEXT_COPY(check->ephemeral_ports, report.ephemeral_ports);
     check->reported[node->member] = true;
     if (++check->report_count == count)
-        end_round(session);
+        judge_probes(session);
 }
 
 static void on_tick(struct session *session)
 {
     struct check *check = session->state;
     const struct settings *settings = &session->config.settings;
-    bool strict = settings->check == CHECK_STRICT && check->round != STOPPING;
+    bool strict = settings->check == CHECK_STRICT && check->stage != STOPPING;
     uint32_t late = 0;
 
     if (stopwatch_read(&check->waited) <
@@ -225,7 +284,7 @@ static void on_tick(struct session *session)
                      "%.64s did not finish the network check within timeout=%u; check there, or "
                      "use check=on",
                      session->roster.members[late].name, settings->timeout);
-    else if (check->round == STOPPING)
+    else if (check->stage == STOPPING)
         session_next(session, &answer_phase);
     else
         stop_probes(session);
@@ -258,14 +317,15 @@ static void enter(struct session *session)
 
     if (is_possible(session)) {
         check->outcomes = calloc(count * NETWORKS_MAX, sizeof *check->outcomes);
+        check->nccl = calloc(count, sizeof *check->nccl);
         check->reported = calloc(count, sizeof *check->reported);
     }
-    if (!check->outcomes || !check->reported) {
+    if (!check->outcomes || !check->nccl || !check->reported) {
         stop_probes(session);
         return;
     }
     check->networks[0] = network_default(&session->roster);
-    start_round(session, FIRST, 1);
+    start_probes(session, FIRST, 1);
 }
 
 static void leave(struct session *session)
@@ -273,6 +333,7 @@ static void leave(struct session *session)
     struct check *check = session->state;
 
     free(check->outcomes);
+    free(check->nccl);
     free(check->reported);
 }
 

@@ -4,8 +4,6 @@
 #include "job/fold.h"
 #include "srun/networks.h"
 
-#define NO_NODE UINT32_MAX
-
 static const char *const outcome_words[PROBE_OUTCOMES] = {
     [PROBE_TIMED_OUT] = "timed out",
     [PROBE_PASSED] = "passed",
@@ -31,7 +29,11 @@ static enum probe_outcome outcome_of(const struct network_trial *trial, uint32_t
 
 static uint32_t target_of(const struct network_trial *trial, uint32_t node, bool to_master)
 {
-    return to_master ? 0 : (node + 1) % trial->roster->count;
+    if (to_master)
+        return 0;
+    if (!trial->network)
+        return network_nccl_target(trial->roster, node);
+    return (node + 1) % trial->roster->count;
 }
 
 static struct failures find_failures(const struct network_trial *trial, bool to_master)
@@ -63,7 +65,9 @@ static uint32_t common_node(const struct network_trial *trial, const struct fail
     bool from = next->count && is_in_every_failure(trial, next->first);
     bool to = next->count && is_in_every_failure(trial, target);
 
-    return from == to ? NO_NODE : from ? next->first : target;
+    if (from == to)
+        return NO_NODE;
+    return from ? next->first : target;
 }
 
 static void write_failures(struct buf *out, const struct network_trial *trial,
@@ -80,12 +84,17 @@ static void write_failures(struct buf *out, const struct network_trial *trial,
             names[count++] = roster->members[i].name;
     fold_names(out, names, count, FOLD_BYTES / 2);
     free(names);
-    if (failures->to_master)
-        buf_printf(out, " cannot reach the master %.48s at %s port %u", member->name,
-                   trial->network->master_addr, roster->master.port);
+    buf_puts(out, " cannot reach ");
+    if (!failures->to_master && count > 1)
+        buf_puts(out, "the next node, such as ");
+    if (!trial->network)
+        buf_printf(out, "%.48s on %s, which NCCL picks, at %s port %u", member->name,
+                   member->offer->nccl.name, member->offer->nccl.addr, member->offer->probe_port);
+    else if (failures->to_master)
+        buf_printf(out, "the master %.48s at %s port %u", member->name, trial->network->master_addr,
+                   roster->master.port);
     else
-        buf_printf(out, " cannot reach %s%.48s at %s port %u",
-                   count > 1 ? "the next node, such as " : "", member->name,
+        buf_printf(out, "%.48s at %s port %u", member->name,
                    network_address(trial->network, roster, target), member->offer->probe_port);
     buf_printf(out, " (%s)", outcome_words[failures->outcome]);
 }
@@ -108,7 +117,10 @@ static void write_fix(struct buf *out, const struct network_trial *trial,
             buf_printf(out, "the ephemeral ports %s, which Gloo and NCCL use",
                        trial->ephemeral_ports);
     }
-    buf_puts(out, ", or choose another network with interface=");
+    if (!trial->network)
+        buf_puts(out, ", or choose another network with NCCL_SOCKET_IFNAME");
+    else
+        buf_puts(out, ", or choose another network with interface=");
 }
 
 void network_diagnose(struct buf *out, const struct network_trial *trial, bool with_fix)

@@ -41,11 +41,22 @@ const char *network_address(const struct network *network, const struct roster *
     return item ? item->addr : "";
 }
 
-/* Whether every node has it, and it differs from `first` somewhere. */
-static bool is_worth_trying(const struct network *network, const struct network *first,
-                            const struct roster *roster)
+uint32_t network_nccl_target(const struct roster *roster, uint32_t node)
 {
-    bool differs = strcmp(network->master_addr, first->master_addr) != 0;
+    if (!roster->members[node].offer->nccl.addr[0])
+        return NO_NODE;
+    for (uint32_t next = (node + 1) % roster->count; next != node;
+         next = (next + 1) % roster->count)
+        if (roster->members[next].offer->nccl.addr[0])
+            return next;
+    return NO_NODE;
+}
+
+/* Whether every node has it, and choosing it in place of `first` would change something. */
+static bool is_worth_trying(const struct network *network, const struct network *first,
+                            const struct roster *roster, bool nccl_must_move)
+{
+    bool differs = nccl_must_move || strcmp(network->master_addr, first->master_addr) != 0;
 
     for (uint32_t i = 0; i < roster->count; i++) {
         const char *addr = network_address(network, roster, i);
@@ -63,7 +74,9 @@ static int preference(const struct interface *item, const char *master_addr)
         return 0;
     if (text_starts_with(item->name, "ib") || text_starts_with(item->name, "hsn"))
         return 1;
-    return text_starts_with(item->name, "docker") || text_starts_with(item->name, "virbr") ? 3 : 2;
+    if (text_starts_with(item->name, "docker") || text_starts_with(item->name, "virbr"))
+        return 3;
+    return 2;
 }
 
 struct network network_default(const struct roster *roster)
@@ -72,7 +85,7 @@ struct network network_default(const struct roster *roster)
                                                          : roster->srun_addr};
 }
 
-uint32_t networks_find(struct network *networks, const struct roster *roster)
+uint32_t networks_find(struct network *networks, const struct roster *roster, bool nccl_must_move)
 {
     const struct offer *master = roster->members[0].offer;
     const char *master_addr = network_default(roster).master_addr;
@@ -84,15 +97,17 @@ uint32_t networks_find(struct network *networks, const struct roster *roster)
     for (uint32_t i = 0; i < roster->count; i++)
         nodes_stay |= (roster->members[i].offer->pins & PIN_NODES) != 0;
     if (nodes_stay) {
-        networks[1] = (struct network){NULL, network_address(networks, roster, 0)};
-        return master_stays || !is_worth_trying(&networks[1], networks, roster) ? 1 : 2;
+        networks[1] = networks[0];
+        if (!master_stays)
+            networks[1].master_addr = network_address(networks, roster, 0);
+        return is_worth_trying(&networks[1], networks, roster, nccl_must_move) ? 2 : 1;
     }
     for (int wanted = 0; wanted <= 3; wanted++) {
         for (uint32_t i = 0; i < master->network_count && count < NETWORKS_MAX; i++) {
             const struct interface *item = &master->networks[i];
             networks[count] = (struct network){item, master_stays ? master_addr : item->addr};
             count += preference(item, master_addr) == wanted &&
-                     is_worth_trying(&networks[count], networks, roster);
+                     is_worth_trying(&networks[count], networks, roster, nccl_must_move);
         }
     }
     return count;

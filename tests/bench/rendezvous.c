@@ -130,13 +130,12 @@ static struct frame receive(struct link *link, enum frame_type type)
 static void check_in(struct link *link, uint32_t place, uint32_t index)
 {
     static const struct offer offer = {
-        40000,
-        0,
-        "0123456789abcdef0123456789abcdef",
-        "10.0.0.1",
-        "10.0.0.1",
-        2,
-        {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
+        .probe_port = 40000,
+        .probe_key = "0123456789abcdef0123456789abcdef",
+        .node_addr = "10.0.0.1",
+        .master_addr = "10.0.0.1",
+        .network_count = 2,
+        .networks = {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
     struct hello hello = {.version = PROTOCOL_VERSION, .tasks = TASKS, .capabilities = CAN_ALL};
     struct checkin in = {count * TASKS,
                          place * TASKS,

@@ -15,7 +15,8 @@ static void search(const struct roster *roster, const struct probe_report *repor
     for (size_t i = 0; i < NODES; i++)
         outcomes[i] = (struct network_outcome){report->results[2 * i].outcome % PROBE_OUTCOMES,
                                                report->results[2 * i + 1].outcome % PROBE_OUTCOMES};
-    for (uint32_t i = 0, count = networks_find(networks, roster); i < count; i++) {
+    for (uint32_t i = 0, count = networks_find(networks, roster, report->count % 2); i < count;
+         i++) {
         network_write_setting(&text, &networks[i], roster);
         network_diagnose(
             &text,

@@ -1,4 +1,5 @@
 #include "net/interfaces.h"
+#include "net/nccl.h"
 #include "net/probe.h"
 #include "unit.h"
 
@@ -31,6 +32,26 @@ START_TEST(interface_setting)
 }
 END_TEST
 
+/* NCCL_SOCKET_IFNAME, NCCL_SOCKET_FAMILY, and the address that NCCL takes. */
+static const char *const nccl_choices[][3] = {
+    {"", "", "10.1.7.5"},         {"e", "", "10.1.7.5"},       {"", "AF_INET6", "fd01::5"},
+    {"ib,eth", "", "10.0.0.5"},   {"=eth", "", NULL},          {"=eth0:1,", "", "10.0.0.5"},
+    {"^docker", "", "127.0.0.1"}, {"^lo,eth", "", "10.1.7.5"}, {"^=lo,eth", "", "10.0.0.5"},
+    {"=ib0", "", NULL},
+};
+
+START_TEST(nccl_picks_by_its_own_rules)
+{
+    const struct interfaces all = {items, COUNT_OF(items)};
+    struct nccl_settings settings;
+
+    TEXT_COPY(settings.ifname, nccl_choices[_i][0]);
+    TEXT_COPY(settings.family, nccl_choices[_i][1]);
+    const struct interface *found = nccl_pick(&all, &settings);
+    ck_assert_pstr_eq(found ? found->addr : NULL, nccl_choices[_i][2]);
+}
+END_TEST
+
 START_TEST(a_probe_passes_only_for_the_right_node)
 {
     static struct prober prober;
@@ -58,5 +79,6 @@ END_TEST
 void add_network_tests(TCase *tests)
 {
     add_table_test(tests, interface_setting, choices);
+    add_table_test(tests, nccl_picks_by_its_own_rules, nccl_choices);
     tcase_add_test(tests, a_probe_passes_only_for_the_right_node);
 }
