@@ -37,6 +37,7 @@ libidr_a_SOURCES = \
 	src/job/hostlist.c src/job/hostlist.h \
 	src/job/slurm_env.c src/job/slurm_env.h \
 	src/job/task_count.c src/job/task_count.h \
+	src/program/command.c src/program/command.h \
 	src/program/program.c src/program/program.h \
 	src/program/script.c src/program/script.h \
 	src/roster/checkin.c src/roster/checkin.h \

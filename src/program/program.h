@@ -29,7 +29,7 @@ struct program {
 /* `argv` ends with NULL, and may be NULL. */
 struct program program_read(char *const *argv);
 
-/* The kind of a program by its name alone. */
+/* The kind of a program or a Python module, by its name alone. */
 enum program_kind program_kind_of(const char *name);
 
 /* Whether our PET_ variables would contradict its arguments, in a step of this many tasks. */

@@ -2,64 +2,50 @@
 
 #include <string.h>
 
+#include "program/program.h"
 #include "util/file.h"
 #include "util/limits.h"
 #include "util/text.h"
 
 #define SCRIPT_BYTES_MAX (256 * KIB)
-#define FILES_MAX 64
 
-static bool may_start_ranks(const char *text, bool one_node)
+/* Edits `line`. */
+static bool names_launcher(char *line)
 {
-    static const char *const anywhere[] = {
-        "srun", "mpirun", "mpiexec", "idr-torch run", "idr_torch.notebook", "sbatch ", NULL};
-    static const char *const on_one_node[] = {"torchrun",
-                                              "torch.distributed.run",
-                                              "torch.distributed.launch",
-                                              "accelerate launch",
-                                              "deepspeed",
-                                              NULL};
-
-    return text_has_any(text, anywhere) || (one_node && text_has_any(text, on_one_node));
+    /* Our command and our notebook module start ranks too, and $SRUN may stand for srun. */
+    if (strcasestr(line, "srun") || strstr(line, "idr-torch run") ||
+        strstr(line, "idr_torch.notebook"))
+        return true;
+    while (line) {
+        enum program_kind kind = program_kind_of(strsep(&line, TEXT_BLANKS "\"'`;&|()="));
+        if (kind != PROGRAM_OTHER && kind != PROGRAM_PYTHON)
+            return true;
+    }
+    return false;
 }
 
-/* A script that we cannot read may start anything. */
-static bool file_may_start_ranks(const char *path, bool one_node)
-{
-    const char *dot = strrchr(path, '.');
-    struct buf text = {0};
-    struct error unused;
-    bool may = file_read(&text, path, SCRIPT_BYTES_MAX, &unused) == 0
-                   ? may_start_ranks(buf_text(&text), one_node)
-                   : dot && text_is_one_of(dot, ".sh .bash");
-
-    buf_free(&text);
-    return may;
-}
-
-bool script_starts_no_step(char *const *argv, bool one_node)
+bool script_runs_python_alone(char *const *argv)
 {
     struct buf text = {0};
     struct error unused;
-    int files = 0;
-    bool may = file_read(&text, argv[0], SCRIPT_BYTES_MAX, &unused) < 0;
+    bool runs_python = false;
+    bool has_launcher = false;
 
+    if (file_read(&text, argv[0], SCRIPT_BYTES_MAX, &unused) < 0) {
+        buf_free(&text);
+        return false;
+    }
+    /* The script may run its arguments, as in "sbatch job.sh srun python train.py". */
+    buf_puts(&text, "\n:");
     while (*++argv)
-        buf_printf(&text, "\n%s", *argv);
-    for (char *rest = text.data; !may && rest;) {
+        buf_printf(&text, " %s", *argv);
+    for (char *rest = text.data; rest && !has_launcher;) {
         char *line = text_trim(strsep(&rest, "\n"));
         if (*line == '#')
             continue;
-        may = may_start_ranks(line, one_node);
-        /* What a script sources sets up its environment. */
-        if (text_starts_with(line, "source ") || text_starts_with(line, ". "))
-            continue;
-        while (!may && line) {
-            const char *word = strsep(&line, TEXT_BLANKS "\"';");
-            may = strpbrk(word, "./") &&
-                  (files++ >= FILES_MAX || file_may_start_ranks(word, one_node));
-        }
+        runs_python |= program_read((char *[]){"sh", "-c", line, NULL}).kind == PROGRAM_PYTHON;
+        has_launcher = names_launcher(line);
     }
     buf_free(&text);
-    return !may;
+    return runs_python && !has_launcher;
 }

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 
 /*
- * Whether nothing in the script argv[0], in its arguments or in the files that those name could
- * start ranks. On `one_node` a launcher such as torchrun can.
+ * Whether the script argv[0] runs Python itself, and neither it nor its arguments name srun or a
+ * launcher. No other file is opened: one that the script names could be a FIFO with data in it.
  */
-bool script_starts_no_step(char *const *argv, bool one_node);
+bool script_runs_python_alone(char *const *argv);
 
 #endif

@@ -47,9 +47,8 @@ void allocator_start_script(spank_t spank)
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     if (!env_get(env, ASKED_VARIABLE))
         return;
-    bool one_node = strcmp(env_get_or(env, "SLURM_JOB_NUM_NODES", "1"), "1") == 0;
     spank_unsetenv(spank, ASKED_VARIABLE);
-    if (argc > 0 && script_starts_no_step(argv, one_node))
+    if (argc > 0 && script_runs_python_alone(argv))
         log_line(LOG_NOTICE, "this script never mentions srun, and only srun's tasks get the "
                              "variables; put srun before the program");
 }

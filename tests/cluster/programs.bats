@@ -62,3 +62,22 @@ populate() { for name in torchrun accelerate deepspeed python; do ln -s /bin/tru
     IDR_TORCH_OPTIONS=on batch -N2 <<<'./python train.py'
     assert_silent
 }
+
+@test "the batch script is the only file that we read" {
+    as-user mkfifo data
+    start as-user sh -c 'echo kept >data'
+    batch --idr-torch <<<'timeout 20 cat ./data'
+    assert_equal "$output" kept
+    batch --idr-torch <<<$'./python prepare.py\n./python -m torch.distributed.run train.py'
+    assert_silent
+}
+
+@test "a program's own arguments mean nothing to us" {
+    printf '%s\n' '#!/bin/sh' 'echo "$RANK $PET_NNODES"' >train
+    chmod +x train
+    for words in "--launcher mpirun" "torchrun --standalone" "sh -c mpirun"; do
+        # shellcheck disable=SC2086
+        run srun -N2 --idr-torch timeout 60 ./train $words
+        assert_lines "0 2" "1 2"
+    done
+}
