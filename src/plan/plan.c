@@ -17,15 +17,17 @@ static bool steers_torchrun(const struct facts *facts)
     return !facts->launcher_has_own_world;
 }
 
-/* c10d goes by host names, which lead to the network that we left. */
+/* torchrun's c10d goes by host names, which other nodes may not resolve, or not to our network. */
 static bool steers_c10d(const struct facts *facts)
 {
-    return steers_torchrun(facts) && facts->world.gloo_interface[0] && facts->world.node_addr[0];
+    return steers_torchrun(facts) && facts->world.node_addr[0] &&
+           (facts->world.num_nodes > 1 || facts->world.gloo_interface[0]);
 }
 
-static bool hosts_c10d(const struct facts *facts)
+/* Another task there could take the store's port first, and rank 0 would then fail. */
+static bool is_on_c10d_host(const struct facts *facts)
 {
-    return steers_c10d(facts) && facts->rank == 0;
+    return steers_c10d(facts) && facts->world.num_nodes && facts->world.node_rank == 0;
 }
 
 static const struct {
@@ -54,7 +56,7 @@ static const struct {
     {{"GLOO_SOCKET_IFNAME", RULE_DEFAULT, "{gloo_interface}", ""}, NULL},
     {{"NCCL_SOCKET_IFNAME", RULE_DEFAULT, "{nccl_interface}", ""}, NULL},
     {{"PET_LOCAL_ADDR", RULE_DEFAULT, "{node_addr}", ""}, steers_c10d},
-    {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host=1", ""}, hosts_c10d},
+    {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host={is_master}", ""}, is_on_c10d_host},
 };
 
 const struct rule *plan_builtin(size_t index)

@@ -35,6 +35,13 @@ load helpers
     assert_world_of 2
 }
 
+@test "c10d trains where rank 0's host name resolves only on that node, with two tasks there" {
+    edit_hosts n2 '/ n1$/d'
+    run srun -K -N2 -n3 --idr-torch sh -c \
+        'torchrun --rdzv-backend c10d --rdzv-endpoint $MASTER_ADDR:$MASTER_PORT worker.py'
+    assert_world_of 3
+}
+
 @test "torchrun --standalone gives each task a world of one, as without the flag" {
     run srun -K -N2 --idr-torch torchrun --standalone worker.py
     assert_results_and_silence "0/1 1" "0/1 1"
