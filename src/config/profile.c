@@ -82,27 +82,60 @@ static bool strip_last(char *text, char c)
     return true;
 }
 
-/* These load as the text that they are, but their writer most likely meant something else. */
-static void doubt_value(const char *text, const struct rule *rule, char quote, struct error *doubt)
+static bool starts_with_assignment(const char *text)
 {
-    const char *tick = quote == '\'' ? NULL : strchr(text, '`');
+    size_t name = strspn(text, TEXT_ALNUM "_");
+
+    return text_starts_with(text, "export ") || (name && text[name] == '=');
+}
+
+/* Where a shell would end an unquoted value, and go on with something else. NULL if nowhere. */
+static const char *find_second_command(const char *value, bool is_export)
+{
+    for (const char *at = value; (at = strpbrk(at, ";&" BLANKS)); at++) {
+        const char *next = at + strspn(at, ";&" BLANKS);
+        bool has_separator = strcspn(at, ";&") < (size_t)(next - at);
+        if (has_separator && text_starts_with(next, "export "))
+            return at;
+        /* Without "export" the line is in our own syntax, where a=1;b=2 is a fair value. */
+        if (is_export &&
+            (starts_with_assignment(next) || (*at == ';' && (!*next || next > at + 1))))
+            return at;
+    }
+    return NULL;
+}
+
+static const char *intended_operator(char stray)
+{
+    if (stray == '?')
+        return "?=";
+    return strchr("^+", stray) ? "^=" : "=";
+}
+
+/* These load as the text that they are, but their writer most likely meant something else. */
+static void doubt_value(const char *text, const struct rule *rule, char quote, bool is_export,
+                        struct error *doubt)
+{
     const char *comment = strstr(text, " #");
+    const char *tick = quote == '\'' ? NULL : strchr(text, '`');
+    const char *second = NULL;
 
-    if (tick && comment && comment < tick)
-        tick = NULL;
-
+    if (quote != '\'' && quote != '"')
+        second = find_second_command(text + strspn(text, BLANKS), is_export);
     if (rule->op == RULE_SET && *text && strchr("?^+:=", text[0]) && text[1] &&
         strchr(BLANKS, text[1]))
         error_format(doubt, "'=%c' makes %c part of the value; you may mean %.64s %s value", *text,
-                     *text, rule->name,
-                     *text == '?'          ? "?="
-                     : strchr("^+", *text) ? "^="
-                                           : "=");
-    else if (tick && strchr(tick + 1, '`'))
+                     *text, rule->name, intended_operator(*text));
+    else if (tick && (!comment || tick < comment) && strchr(tick + 1, '`'))
         error_format(doubt,
                      "%.40s stays text, since no command is run; use a fact such as {hostname}, or "
                      "single quotes to keep it",
                      tick);
+    else if (second && (!comment || second < comment))
+        error_format(doubt,
+                     "'%.40s' is part of the value of %.64s; give each variable a line of its own, "
+                     "or quote the value to keep it",
+                     second, rule->name);
 }
 
 /* `quote` receives the first character of the value. */
@@ -118,7 +151,8 @@ static int read_rule(char *line, struct rule *rule, char *quote, struct error *d
                          line);
     *equals = '\0';
     line = text_trim(line);
-    if (strncasecmp(line, "export", 6) == 0 && line[6] && strchr(BLANKS, line[6]))
+    bool is_export = strncasecmp(line, "export", 6) == 0 && line[6] && strchr(BLANKS, line[6]);
+    if (is_export)
         line += 6;
 
     char *name = text_trim(line);
@@ -131,7 +165,7 @@ static int read_rule(char *line, struct rule *rule, char *quote, struct error *d
         rule->op = RULE_MIRROR;
     rule->name = text_trim(name);
     *quote = equals[1 + strspn(equals + 1, BLANKS)];
-    doubt_value(equals + 1, rule, *quote, doubt);
+    doubt_value(equals + 1, rule, *quote, is_export, doubt);
     if (read_value(equals + 1, rule, *quote, err) < 0)
         return -1;
     if (rule->op == RULE_MIRROR && strcmp(rule->template, "*") != 0)

@@ -118,6 +118,31 @@ START_TEST(limits)
 }
 END_TEST
 
+/* A line, the value that it keeps, and the part that a warning names. */
+static const char *const second_commands[][3] = {
+    {"export A=1; export B=2", "1; export B=2", "'; export B=2' is part of the value of A"},
+    {"A=1 && export B=2", "1 && export B=2", "' && export B=2'"},
+    {"export A=1 B=2", "1 B=2", "' B=2'"},
+    {"export A=1;", "1;", "';'"},
+    {"export A=8.0;9.0", "8.0;9.0", NULL},
+    {"A = a=1;b=2", "a=1;b=2", NULL},
+    {"export A='1; export B=2'", "1; export B=2", NULL},
+    {"export A=1 # or B=2", "1", NULL},
+};
+
+START_TEST(a_second_command_loads_as_text_with_a_warning)
+{
+    const char *const *row = second_commands[_i];
+
+    ck_assert_int_eq(parse(row[0], strlen(row[0])), 0);
+    ck_assert_str_eq(rules.items[0].template, row[1]);
+    if (row[2])
+        assert_has(buf_text(&warnings), row[2]);
+    else
+        ck_assert_str_eq(buf_text(&warnings), "");
+}
+END_TEST
+
 START_TEST(rules_travel)
 {
     struct buf encoded = {0};
@@ -140,6 +165,7 @@ void add_profile_tests(TCase *tests)
     tcase_add_loop_test(tests, utf16, 0, 2);
     add_table_test(tests, value, values);
     add_table_test(tests, refusal, refusals);
+    add_table_test(tests, a_second_command_loads_as_text_with_a_warning, second_commands);
     tcase_add_test(tests, limits);
     tcase_add_test(tests, rules_travel);
 }
