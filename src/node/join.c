@@ -104,6 +104,22 @@ static int gather(struct join *join)
     return 0;
 }
 
+/* srun gave no ticket. With --async it exits before the step starts, and so never listens. */
+static int accept_guess(struct join *join)
+{
+    const struct settings *settings = &join->node->handoff.settings;
+
+    if (settings->check == CHECK_STRICT && settings->origins[SETTING_CHECK] > FROM_SITE)
+        return error_set(&join->err, "check=strict needs srun, which does not wait for this step; "
+                                     "drop one of check=strict and --async");
+    if (join->facts->rank == 0)
+        log_line(
+            LOG_NOTICE,
+            "srun does not wait for this step, as with --async, so the master and the port "
+            "are guessed, with no network check and no watch; add rendezvous=off to hide this");
+    return 0;
+}
+
 static int check_in(struct join *join)
 {
     struct node *node = join->node;
@@ -113,10 +129,8 @@ static int check_in(struct join *join)
 
     if (guessed && node->link_failure.text[0])
         return error_set(&join->err, "%s", node->link_failure.text);
-    if (guessed && !settings->rendezvous_off)
-        return error_set(&join->err,
-                         "srun's half of the plugin did not run; install it where srun runs and "
-                         "avoid --async, or use rendezvous=off");
+    if (guessed && !settings->rendezvous_off && accept_guess(join) < 0)
+        return -1;
     if (node->link_failure.text[0])
         log_line(LOG_NOTICE, "%.64s: the step is not watched: %s", node->name,
                  node->link_failure.text);

@@ -21,13 +21,17 @@ load helpers
     assert_no_harm
 }
 
-@test "srun's half does not run" {
+@test "where srun never listens, the nodes take the checked guess" {
     # As with --async: the nodes get the option, and no ticket.
     release_on 1.0.0 login
     host_line login "$STACK $OLD/lib/slurm/spank_idr_torch.so rendezvous=off"
-    run srun -N2 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
-    assert_once "n1: srun's half of the plugin did not run.*rendezvous=off"
-    assert_no_harm
+    run srun -N2 --ntasks-per-node=2 --idr-torch "$PROBE"
+    assert_world "n1 n1:0,1 n2:2,3"
+    assert_only "srun does not wait for this step.*guessed"
+    edit_hosts n1 '/ n1$/d'
+    run srun -K -N2 --idr-torch sleep 60
+    assert_failure
+    assert_once "the name 'n1' as the master, and no resolver knows it"
 }
 
 @test "an unknown interface" {
