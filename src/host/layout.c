@@ -25,7 +25,7 @@ static void notice_gpus(struct checkin *checkin, const struct layout *layout,
                         struct gpu_usage usage)
 {
     uint32_t gpus = layout->gpus->count;
-    /* A profile that sets LOCAL_RANK has taken the way out. */
+    /* The notice would recommend profile=bound-gpu, which this user already has. */
     bool mended = rules_assign(layout->rules, "LOCAL_RANK");
 
     for (uint32_t i = 0; !mended && i < checkin->tasks; i++) {
@@ -66,16 +66,22 @@ static void notice_launcher(struct checkin *checkin, const struct layout *layout
         checkin_notice(checkin, NOTICE_FIXED_RANK, 0, 0, program->fixed_rank);
 }
 
-static void copy_users_value(char *to, size_t size, char *const *env, const char *name)
+/* A container's hook may have set the variable since the launch. That value is not the user's. */
+static void copy_users_value(char *to, size_t size, char *const *env, const char *name,
+                             const char *launched)
 {
     const char *value = marker_users_value(env, name);
 
     text_copy(to, size, value ? value : "");
+    if (launched && strcmp(to, launched) != 0)
+        *to = '\0';
 }
 
 int layout_check_in(struct checkin *checkin, struct hostlist *nodes, const struct layout *layout,
                     const struct facts *facts, struct error *err)
 {
+    const struct launched_master *launched = layout->launched;
+
     *checkin = (struct checkin){.world_size = facts->world_size, .tasks = facts->local_world_size};
     TEXT_COPY(checkin->node, facts->node_name);
     if (hosts_expand(nodes, layout->list, err) < 0)
@@ -92,8 +98,10 @@ int layout_check_in(struct checkin *checkin, struct hostlist *nodes, const struc
     struct gpu_usage usage = gpu_choose(layout->choices, checkin->tasks, layout->gpus->count);
     if (layout->program.kind == PROGRAM_MPI)
         return 0;
-    copy_users_value(checkin->users_addr, sizeof checkin->users_addr, facts->env, "MASTER_ADDR");
-    copy_users_value(checkin->users_port, sizeof checkin->users_port, facts->env, "MASTER_PORT");
+    copy_users_value(checkin->users_addr, sizeof checkin->users_addr, facts->env, "MASTER_ADDR",
+                     launched ? launched->addr : NULL);
+    copy_users_value(checkin->users_port, sizeof checkin->users_port, facts->env, "MASTER_PORT",
+                     launched ? launched->port : NULL);
     if (!checkin->wants_order)
         checkin_notice(checkin, NOTICE_LONG_LIST, nodes->count, 0, "");
     if (layout->program.kind == PROGRAM_LAUNCHER)

@@ -9,12 +9,19 @@
 #include "program/program.h"
 #include "roster/checkin.h"
 
+/* MASTER_ADDR and MASTER_PORT as the launch brought them, before any plugin ran. "" if unset. */
+struct launched_master {
+    char addr[HOST_SIZE];
+    char port[16];
+};
+
 struct layout {
     const char *list;           /* the step's nodes, as Slurm writes them */
     uint32_t *ranks;            /* one for each task of the node */
     struct gpu_choice *choices; /* the same */
     const struct gpus *gpus;    /* the step's on this node */
     const struct rules *rules;
+    const struct launched_master *launched; /* NULL if only the task's environment is known */
     struct program program;
     uint32_t program_tasks; /* how many tasks have this same command line */
     bool tasks_defaulted;   /* nobody gave a task count */

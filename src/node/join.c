@@ -294,6 +294,7 @@ int node_join(struct node *node, struct facts *facts, const struct layout *layou
     join.layout.ranks = shared->ranks;
     join.layout.choices = shared->choices;
     join.layout.gpus = &node->gpus;
+    join.layout.launched = &node->launched;
     shared_arrive(shared, facts->local_rank, facts->rank,
                   gpu_choice_of(&facts->gpus, &node->gpus, bound));
     for (; rc == 0 && join.phase < JOINED; join.phase++) {

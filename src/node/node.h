@@ -4,6 +4,7 @@
 
 #include "config/handoff.h"
 #include "host/host.h"
+#include "host/layout.h"
 #include "node/link.h"
 #include "node/shared.h"
 
@@ -25,6 +26,7 @@ struct node {
     struct shared shared;
     int port_holder[2]; /* see ports_hand_over() */
     struct gpus gpus;   /* the step's */
+    struct launched_master launched;
     struct error failure;
     struct error link_failure; /* matters only in a step of several nodes */
 };

@@ -86,6 +86,8 @@ static void prepare(struct node *node, const struct step *step, const struct han
     look_up_own_name(node, step);
     /* Tasks see only their own GPUs, and Slurm frees this environment before they run. */
     node->gpus = gpus_read_step(step->env);
+    TEXT_COPY(node->launched.addr, env_get_or(step->env, "MASTER_ADDR", ""));
+    TEXT_COPY(node->launched.port, env_get_or(step->env, "MASTER_PORT", ""));
 }
 
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site)

@@ -152,3 +152,10 @@ slurmd_lines() { grep -h "idr-torch: .*step=$job\.0 " "$CLUSTER/log/$1.slurmd" |
     run srun -v --idr-torch true
     assert_has "idr-torch: release $release"
 }
+
+@test "a master that another plugin has set, as enroot's hook does, is replaced with no notice" {
+    sabotage n1 setenv MASTER_PORT=29500 MASTER_ADDR=n1-ib
+    run srun -N2 --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0 n2:1"
+    assert_silent
+}
