@@ -114,8 +114,8 @@ bin_PROGRAMS = idr-torch
 idr_torch_SOURCES = \
 	src/cli/cli.h \
 	src/cli/doctor/check_plugin.c \
+	src/cli/doctor/check_plugstack.c \
 	src/cli/doctor/check_site.c \
-	src/cli/doctor/check_stack.c \
 	src/cli/doctor/checks.h \
 	src/cli/doctor/doctor.c \
 	src/cli/doctor/findings.c src/cli/doctor/findings.h \

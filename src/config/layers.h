@@ -31,6 +31,7 @@ void layers_help(struct buf *out);
 /* The parts of --idr-torch=help by which the command learns what Slurm has loaded. */
 #define HELP_RELEASE "idr-torch release "
 #define HELP_PATH ", loaded from "
+#define HELP_LACKS "This Slurm lacks "
 #define HELP_SITE "This site's settings:"
 #define HELP_NO_SITE " none"
 

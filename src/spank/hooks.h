@@ -73,7 +73,11 @@ void task_prepare(spank_t spank, struct node *node);
 uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */
 const uint16_t *internals_srun_ports(void);
 uint32_t internals_kill_wait(void);
-const char *internals_proctrack(void);
+const char *internals_proctrack(void); /* "" if unknown */
+void internals_reread_options(void);   /* from the environment; this calls their callbacks */
+
+/* Appends a line for each symbol that this Slurm lacks, with what is lost without it. */
+void internals_write_missing(struct buf *out);
 
 /* copies.c: this file's path, and whether a copy at another path was loaded before it. */
 const char *copies_own_path(void);

@@ -6,6 +6,7 @@
 #include <slurm/slurm.h>
 
 #include "spank/hooks.h"
+#include "util/text.h"
 
 #define DEFAULT_KILL_WAIT 30U
 
@@ -18,6 +19,7 @@ struct mpir_process {
 extern struct mpir_process *MPIR_proctable __attribute__((weak));
 extern int MPIR_proctable_size __attribute__((weak));
 extern uint16_t *slurm_get_srun_port_range(void) __attribute__((weak));
+extern int spank_process_env_options(void) __attribute__((weak));
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
 const uint16_t *internals_srun_ports(void)
@@ -35,6 +37,34 @@ uint32_t internals_kill_wait(void)
 const char *internals_proctrack(void)
 {
     return &slurm_conf && slurm_conf.proctrack_type ? slurm_conf.proctrack_type : "";
+}
+
+void internals_reread_options(void)
+{
+    if (spank_process_env_options)
+        spank_process_env_options();
+}
+
+void internals_write_missing(struct buf *out)
+{
+    const struct {
+        bool is_there;
+        const char *name;
+        const char *loss;
+    } symbols[] = {
+        {&MPIR_proctable && &MPIR_proctable_size, "MPIR_proctable",
+         "a node without the plugin is noticed only at timeout="},
+        {slurm_get_srun_port_range != NULL, "slurm_get_srun_port_range",
+         "srun listens outside SrunPortRange, where a firewall may block it"},
+        {spank_process_env_options != NULL, "spank_process_env_options",
+         OPTIONS_VARIABLE " cannot stand for the flag"},
+        {&slurm_conf != NULL, "slurm_conf",
+         "watch takes KillWait as 30 s, and may pass a signal on that the program has had already"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(symbols); i++)
+        if (!symbols[i].is_there)
+            buf_printf(out, HELP_LACKS "%s, so %s\n", symbols[i].name, symbols[i].loss);
 }
 
 #define CHUNK 512

@@ -21,8 +21,6 @@
 
 #define VALUE_SIZE (SETTINGS_TEXT_MAX + 2) /* one over the limit, to be refused later */
 
-extern int spank_process_env_options(void) __attribute__((weak));
-
 static char last[VALUE_SIZE];
 static char inherited[VALUE_SIZE];
 static bool has_last;
@@ -149,12 +147,12 @@ int option_send_to_nodes(const char *value, struct error *err)
     static char *only_ours[] = {entry, NULL};
     char **all = environ;
 
-    if (spank_process_env_options && (!has_last || strcmp(last, value) != 0)) {
+    if (!has_last || strcmp(last, value) != 0) {
         /* It would also reset the other plugins' options, if it saw their variables. */
         snprintf(entry, sizeof entry, TO_JOB "=%s", value);
         replacing = true;
         environ = only_ours;
-        spank_process_env_options();
+        internals_reread_options();
         environ = all;
         replacing = false;
     }
@@ -173,9 +171,9 @@ void option_send_to_job(spank_t spank, const struct settings *user)
         setenv(OPTIONS_COPY, environment, 1);
     if (!has_last)
         return;
-    buf_puts(&value, user->off                                ? "off"
-                     : user->origins[SETTING_OFF] >= FROM_JOB ? "off,on,"
-                                                              : "on,");
+    if (user->origins[SETTING_OFF] >= FROM_JOB && !user->off)
+        buf_puts(&value, "off,");
+    buf_puts(&value, user->off ? "off" : "on,");
     if (!user->off)
         layers_write(&value, user, FROM_JOB, FROM_COMMAND);
     if (!value.failed)

@@ -163,3 +163,13 @@ print(report["errors"], report["warnings"], *sorted({f["hosts"] for f in report[
     done
     diagnose 0 $'  optional\t'"$PLUGIN quiet"$'\r'
 }
+
+@test "a weak symbol that this Slurm lacks is named, with what is lost" {
+    # The plugin asks for the symbol by another name, which no Slurm has.
+    LC_ALL=C sed 's/\x00slurm_get_srun_port_range\x00/\x00slurm_get_srun_port_rangX\x00/' "$PLUGIN" >spank_idr_torch.so
+    PLUGIN=$PWD/spank_idr_torch.so plugstack
+    run user idr-torch doctor
+    assert_success
+    assert_has "warning: this Slurm lacks slurm_get_srun_port_range, so srun listens outside SrunPortRange"
+    assert_has "0 errors, 1 warning"
+}

@@ -15,7 +15,7 @@ struct doctor {
 };
 
 /* The plugin's line and file. `plugstack` is a file to check in place of Slurm's own, or NULL. */
-void check_stack(struct doctor *doctor, const char *plugstack);
+void check_plugstack(struct doctor *doctor, const char *plugstack);
 
 /* Whether the file loads, and is for this Slurm. `place` names its line. */
 void check_plugin(struct doctor *doctor, const char *place, const char *name);

@@ -112,7 +112,7 @@ int command_doctor(int argc, char **argv)
     } else if (given[FOLD]) {
         read_input(&doctor.findings);
     } else {
-        check_stack(&doctor, given[PLUGSTACK]);
+        check_plugstack(&doctor, given[PLUGSTACK]);
         check_site_profiles(&doctor);
         check_network(&doctor);
     }

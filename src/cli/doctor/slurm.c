@@ -1,5 +1,6 @@
 #include "cli/doctor/slurm.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,6 +38,10 @@ void slurm_read_config(struct slurm_config *config, char *output)
             TEXT_COPY(config->plugin_dirs, value);
         else if (strcmp(key, "SrunPortRange") == 0)
             config->srun_ports = slurm_read_range(value);
+        else if (strcmp(key, "KillOnBadExit") == 0)
+            config->kills_on_bad_exit = *value != '0' && strcasecmp(value, "no") != 0;
+        else if (strcmp(key, "WaitTime") == 0)
+            config->has_wait_time = *value != '0';
         else if (strcmp(key, "MpiParams") == 0 && ports)
             config->mpi_ports = slurm_read_range(ports + strlen("ports="));
     }
@@ -63,6 +68,10 @@ void slurm_read_help(struct slurm_srun *srun, char *output)
             TEXT_COPY(srun->plugin, path + strlen(HELP_PATH));
         else if (text_starts_with(line, HELP_SITE) && strcmp(line, HELP_SITE HELP_NO_SITE) != 0)
             TEXT_COPY(srun->settings, line + strlen(HELP_SITE));
+        size_t len = strlen(srun->lacks);
+        if (text_starts_with(line, HELP_LACKS))
+            snprintf(srun->lacks + len, sizeof srun->lacks - len, "%s\n",
+                     line + strlen(HELP_LACKS));
         /* 1.0.0 refuses the word, and so shows that it is there. */
         if (srun->plugin[0] || text_starts_with(line, MESSAGE_PREFIX))
             srun->answer = SRUN_HAS_FLAG;

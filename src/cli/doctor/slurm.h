@@ -25,6 +25,8 @@ struct slurm_config {
     char plugin_dirs[PATH_MAX];
     struct port_range srun_ports;
     struct port_range mpi_ports;
+    bool kills_on_bad_exit;
+    bool has_wait_time;
 };
 
 void slurm_ask_config(struct slurm_config *config);
@@ -34,6 +36,7 @@ struct slurm_srun {
     enum { SRUN_ABSENT, SRUN_TIMED_OUT, SRUN_LACKS_FLAG, SRUN_HAS_FLAG } answer;
     char plugin[PATH_MAX];            /* "" from 1.0.0 */
     char settings[SETTINGS_TEXT_MAX]; /* of the site's line */
+    char lacks[2 * KIB];              /* a line for each weak symbol that this Slurm lacks */
     struct error complaint;           /* its first line, where it lacks the flag */
 };
 

@@ -99,6 +99,10 @@ static void check_slurms_own(struct doctor *doctor)
     if (conf || *path == '/')
         check_file(doctor, path);
     slurm_ask_srun(&srun);
+    for (char *rest = srun.lacks; rest && *rest;)
+        findings_add(findings, LEVEL_WARNING,
+                     "this Slurm lacks %s; look for a release of the plugin that knows this Slurm",
+                     strsep(&rest, "\n"));
     if (srun.answer == SRUN_LACKS_FLAG)
         findings_add(findings, LEVEL_ERROR,
                      "srun does not offer --idr-torch here (%s); see the other findings, or add "
@@ -122,7 +126,7 @@ static void check_slurms_own(struct doctor *doctor)
     }
 }
 
-void check_stack(struct doctor *doctor, const char *plugstack)
+void check_plugstack(struct doctor *doctor, const char *plugstack)
 {
     slurm_ask_config(&doctor->config);
     if (!doctor->config.known)
@@ -130,6 +134,14 @@ void check_stack(struct doctor *doctor, const char *plugstack)
                      "'scontrol show config' gave no answer, so "
                      "PlugStackConfig, PluginDir and Slurm's port ranges were not seen; see that "
                      "slurmctld runs");
+    if (doctor->config.kills_on_bad_exit)
+        findings_add(&doctor->findings, LEVEL_WARNING,
+                     "KillOnBadExit=1 ends a step at its first failure, which cuts watch's grace= "
+                     "short; users can add -K0 to srun");
+    if (doctor->config.has_wait_time)
+        findings_add(&doctor->findings, LEVEL_WARNING,
+                     "WaitTime ends a step soon after its first task, which cuts watch's grace= "
+                     "short; users can add --wait=0 to srun");
     if (!plugstack) {
         check_slurms_own(doctor);
         return;
