@@ -170,6 +170,6 @@ print(report["errors"], report["warnings"], *sorted({f["hosts"] for f in report[
     PLUGIN=$PWD/spank_idr_torch.so plugstack
     run user idr-torch doctor
     assert_success
-    assert_has "warning: this Slurm lacks slurm_get_srun_port_range, so srun listens outside SrunPortRange"
+    assert_has "warning: this Slurm lacks slurm_get_srun_port_rangX, so srun listens outside SrunPortRange"
     assert_has "0 errors, 1 warning"
 }

@@ -13,7 +13,7 @@ cut_ib0() {
 }
 
 # reject ADDRESS: nothing reaches that address of n1, and the sender learns it at once.
-reject() { block n1 "ip daddr $1 tcp dport != 6818 tcp flags syn reject with tcp reset"; }
+reject() { block n1 "ip daddr $1 tcp dport != 6818 tcp flags == syn reject with tcp reset"; }
 
 add_address() {
     on "$1" ip address add "$3" dev "$2"
