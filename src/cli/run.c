@@ -34,10 +34,7 @@ static int read_settings(struct settings *settings, int count, char **words, str
             profile_dirs_suggest(environ, words[i], err);
         return -1;
     }
-    if (settings->watch || settings->check == CHECK_STRICT)
-        return error_set(err, "'%s' needs the plugin; use srun --idr-torch",
-                         settings->watch ? "watch" : "check=strict");
-    return 0;
+    return layers_refuse_connection(settings, "needs the plugin; use srun --idr-torch", err);
 }
 
 static int run(struct launch *launch, int settings, char **words, struct error *err)

@@ -1,4 +1,5 @@
-/* The variable is "HASH FLAGS", then one text for each layer, with unit separators between. */
+/* The variable is "HASH FLAGS ATTEMPT", then one text for each layer, with unit separators between.
+ */
 #include "config/handoff.h"
 
 #include <stdio.h>
@@ -8,6 +9,7 @@
 
 #define SEPARATOR "\x1f"
 #define TASKS_DEFAULTED 'd'
+#define LEFT_NODES_OUT 'x'
 
 void handoff_write_option(struct buf *out, const struct settings *settings)
 {
@@ -31,8 +33,9 @@ void handoff_write_option(struct buf *out, const struct settings *settings)
 
 void handoff_write(struct buf *out, const struct handoff *handoff, const char *option)
 {
-    buf_printf(out, "%u %c", text_hash(option, strlen(option)),
-               handoff->tasks_defaulted ? TASKS_DEFAULTED : '-');
+    buf_printf(out, "%u %c%c %u", text_hash(option, strlen(option)),
+               handoff->tasks_defaulted ? TASKS_DEFAULTED : '-',
+               handoff->left_nodes_out ? LEFT_NODES_OUT : '-', handoff->attempt);
     for (enum origin origin = FROM_SITE; origin < ORIGIN_COUNT; origin++) {
         buf_puts(out, SEPARATOR);
         layers_write(out, &handoff->settings, origin, origin);
@@ -56,7 +59,12 @@ static int read_layers(struct handoff *handoff, struct settings *site, const cha
     buf_puts(&copy, text);
     int rc = buf_check(&copy, err);
     char *rest = copy.data;
-    handoff->tasks_defaulted = rc == 0 && strchr(strsep(&rest, SEPARATOR), TASKS_DEFAULTED);
+    if (rc == 0) {
+        const char *head = strsep(&rest, SEPARATOR);
+        handoff->tasks_defaulted = strchr(head, TASKS_DEFAULTED);
+        handoff->left_nodes_out = strchr(head, LEFT_NODES_OUT);
+        text_to_u32(strrchr(head, ' ') + 1, 0, RESTARTS_MAX, &handoff->attempt);
+    }
     for (enum origin origin = FROM_SITE; rc == 0 && rest && origin < ORIGIN_COUNT; origin++)
         rc = layers_add_known(origin == FROM_SITE ? site : &handoff->settings,
                               strsep(&rest, SEPARATOR), origin, err);

@@ -14,6 +14,8 @@
 struct handoff {
     struct settings settings; /* merged */
     bool from_srun;           /* false where srun has 1.0.0, which sends no variable */
+    uint32_t attempt;         /* under restarts=, from 0 */
+    bool left_nodes_out;      /* this attempt avoids some of the job's nodes */
     bool tasks_defaulted;     /* nobody gave a task count */
 };
 

@@ -119,23 +119,53 @@ static int check_limits(const struct settings *user, const struct settings *site
     return 0;
 }
 
-/* What needs a connection is refused where the user asked for it, and dropped where the site did.
- */
-static int check_rendezvous(struct settings *s, struct error *err)
+/* The user's setting that asks for watch, by name or because it needs it; or SETTING_COUNT. */
+static enum setting_id reason_to_watch(const struct settings *s)
 {
-    bool watch = s->watch && s->origins[SETTING_WATCH] > FROM_SITE;
-    bool strict = s->check == CHECK_STRICT && s->origins[SETTING_CHECK] > FROM_SITE;
+    if (s->origins[SETTING_WATCH] > FROM_SITE)
+        return s->watch ? SETTING_WATCH : SETTING_COUNT;
+    if (s->restarts)
+        return SETTING_RESTARTS;
+    if (s->progress[0])
+        return SETTING_PROGRESS;
+    return s->report[0] ? SETTING_REPORT : SETTING_COUNT;
+}
 
-    if (!s->rendezvous_off)
+int layers_refuse_connection(const struct settings *s, const char *problem, struct error *err)
+{
+    enum setting_id id = reason_to_watch(s);
+    struct buf word = {0};
+
+    if (id == SETTING_COUNT && s->check == CHECK_STRICT && s->origins[SETTING_CHECK] > FROM_SITE)
+        id = SETTING_CHECK;
+    if (id == SETTING_COUNT)
         return 0;
-    if (watch || strict)
-        return error_set(err,
-                         "'%s' needs a connection to srun, which rendezvous=off (%s) forbids; "
-                         "drop one of them",
-                         watch ? "watch" : "check=strict",
-                         origin_names[s->origins[SETTING_RENDEZVOUS]]);
-    s->watch = false;
-    s->check = CHECK_OFF;
+    settings_write_one(&word, s, id);
+    error_format(err, "'%.80s' %s", buf_text(&word), problem);
+    buf_free(&word);
+    return -1;
+}
+
+/* Under rendezvous=off, a user's setting that needs a connection is refused, and a site's dropped.
+ */
+static int settle_connection(struct settings *s, struct error *err)
+{
+    enum setting_id reason = reason_to_watch(s);
+    struct error problem;
+
+    if (s->rendezvous_off) {
+        error_format(
+            &problem,
+            "needs a connection to srun, which rendezvous=off (%s) forbids; drop one of them",
+            origin_names[s->origins[SETTING_RENDEZVOUS]]);
+        if (layers_refuse_connection(s, problem.text, err) < 0)
+            return -1;
+        s->watch = false;
+        s->check = CHECK_OFF;
+    } else if (reason != SETTING_COUNT) {
+        s->watch = true;
+        s->origins[SETTING_WATCH] = s->origins[reason];
+    }
     return 0;
 }
 
@@ -160,7 +190,7 @@ int layers_merge(struct settings *user, const struct settings *site, struct erro
         if (!settings_add_profile(&merged, user->profiles[i].name, user->profiles[i].origin))
             rc = error_set(err, "'profile=%.80s' makes more than %u with the site's; use fewer",
                            user->profiles[i].name, PROFILES_MAX);
-    if (rc < 0 || check_rendezvous(&merged, err) < 0)
+    if (rc < 0 || settle_connection(&merged, err) < 0)
         return -1;
     *user = merged;
     return 0;

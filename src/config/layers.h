@@ -18,6 +18,10 @@ int layers_add_known(struct settings *settings, const char *text, enum origin or
 /* Completes the user's settings with the site's. Fails where the user passes a site limit. */
 int layers_merge(struct settings *user, const struct settings *site, struct error *err);
 
+/* Fails with "'SETTING' PROBLEM" if one of the user's settings needs a connection to srun. */
+int layers_refuse_connection(const struct settings *settings, const char *problem,
+                             struct error *err);
+
 /* Appends, for layers_add(), the settings whose origin is from `low` to `high`. */
 void layers_write(struct buf *out, const struct settings *settings, enum origin low,
                   enum origin high);

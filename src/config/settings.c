@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "plan/template.h"
 #include "util/subnet.h"
 #include "util/text.h"
 
@@ -115,15 +116,47 @@ static bool read_stall_limit(struct settings *s, char *value)
     return text_to_u32(value, 0, TIMEOUT_MAX, &s->stall_limit);
 }
 
+static bool is_plain_text(const char *text, size_t size)
+{
+    for (const char *at = text; *at; at++)
+        if (text_is_control(at))
+            return false;
+    return *text && strlen(text) < size;
+}
+
+static bool read_progress(struct settings *s, char *value)
+{
+    TEXT_COPY(s->progress, value);
+    return is_plain_text(value, sizeof s->progress);
+}
+
+static bool read_restarts(struct settings *s, char *value)
+{
+    return text_to_u32(value, 0, RESTARTS_MAX, &s->restarts);
+}
+
+static bool read_report(struct settings *s, const char *value, enum origin origin)
+{
+    struct error unused;
+
+    if (!is_plain_text(value, REPORT_PATH_SIZE) || template_check(value, &unused) < 0)
+        return false;
+    for (size_t i = 0; facts_describe(i); i++) {
+        const char *fact = facts_describe(i)->name;
+        if (template_uses(value, fact) && !text_is_one_of(fact, "job_id user"))
+            return false;
+    }
+    text_copy(origin == FROM_SITE ? s->site_report : s->report, REPORT_PATH_SIZE, value);
+    /* Every user's srun opens the site's file, each from a working folder of its own. */
+    return origin != FROM_SITE || *value == '/';
+}
+
 static bool is_profile(const char *name, enum origin origin)
 {
     if (!strchr(name, '/'))
         return name[0] != '.' && strlen(name) < PROFILE_NAME_SIZE &&
                text_made_of(name, NAME_CHARACTERS);
-    for (const char *at = name; *at; at++)
-        if (text_is_control(at))
-            return false;
-    return origin != FROM_SITE && strlen(name) < PROFILE_PATH_SIZE;
+    return origin != FROM_SITE && is_plain_text(name, PROFILE_PATH_SIZE);
 }
 
 bool settings_add_profile(struct settings *settings, const char *name, enum origin origin)
@@ -216,6 +249,21 @@ static const struct setting {
                               RELEASE_1_1_0},
                              read_stall_limit,
                              SECONDS},
+    [SETTING_PROGRESS] = {{"progress", "progress=TEXT",
+                           "watch: only lines that contain TEXT count as progress", false,
+                           RELEASE_1_2_0},
+                          read_progress,
+                          "1 to 128 bytes, and no blank or comma"},
+    [SETTING_REPORT] =
+        {{"report", "report=FILE", "watch: append a line of JSON when the step ends", true,
+          RELEASE_1_2_0},
+         NULL,
+         "a path of up to 1024 bytes, absolute for a site, with no braces but {job_id} and {user}"},
+    [SETTING_RESTARTS] = {{"restarts", "restarts=N",
+                           "watch: start the step again after a failure, at most N times", false,
+                           RELEASE_1_2_0},
+                          read_restarts,
+                          "N from 0 to 1000"},
 };
 
 const struct setting_info *settings_describe(size_t index)
@@ -265,17 +313,16 @@ static int refuse(const char *word, const char *cause, enum origin origin, struc
 /* Of two settings that answer one question, the later layer's drops the other. */
 static void drop_rival(struct settings *s, enum setting_id id, enum origin origin)
 {
-    enum setting_id rival = id == SETTING_VERBOSE ? SETTING_QUIET
-                            : id == SETTING_QUIET ? SETTING_VERBOSE
-                            : id == SETTING_PORTS ? SETTING_PORT
-                                                  : SETTING_COUNT;
-
-    if (rival == SETTING_COUNT || s->origins[rival] >= origin)
-        return;
-    s->origins[rival] = FROM_DEFAULT;
-    s->verbose &= rival != SETTING_VERBOSE;
-    s->quiet &= rival != SETTING_QUIET;
-    s->port = rival == SETTING_PORT ? 0 : s->port;
+    if (id == SETTING_VERBOSE && s->origins[SETTING_QUIET] < origin) {
+        s->origins[SETTING_QUIET] = FROM_DEFAULT;
+        s->quiet = false;
+    } else if (id == SETTING_QUIET && s->origins[SETTING_VERBOSE] < origin) {
+        s->origins[SETTING_VERBOSE] = FROM_DEFAULT;
+        s->verbose = false;
+    } else if (id == SETTING_PORTS && s->origins[SETTING_PORT] < origin) {
+        s->origins[SETTING_PORT] = FROM_DEFAULT;
+        s->port = 0;
+    }
 }
 
 static bool read_value(struct settings *s, enum setting_id id, char *value, enum origin origin)
@@ -286,6 +333,8 @@ static bool read_value(struct settings *s, enum setting_id id, char *value, enum
         value = on;
     if (id == SETTING_PROFILE)
         return value && settings_add_profile(s, value, origin);
+    if (id == SETTING_REPORT)
+        return value && read_report(s, value, origin);
     return !table[id].read || (value && table[id].read(s, value));
 }
 
@@ -327,11 +376,14 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
         [SETTING_RENDEZVOUS] = s->rendezvous_off ? "off" : "on",
         [SETTING_CHECK] = check_modes[s->check],
         [SETTING_WATCH] = s->watch ? NULL : "off",
+        [SETTING_PROGRESS] = s->progress,
+        [SETTING_REPORT] = s->report[0] ? s->report : s->site_report,
     };
     const uint32_t *const numbers[SETTING_COUNT] = {
-        [SETTING_PORT] = &s->port,       [SETTING_PORTS] = &s->port_low,
-        [SETTING_TIMEOUT] = &s->timeout, [SETTING_GRACE] = &s->grace,
-        [SETTING_STALL] = &s->stall,     [SETTING_STALL_LIMIT] = &s->stall_limit,
+        [SETTING_PORT] = &s->port,         [SETTING_PORTS] = &s->port_low,
+        [SETTING_TIMEOUT] = &s->timeout,   [SETTING_GRACE] = &s->grace,
+        [SETTING_STALL] = &s->stall,       [SETTING_STALL_LIMIT] = &s->stall_limit,
+        [SETTING_RESTARTS] = &s->restarts,
     };
 
     buf_puts(out, table[id].info.name);

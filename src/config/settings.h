@@ -31,6 +31,9 @@ enum setting_id {
     SETTING_GRACE,
     SETTING_STALL,
     SETTING_STALL_LIMIT,
+    SETTING_PROGRESS,
+    SETTING_REPORT,
+    SETTING_RESTARTS,
     SETTING_COUNT
 };
 
@@ -60,6 +63,10 @@ struct settings {
     uint32_t grace;
     uint32_t stall;       /* 0: never */
     uint32_t stall_limit; /* 0: never */
+    uint32_t restarts;
+    char progress[PROGRESS_SIZE];
+    char report[REPORT_PATH_SIZE];
+    char site_report[REPORT_PATH_SIZE]; /* a user's report= does not replace the site's */
     char addr[HOST_SIZE];
     char interface[INTERFACE_SETTING_SIZE];
     unsigned profile_count;

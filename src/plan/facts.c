@@ -183,6 +183,9 @@ static const struct fact table[] = {
     {{"array_job_id", RELEASE_1_1_0, "the id of the job array"}, write_array_job, 0},
     {{"array_task_id", RELEASE_1_1_0, "this job's index in its array"}, write_array_task, 0},
     {{"restart_count", RELEASE_1_1_0, "how often the job was requeued"}, write_restarts, 0},
+    {{"attempt", RELEASE_1_2_0, "how often restarts= has started the step again"},
+     write_number,
+     AT(attempt)},
 };
 
 const struct fact_info *facts_describe(size_t index)

@@ -30,6 +30,16 @@ static bool is_on_c10d_host(const struct facts *facts)
     return steers_c10d(facts) && facts->world.num_nodes && facts->world.node_rank == 0;
 }
 
+static bool has_restarts(const struct facts *facts)
+{
+    return facts->has_restarts;
+}
+
+static bool needs_prompt_output(const struct facts *facts)
+{
+    return facts->needs_prompt_output;
+}
+
 static const struct {
     struct rule rule;
     bool (*applies)(const struct facts *facts); /* NULL: always */
@@ -57,6 +67,8 @@ static const struct {
     {{"NCCL_SOCKET_IFNAME", RULE_DEFAULT, "{nccl_interface}", ""}, NULL},
     {{"PET_LOCAL_ADDR", RULE_DEFAULT, "{node_addr}", ""}, steers_c10d},
     {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host={is_master}", ""}, is_on_c10d_host},
+    {{"IDR_TORCH_ATTEMPT", RULE_SET, "{attempt}", ""}, has_restarts},
+    {{"PYTHONUNBUFFERED", RULE_DEFAULT, "1", ""}, needs_prompt_output},
 };
 
 const struct rule *plan_builtin(size_t index)
@@ -323,9 +335,11 @@ static int follow_gpus(struct plan *plan, const struct facts *given, const struc
         facts.gpus = gpus_read(env, &given->gpus);
         gpus_get_id(id, sizeof id, &given->gpus, given->gpu_position);
         int kept = gpus_find(&facts.gpus, id);
-        facts.gpu_position = kept >= 0          ? (uint32_t)kept
-                             : facts.gpus.count ? facts.local_rank % facts.gpus.count
-                                                : 0;
+        facts.gpu_position = 0;
+        if (kept >= 0)
+            facts.gpu_position = (uint32_t)kept;
+        else if (facts.gpus.count)
+            facts.gpu_position = facts.local_rank % facts.gpus.count;
         plan_free(plan);
         rc = make(plan, given, &facts, rules, scope, err);
     }

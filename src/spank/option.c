@@ -84,7 +84,7 @@ static int on_option(int id, const char *value, int remote)
 
 void option_register(spank_t spank, struct site site)
 {
-    static char help[640];
+    static char help[768];
     struct spank_option spec = {"idr-torch", "[SETTINGS]", help, 2, 0, on_option};
     struct buf text = {0};
 

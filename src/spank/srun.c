@@ -72,7 +72,8 @@ static void export(const char *name, const struct buf *value)
 
 static void hand_off(bool tasks_defaulted)
 {
-    const struct handoff handoff = {request.settings, true, tasks_defaulted};
+    const struct handoff handoff = {
+        .settings = request.settings, .from_srun = true, .tasks_defaulted = tasks_defaulted};
     struct buf text = {0};
     struct error err;
 

@@ -1,4 +1,4 @@
-/* The sizes past which input is refused. The README states them. */
+/* The sizes past which input is refused. The manual states them. */
 #ifndef IDR_UTIL_LIMITS_H
 #define IDR_UTIL_LIMITS_H
 
@@ -12,6 +12,7 @@
 #define NODE_NAMES_MAX (16 * KIB * KIB) /* all names of a list together */
 #define SETTINGS_TEXT_MAX (4 * KIB)
 #define TIMEOUT_MAX 604800U
+#define RESTARTS_MAX 1000U
 #define PROFILES_MAX 16U
 #define PROFILE_BYTES_MAX (64 * KIB) /* one file, and the rules of all files together */
 #define PROFILE_LINE_MAX (4 * KIB)
@@ -27,6 +28,8 @@
 #define GPU_IDS_SIZE 4096
 #define PROFILE_NAME_SIZE 65
 #define PROFILE_PATH_SIZE 513
+#define PROGRESS_SIZE 129
+#define REPORT_PATH_SIZE 1025
 #define VARIABLE_NAME_SIZE 129
 
 /* "NAME=value" and its NUL must be smaller than this, or Slurm drops it silently. */

@@ -67,6 +67,9 @@ static const char *const refusals[][2] = {
     {"interface=ib0+", "between alternatives"},
     {"check=yes", "on, strict or off"},
     {"watch=1", "=off"},
+    {"restarts=1001", "N from 0 to 1000"},
+    {"progress=", "1 to 128 bytes"},
+    {"report=log.{rank}", "no braces but {job_id} and {user}"},
     {"\xc2\x9bJ\x9b", "'?J?' is not a setting"},
     {"\x1b[2J", "'?[2J' is not a setting"},
 };
@@ -159,6 +162,12 @@ static const char *const layerings[][5] = {
     {"watch", "timeout=5", "", "off,on,watch=off", "watch=off (command line)"},
     {"", "profile=a", "port=3000", "ports=3000-3003,profile=./b",
      "profile=a (IDR_TORCH_OPTIONS), ports=3000-3003 (command line), profile=./b (command line)"},
+    {"watch=off report=/site/{user}", "", "restarts=3", "report=mine.{job_id},progress=loss=",
+     "watch (sbatch or salloc), restarts=3 (sbatch or salloc), progress=loss= (command line), "
+     "report=mine.{job_id} (command line)"},
+    {"", "", "watch=off", "progress=it/s",
+     "watch=off (sbatch or salloc), progress=it/s (command line)"},
+    {"report=/site/log", "", "", "", "report=/site/log (plugstack.conf)"},
     {"", "", "", "Interface = ib* + AUTO, CHECK=Strict",
      "interface=ib*+AUTO (command line), check=strict (command line)"},
 };
