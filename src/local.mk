@@ -5,6 +5,8 @@ libidr_a_SOURCES = \
 	src/util/env.c src/util/env.h \
 	src/util/error.c src/util/error.h \
 	src/util/file.c src/util/file.h \
+	src/util/futex.c src/util/futex.h \
+	src/util/json.c src/util/json.h \
 	src/util/limits.h \
 	src/util/log.c src/util/log.h \
 	src/util/normalize.c src/util/normalize.h \
@@ -36,6 +38,7 @@ libidr_a_SOURCES = \
 	src/job/fold.c src/job/fold.h \
 	src/job/hostlist.c src/job/hostlist.h \
 	src/job/slurm_env.c src/job/slurm_env.h \
+	src/job/srun_words.c src/job/srun_words.h \
 	src/job/task_count.c src/job/task_count.h \
 	src/program/command.c src/program/command.h \
 	src/program/program.c src/program/program.h \
@@ -48,6 +51,7 @@ libidr_a_SOURCES = \
 	src/host/host.c src/host/host.h \
 	src/host/layout.c src/host/layout.h \
 	src/host/local.c src/host/local.h \
+	src/proto/attempt.c src/proto/attempt.h \
 	src/proto/capability.c src/proto/capability.h \
 	src/proto/check.c src/proto/check.h \
 	src/proto/fields.c src/proto/fields.h \
@@ -72,18 +76,37 @@ libidr_a_SOURCES = \
 	src/node/node.c src/node/node.h \
 	src/node/round.h \
 	src/node/shared.c src/node/shared.h \
-	src/watch/cause.c src/watch/cause.h \
-	src/watch/channel.c src/watch/channel.h \
-	src/watch/groups.c src/watch/groups.h \
-	src/watch/memory.c src/watch/memory.h \
-	src/watch/monitor.c src/watch/monitor.h \
-	src/watch/relay.c src/watch/relay.h \
-	src/watch/sampler.c src/watch/sampler.h \
-	src/watch/stack.c src/watch/stack.h \
-	src/watch/stall.c src/watch/stall.h \
-	src/watch/supervisor.c src/watch/supervisor.h \
-	src/watch/tree.c src/watch/tree.h \
-	src/watch/verdict.c src/watch/verdict.h
+	src/watch/step/conclusion.c src/watch/step/conclusion.h \
+	src/watch/step/liveness.c src/watch/step/liveness.h \
+	src/watch/step/monitor.c src/watch/step/monitor.h \
+	src/watch/step/report_file.c src/watch/step/report_file.h \
+	src/watch/step/stall.c src/watch/step/stall.h \
+	src/watch/task/board.c src/watch/task/board.h \
+	src/watch/task/inspect.c src/watch/task/inspect.h \
+	src/watch/task/memory.c src/watch/task/memory.h \
+	src/watch/task/relay.c src/watch/task/relay.h \
+	src/watch/task/reports.c src/watch/task/reports.h \
+	src/watch/task/signals.c src/watch/task/signals.h \
+	src/watch/task/stack.c src/watch/task/stack.h \
+	src/watch/task/supervisor.c src/watch/task/supervisor.h \
+	src/watch/task/survey.c src/watch/task/survey.h \
+	src/watch/task/tail.c src/watch/task/tail.h \
+	src/watch/task/tree.c src/watch/task/tree.h \
+	src/watch/task/usage.c src/watch/task/usage.h \
+	src/watch/task/watcher.c src/watch/task/watcher.h \
+	src/watch/task/workers.c src/watch/task/workers.h \
+	src/watch/verdict/blame.c src/watch/verdict/blame.h \
+	src/watch/verdict/cause.c src/watch/verdict/cause.h \
+	src/watch/verdict/errors.c src/watch/verdict/errors.h \
+	src/watch/verdict/evidence.c src/watch/verdict/evidence.h \
+	src/watch/verdict/groups.c src/watch/verdict/groups.h \
+	src/watch/verdict/history.c src/watch/verdict/history.h \
+	src/watch/verdict/lines.c src/watch/verdict/lines.h \
+	src/watch/verdict/messages.c src/watch/verdict/messages.h \
+	src/watch/verdict/record.c src/watch/verdict/record.h \
+	src/watch/verdict/roles.c src/watch/verdict/roles.h \
+	src/watch/verdict/verdict.c src/watch/verdict/verdict.h \
+	src/watch/verdict/words.c src/watch/verdict/words.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -102,7 +125,8 @@ spank_idr_torch_so_SOURCES = \
 	src/spank/request.c \
 	src/spank/srun.c \
 	src/spank/stepd.c \
-	src/spank/task.c
+	src/spank/task.c \
+	src/spank/watch.c
 spank_idr_torch_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 spank_idr_torch_so_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/src/spank/exports.map

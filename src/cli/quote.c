@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "util/json.h"
 #include "util/text.h"
 
 void quote_for_terminal(const char *text, int width)
@@ -39,18 +40,9 @@ void quote_for_shell(const char *text)
 
 void quote_for_json(const char *text)
 {
-    if (!text) {
-        fputs("null", stdout);
-        return;
-    }
-    putchar('"');
-    while (*text) {
-        size_t length = text_char_length(text);
-        if (!length || text_is_control(text))
-            printf("\\u%04x", length ? (unsigned char)text[length - 1] : 0xfffdU);
-        else
-            printf("%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", (int)length, text);
-        text += length ? length : 1;
-    }
-    putchar('"');
+    struct buf json = {0};
+
+    json_add_text(&json, text);
+    fputs(buf_text(&json), stdout);
+    buf_free(&json);
 }

@@ -15,8 +15,7 @@
 #include "util/env.h"
 #include "util/process.h"
 #include "util/text.h"
-#include "watch/stack.h"
-#include "watch/tree.h"
+#include "watch/task/inspect.h"
 
 #define LISTPIDS_MS 20000
 
@@ -30,19 +29,20 @@ static void read_number(const struct worker *worker, const char *name, uint32_t 
 
 static void print_task(pid_t pid, uint32_t step, uint32_t rank)
 {
-    struct worker workers[WORKERS_MAX];
-    struct stack stack = {0};
-    char place[PLACE_SIZE];
+    static struct inspection found;
+    struct tree all = tree_read_node();
+    struct tree tree = tree_below(&all, pid);
 
-    for (size_t i = 0, count = tree_find_workers(workers, WORKERS_MAX, pid, rank); i < count; i++) {
-        struct worker *worker = &workers[i];
+    inspect_task(&found, &tree, rank, environ);
+    for (size_t i = 0; i < found.workers.count; i++) {
+        struct worker *worker = &found.workers.items[i];
+        const struct stack stack = found.stacks[i];
+        const char *place = found.places[i].place;
         /* scontrol counts ranks within one heterogeneous component. */
         if (!worker->world_size) {
             read_number(worker, "SLURM_PROCID", &worker->rank);
             read_number(worker, "SLURM_STEP_NUM_TASKS", &worker->world_size);
         }
-        stack_read(&stack, worker->pid, environ);
-        stack_place(place, &stack, worker->pid);
         printf("rank %u %u %u %d %s %s\n", step, worker->rank, worker->world_size, stack.status,
                env_get_or(environ, "SLURMD_NODENAME", "?"), place);
         for (char *rest = stack.frames.data; rest && *rest;) {
@@ -51,7 +51,9 @@ static void print_task(pid_t pid, uint32_t step, uint32_t rank)
             putchar('\n');
         }
     }
-    buf_free(&stack.frames);
+    inspection_free(&found);
+    tree_free(&tree);
+    tree_free(&all);
 }
 
 int stacks_on_node(const char *job, const char *step)

@@ -7,8 +7,8 @@
 #include "cli/quote.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/groups.h"
-#include "watch/stack.h"
+#include "watch/task/stack.h"
+#include "watch/verdict/groups.h"
 
 struct entry {
     uint32_t step;
@@ -136,7 +136,8 @@ static void print_step(const struct entry *entries, size_t count, struct stacks_
         while (at < count && entries[at].position.rank < rank)
             at++;
         if (at == count || entries[at].position.rank != rank)
-            positions[total++] = (struct position){(uint32_t)rank, "", "exited", ""};
+            positions[total++] = (struct position){
+                .rank = (uint32_t)rank, .place = "exited", .frames = "", .has_exited = true};
     }
     print_groups(positions, total, format.json);
     free(positions);

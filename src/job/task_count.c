@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "util/file.h"
 #include "util/text.h"
 
 bool task_count_in_env(char *const *env)
@@ -24,17 +23,10 @@ static bool is_task_count(const char *word)
            text_starts_with(word, "--gpus-per-t");
 }
 
-bool task_count_in_command(int program_words)
+bool task_count_in_command(char *const *words, size_t count)
 {
-    struct buf bytes = {0};
-    const char *word = file_read_kernel(&bytes, "/proc/self/cmdline");
-    int words = 0;
-    bool given = !bytes.len;
-
-    for (size_t i = 0; i < bytes.len; i++)
-        words += !word[i];
-    for (; !given && words > program_words; words--, word += strlen(word) + 1)
-        given = is_task_count(word);
-    buf_free(&bytes);
-    return given;
+    for (size_t i = 1; i < count; i++)
+        if (is_task_count(words[i]))
+            return true;
+    return !count;
 }

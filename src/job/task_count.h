@@ -3,11 +3,12 @@
 #define IDR_JOB_TASK_COUNT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* By the job's options, in the environment that srun starts with. */
 bool task_count_in_env(char *const *env);
 
-/* By this process's command line, whose last `program_words` are not srun's. */
-bool task_count_in_command(int program_words);
+/* By srun's own words, without the program's. If there are none, we cannot tell, and say yes. */
+bool task_count_in_command(char *const *words, size_t count);
 
 #endif

@@ -47,6 +47,15 @@ int io_send(int fd, const struct buf *bytes, int64_t deadline)
     return 0;
 }
 
+long io_send_whole(int fd, const char *bytes, size_t len)
+{
+    /* TCP reports room once a third of its buffer is free. */
+    if (!io_wait(fd, POLLOUT, 0))
+        return 0;
+    ssize_t sent = send(fd, bytes, len, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return sent < 0 && errno == EAGAIN ? 0 : sent;
+}
+
 int io_receive(int fd, struct buf *bytes)
 {
     char chunk[16384];
@@ -70,6 +79,28 @@ void io_tune(int fd)
 
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
         setsockopt(fd, options[i][0], options[i][1], &options[i][2], sizeof(int));
+}
+
+void io_keep_probing(int fd)
+{
+    /* Linux 6.15 has this option, which keeps a healed link from waiting minutes for a resend. */
+    enum { RTO_MAX_MS = 44 };
+    static const int options[][2] = {{TCP_KEEPIDLE, IO_PROBE_MS / 1000},
+                                     {TCP_KEEPINTVL, IO_PROBE_MS / 1000},
+                                     {TCP_USER_TIMEOUT, INT32_MAX},
+                                     {RTO_MAX_MS, IO_PROBE_MS}};
+
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        setsockopt(fd, IPPROTO_TCP, options[i][0], &options[i][1], sizeof(int));
+}
+
+uint32_t io_silence(int fd)
+{
+    struct tcp_info info = {0};
+
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_last_ack_recv < info.tcpi_last_data_recv ? info.tcpi_last_ack_recv
+                                                              : info.tcpi_last_data_recv;
 }
 
 void io_hang_up(int *fd)

@@ -18,6 +18,12 @@ bool io_wait(int fd, short events, int64_t deadline);
 /* Returns 0, or -1 and errno. Never raises SIGPIPE. */
 int io_send(int fd, const struct buf *bytes, int64_t deadline);
 
+/*
+ * Sends a few kilobytes only if the socket has ample room, so that they go in one piece though
+ * another process sends on it too. Never waits. Returns how much was sent, or -1 and errno.
+ */
+long io_send_whole(int fd, const char *bytes, size_t len);
+
 /* Returns once the peer's kernel has all that was sent, or the connection broke. */
 void io_await_delivery(int fd, int64_t deadline);
 
@@ -26,6 +32,14 @@ int io_receive(int fd, struct buf *bytes);
 
 /* No delay for small messages, and keep-alives that notice a dead host within two minutes. */
 void io_tune(int fd);
+
+/* Probes the peer's kernel every few seconds, and never gives the connection up. */
+void io_keep_probing(int fd);
+#define IO_PROBE_MS 3000
+
+/* How long the peer's kernel has sent nothing, in milliseconds. A stopped process does not count.
+ */
+uint32_t io_silence(int fd);
 
 /* Also ends the connection in every process that inherited it. Sets *fd to -1. */
 void io_hang_up(int *fd);

@@ -121,7 +121,9 @@ enum link_news link_peek(struct link *link, struct frame *frame)
     buf_add(&link->in, bytes, (size_t)got);
     link->handled = link->in.len;
     long size = frame_find(frame, link->in.data, link->in.len, sizeof bytes - FRAME_HEADER_SIZE);
-    return size > 0 ? LINK_FRAME : size == 0 ? LINK_QUIET : LINK_LOST;
+    if (size < 0)
+        return LINK_LOST;
+    return size ? LINK_FRAME : LINK_QUIET;
 }
 
 bool link_report(struct link *link, const char *text)

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "proto/watch.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -87,6 +88,21 @@ int node_fail(struct node *node, uint32_t local_rank, const struct error *err, b
         shared_await_state(shared, REPORTER_MS);
     link_close(&node->link);
     return -1;
+}
+
+void node_pass_on_exit(struct node *node, uint32_t local_rank, int status)
+{
+    const struct shared *shared = &node->shared;
+    struct buf frame = {0};
+
+    if (!shared->data || local_rank >= shared->tasks || !shared->data->decision.watch)
+        return;
+    const struct task_exit report = {shared->for_root[local_rank].rank, (uint32_t)status,
+                                     shared->for_root[local_rank].signal};
+    message_put(&frame, &task_exit_message, &report);
+    if (!frame.failed)
+        io_send_whole(node->link.fd, frame.data, frame.len);
+    buf_free(&frame);
 }
 
 void node_lose_task(struct node *node)

@@ -45,6 +45,10 @@ void node_record(struct node *node, const struct world *world);
  */
 int node_fail(struct node *node, uint32_t local_rank, const struct error *err, bool user_knows);
 
+/* For slurmstepd under watch: tells srun how a task ended, since its supervisor may have died too.
+ */
+void node_pass_on_exit(struct node *node, uint32_t local_rank, int status);
+
 /* For slurmstepd, when a task has ended: if the others still wait, they wait in vain. */
 void node_lose_task(struct node *node);
 

@@ -2,25 +2,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "util/futex.h"
+
 /* Children do not inherit a record lock, and it ends with its process. These bytes carry one. */
-enum { OWNER_BYTE, TASKS_BYTE };
+enum { OWNER_BYTE, LINK_BYTE };
 
 static struct flock lock_on(off_t byte, short type)
 {
     return (struct flock){.l_type = type, .l_start = byte, .l_len = 1};
 }
 
+/* Pages that nobody writes cost nothing, so a step without watch does not pay for its part. */
 static size_t size_for(uint32_t tasks)
 {
-    return sizeof(struct shared_data) + tasks * (sizeof(struct gpu_choice) + sizeof(uint32_t));
+    return (tasks + 1) * SHARED_WATCH_BYTES + sizeof(struct shared_data) +
+           tasks * (sizeof(struct gpu_choice) + sizeof(struct shared_task) + sizeof(uint32_t));
 }
 
 int shared_open(struct shared *shared, uint32_t tasks, struct error *err)
@@ -35,9 +35,11 @@ int shared_open(struct shared *shared, uint32_t tasks, struct error *err)
         fcntl(fd, F_SETLK, &lock) == 0)
         memory = mmap(NULL, size_for(tasks), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED) {
-        *shared = (struct shared){.data = memory, .tasks = tasks, .fd = fd};
+        *shared = (struct shared){.watch = memory, .tasks = tasks, .fd = fd};
+        shared->data = (void *)(shared->watch + (tasks + 1) * SHARED_WATCH_BYTES);
         shared->choices = (void *)(shared->data + 1);
-        shared->ranks = (void *)(shared->choices + tasks);
+        shared->for_root = (void *)(shared->choices + tasks);
+        shared->ranks = (void *)(shared->for_root + tasks);
         return 0;
     }
     error_format(err, "cannot share memory between tasks (%s); check the node's limits",
@@ -51,7 +53,7 @@ void shared_close(struct shared *shared)
 {
     if (!shared->data)
         return;
-    munmap(shared->data, size_for(shared->tasks));
+    munmap(shared->watch, size_for(shared->tasks));
     close(shared->fd);
     shared->data = NULL;
 }
@@ -63,32 +65,28 @@ bool shared_owner_lives(const struct shared *shared)
     return fcntl(shared->fd, F_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }
 
-void shared_lock(const struct shared *shared, bool take)
+void shared_claim_link(const struct shared *shared)
 {
-    struct flock lock = lock_on(TASKS_BYTE, take ? F_WRLCK : F_UNLCK);
+    struct flock lock = lock_on(LINK_BYTE, F_WRLCK);
 
-    fcntl(shared->fd, F_SETLKW, &lock);
+    fcntl(shared->fd, F_SETLK, &lock);
 }
 
-static void wake(atomic_uint *word)
+pid_t shared_link_owner(const struct shared *shared)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
+    struct flock lock = lock_on(LINK_BYTE, F_WRLCK);
 
-static void sleep_while(atomic_uint *word, unsigned value, int milliseconds)
-{
-    struct timespec span = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
-
-    syscall(SYS_futex, word, FUTEX_WAIT, value, &span, NULL, 0);
+    return fcntl(shared->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
 void shared_arrive(struct shared *shared, uint32_t local_rank, uint32_t rank,
                    struct gpu_choice choice)
 {
     shared->ranks[local_rank] = rank;
+    shared->for_root[local_rank].rank = rank;
     shared->choices[local_rank] = choice;
     if (atomic_fetch_add(&shared->data->arrived, 1) + 1 == shared->tasks)
-        wake(&shared->data->arrived);
+        futex_wake_all(&shared->data->arrived);
 }
 
 bool shared_all_arrived(const struct shared *shared)
@@ -107,8 +105,8 @@ bool shared_finish(struct shared *shared, enum shared_state state)
 
     if (!atomic_compare_exchange_strong(&shared->data->state, &waiting, state))
         return false;
-    wake(&shared->data->state);
-    wake(&shared->data->arrived);
+    futex_wake_all(&shared->data->state);
+    futex_wake_all(&shared->data->arrived);
     return true;
 }
 
@@ -117,12 +115,12 @@ void shared_await_tasks(struct shared *shared, int milliseconds)
     unsigned arrived = atomic_load(&shared->data->arrived);
 
     if (arrived < shared->tasks)
-        sleep_while(&shared->data->arrived, arrived, milliseconds);
+        futex_sleep_while(&shared->data->arrived, arrived, milliseconds);
 }
 
 void shared_await_state(struct shared *shared, int milliseconds)
 {
-    sleep_while(&shared->data->state, SHARED_WAITING, milliseconds);
+    futex_sleep_while(&shared->data->state, SHARED_WAITING, milliseconds);
 }
 
 bool shared_claim_report(struct shared *shared)

@@ -3,11 +3,11 @@
 #define IDR_NODE_SHARED_H
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "plan/facts.h"
 #include "plan/gpu_choice.h"
 #include "proto/startup.h"
-#include "proto/watch.h"
 
 enum shared_state {
     SHARED_WAITING,
@@ -16,27 +16,30 @@ enum shared_state {
     SHARED_TASK_DIED, /* set by slurmstepd, which cannot reach the user */
 };
 
-/* The user's processes write this. As root, touch `state` and nothing else. */
+/* The user's processes write this. As root, touch only `state` and `decision.watch`. */
 struct shared_data {
-    atomic_uint state;
+    _Alignas(uint64_t) atomic_uint state;
     atomic_uint arrived;
     atomic_uint reporters;
     struct world world;
     struct decision decision;
-    /* For watch, under shared_lock(). */
-    struct {
-        bool link_broken;
-        bool terminate;
-        struct stack_request request;
-        int64_t last_activity;
-    } watch;
     char nodelist[ENV_ENTRY_MAX]; /* "" if it is too long */
 };
 
+/* What slurmstepd copies into its report of a task's exit. It makes no other use of them. */
+struct shared_task {
+    atomic_uint rank;
+    atomic_uint signal; /* the last that Slurm has sent the task */
+};
+
+#define SHARED_WATCH_BYTES (288 * KIB)
+
 struct shared {
-    struct shared_data *data;   /* NULL when closed */
-    struct gpu_choice *choices; /* one for each task */
-    uint32_t *ranks;            /* the same */
+    struct shared_data *data;     /* NULL when closed */
+    struct gpu_choice *choices;   /* one for each task */
+    uint32_t *ranks;              /* the same */
+    struct shared_task *for_root; /* the same */
+    char *watch;                  /* SHARED_WATCH_BYTES for the node, and as many for each task */
     uint32_t tasks;
     int fd;
 };
@@ -63,7 +66,8 @@ void shared_await_state(struct shared *shared, int milliseconds);
 /* True for the first caller only, so that a node reports a failure once. */
 bool shared_claim_report(struct shared *shared);
 
-/* A lock between the tasks, which a task's death frees. */
-void shared_lock(const struct shared *shared, bool take);
+/* Under watch one process owns the link to srun. Its claim ends with it; the pid is then 0. */
+void shared_claim_link(const struct shared *shared);
+pid_t shared_link_owner(const struct shared *shared);
 
 #endif

@@ -12,7 +12,7 @@ enum capability {
     CAN_CHECK = 2,
     CAN_WATCH = 4,
     CAN_WATCH_FACTS = 8, /* its slurmstepd passes on exits, and its ranks' text ends nothing */
-    CAN_ALL = CAN_SETTINGS | CAN_CHECK | CAN_WATCH,
+    CAN_ALL = CAN_SETTINGS | CAN_CHECK | CAN_WATCH | CAN_WATCH_FACTS,
 };
 
 enum release capability_since(enum capability capability);

@@ -81,6 +81,16 @@ static void end_tag(struct buf *out, size_t begun)
         memcpy(out->data + begun - sizeof len, &len, sizeof len);
 }
 
+/* How often the field's tag is sent. A 0 and an empty text are left out. */
+static uint32_t count_values(const void *message, const struct field *field)
+{
+    if (field->items)
+        return number_at(message, field->count_offset);
+    if (field->size)
+        return ((const char *)message)[field->offset] != '\0';
+    return number_at(message, field->offset) != 0;
+}
+
 /* The tables, not the input, set how deep these go. */
 /* NOLINTBEGIN(misc-no-recursion) */
 
@@ -88,9 +98,7 @@ void fields_put_tagged(struct buf *out, const void *message, const struct field 
 {
     for (; fields->tag; fields++) {
         const char *value = (const char *)message + fields->offset;
-        uint32_t count = fields->items  ? number_at(message, fields->count_offset)
-                         : fields->size ? *value != '\0'
-                                        : number_at(value, 0) != 0;
+        uint32_t count = count_values(message, fields);
         for (uint32_t i = 0; i < count; i++) {
             size_t begun = begin_tag(out, fields->tag);
             if (fields->items)
@@ -147,6 +155,8 @@ bool message_get(void *message, const struct message_kind *kind, const struct fr
 {
     struct frame rest = *frame;
 
+    if (frame->type != (int)kind->type)
+        return false;
     memset(message, 0, kind->size);
-    return frame->type == (int)kind->type && fields_get_tagged(message, &rest, kind->fields);
+    return fields_get_tagged(message, &rest, kind->fields);
 }

@@ -48,7 +48,7 @@ struct message_kind {
 
 void message_put(struct buf *out, const struct message_kind *kind, const void *message);
 
-/* False for a frame of another type, or a malformed one. */
+/* False for a malformed frame, and for one of another type, which leaves `message` alone. */
 bool message_get(void *message, const struct message_kind *kind, const struct frame *frame);
 
 #endif

@@ -9,7 +9,7 @@
  *
  *   check: srun PROBE, node PROBED, once or twice; then STOP_PROBES to the master, which echoes it
  *   both:  srun DECISION, just before the ANSWER
- *   watch: node ACTIVE, ENDED and STACKS; srun ASK_STACKS and TERMINATE
+ *   watch: node ACTIVE, SIGNALLED, ENDED, TASK_EXIT and STACKS; srun ASK_STACKS and TERMINATE
  */
 #ifndef IDR_PROTO_FRAME_H
 #define IDR_PROTO_FRAME_H
@@ -38,6 +38,10 @@ enum frame_type {
     FRAME_ASK_STACKS = 'K',
     FRAME_STACKS = 'k',
     FRAME_TERMINATE = 'T',
+    FRAME_TASK_EXIT = 'x',
+    FRAME_SIGNALLED = 's',
+    FRAME_ATTEMPT = 'n', /* these two go from srun to the command; see attempt.h */
+    FRAME_RECORD = 'r',
 };
 
 struct frame {

@@ -9,8 +9,7 @@
 #include "util/env.h"
 #include "util/log.h"
 
-/* sbatch itself was given the flag, so the script is meant to use it. The script never sees this.
- */
+/* Set where sbatch itself was given the flag. It is removed before the script starts. */
 #define ASKED_VARIABLE "SLURM_IDR_TORCH_BATCH"
 
 void allocator_prepare(spank_t spank, const struct site *site, unsigned component)
@@ -23,6 +22,7 @@ void allocator_prepare(spank_t spank, const struct site *site, unsigned componen
     /* A bad site setting fails flagged steps only, and a job is not yet a step. */
     if (!request_read(&request, site, false))
         return;
+    watch_check_report(&request.settings, true);
     option_send_to_job(spank, &request.user);
     if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
         setenv(ASKED_VARIABLE, "1", 1);

@@ -7,6 +7,7 @@
 
 #include <slurm/spank.h>
 
+#include "job/srun_words.h"
 #include "node/node.h"
 #include "plan/rules.h"
 
@@ -58,6 +59,23 @@ _Noreturn void request_stop(const struct error *err);
 void allocator_prepare(spank_t spank, const struct site *site, unsigned component);
 void allocator_start_script(spank_t spank);
 
+/* watch.c: what watch, report= and restarts= add to srun. */
+struct watch_launch {
+    uint32_t job_id;
+    uint32_t step_id;
+    const struct words *command; /* srun's */
+    size_t program_words;        /* at its end; 0 in a heterogeneous step */
+};
+
+/* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
+void watch_check_report(const struct settings *settings, bool in_allocator);
+
+/* Returns the argument of the session's watch phase. */
+void *watch_begin(const struct settings *settings, const struct watch_launch *launch);
+
+/* Writes the record, and returns srun's exit code. Under restarts= it may never return. */
+int watch_end(const struct settings *settings, int code, const char *failure);
+
 /* srun.c */
 void srun_init(void);
 void srun_prepare(const struct site *site, unsigned component);
@@ -73,6 +91,7 @@ void task_prepare(spank_t spank, struct node *node);
 uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */
 const uint16_t *internals_srun_ports(void);
 uint32_t internals_kill_wait(void);
+bool internals_kills_on_bad_exit(void);
 const char *internals_proctrack(void); /* "" if unknown */
 void internals_reread_options(void);   /* from the environment; this calls their callbacks */
 

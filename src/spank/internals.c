@@ -34,6 +34,11 @@ uint32_t internals_kill_wait(void)
     return &slurm_conf ? slurm_conf.kill_wait : DEFAULT_KILL_WAIT;
 }
 
+bool internals_kills_on_bad_exit(void)
+{
+    return &slurm_conf && slurm_conf.kill_on_bad_exit;
+}
+
 const char *internals_proctrack(void)
 {
     return &slurm_conf && slurm_conf.proctrack_type ? slurm_conf.proctrack_type : "";

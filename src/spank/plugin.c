@@ -70,11 +70,17 @@ int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 
 int slurm_spank_task_exit(spank_t spank, int ac, char **argv)
 {
-    (void)spank;
+    int local_rank = -1;
+    int status = 0;
+
     (void)ac;
     (void)argv;
-    if (node)
-        node_lose_task(node);
+    if (!node)
+        return 0;
+    node_lose_task(node);
+    spank_get_item(spank, S_TASK_ID, &local_rank);
+    if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS)
+        node_pass_on_exit(node, (uint32_t)local_rank, status);
     return 0;
 }
 

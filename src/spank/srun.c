@@ -15,7 +15,7 @@
 #include "srun/session.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/monitor.h"
+#include "watch/step/monitor.h"
 
 /* What srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U
@@ -28,6 +28,7 @@ static struct ticket ticket;
 static int listener = -1;
 static struct session *session;
 static pid_t own_process;
+static struct words command;
 
 static void to_verbose(const char *line)
 {
@@ -44,10 +45,12 @@ static void finish(int status, void *unused)
     /* A child of srun runs the exit handlers too, without our thread. */
     if (!session || own_process != getpid())
         return;
-    struct session_result result = session_stop(session, status != EXIT_SUCCESS);
+    struct session_result result = session_stop(session, status);
     /* An srun that ends before it has heard of any task's exit reports success. */
-    int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : result.exit_code;
-    if (!code)
+    int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : status;
+    if (request.settings.watch)
+        code = watch_end(&request.settings, code, result.failed ? result.failure.text : NULL);
+    if (code == status)
         return;
     fflush(NULL);
     _exit(code);
@@ -112,6 +115,7 @@ void srun_prepare(const struct site *site, unsigned component)
     if (!request_read(&request, site, true))
         return;
     is_on = !request.settings.off;
+    watch_check_report(&request.settings, false);
     hand_off(false);
     /* A variable set any later would reach only one component of a heterogeneous step. */
     if (is_heterogeneous && is_on && !request.settings.rendezvous_off)
@@ -159,7 +163,7 @@ static struct requirement find_requirement(void)
     return found;
 }
 
-static void start_session(uint32_t nodes)
+static void start_session(uint32_t nodes, const struct watch_launch *launch)
 {
     struct session_config config = {.settings = request.settings,
                                     .watch = &watch_phase,
@@ -173,10 +177,29 @@ static void start_session(uint32_t nodes)
         open_listener();
     config.ticket = ticket;
     config.requirement = find_requirement();
+    if (request.settings.watch)
+        config.watch_argument = watch_begin(&request.settings, launch);
     session = session_start(listener, &config, &err);
     listener = -1;
     if (!session)
         request_stop(&err);
+}
+
+static void log_idle_settings(const struct settings *settings)
+{
+    static const enum setting_id needs_watch[] = {SETTING_STALL_LIMIT, SETTING_PROGRESS,
+                                                  SETTING_REPORT, SETTING_RESTARTS};
+
+    for (size_t i = 0; !settings->watch && i < COUNT_OF(needs_watch); i++) {
+        struct buf word = {0};
+        settings_write_one(&word, settings, needs_watch[i]);
+        bool is_zero = word.failed || strcmp(strchr(word.data, '='), "=0") == 0;
+        if (settings->origins[needs_watch[i]] > FROM_SITE && !is_zero)
+            log_line(LOG_NOTICE,
+                     "%.80s has no effect without watch; add watch, or drop that setting",
+                     word.data);
+        buf_free(&word);
+    }
 }
 
 static void log_settings(void)
@@ -189,19 +212,18 @@ static void log_settings(void)
     log_line(LOG_VERBOSE, "release " PACKAGE_VERSION ", settings: %s", buf_text(&text));
     buf_free(&text);
     profile_log_warnings(&request.warnings);
+    log_idle_settings(&request.settings);
 }
 
 /* What only the allocation and the command line tell. */
-static void adjust_to_step(spank_t spank)
+static void adjust_to_step(spank_t spank, struct watch_launch *launch)
 {
-    uint32_t job_id = 0;
-    uint32_t step_id = 0;
     char **argv = NULL;
     int argc = 0;
 
-    spank_get_item(spank, S_JOB_ID, &job_id);
-    spank_get_item(spank, S_JOB_STEPID, &step_id);
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    if (argc > 0 && (size_t)argc < command.count)
+        launch->program_words = (size_t)argc;
     /* mpirun's own srun inherits the flag, and the daemons' ranks are not MPI's. */
     if (program_read(argv).kind == PROGRAM_MPI) {
         is_on = false;
@@ -210,20 +232,28 @@ static void adjust_to_step(spank_t spank)
     if (is_on)
         log_settings();
     if (request.settings.rendezvous_off)
-        guess_avoid_known_ports(&request.settings, job_id, step_id);
-    hand_off(!job_has_task_count && !task_count_in_command(argc));
+        guess_avoid_known_ports(&request.settings, launch->job_id, launch->step_id);
+    hand_off(!job_has_task_count &&
+             !task_count_in_command(command.items, command.count - launch->program_words));
 }
 
 void srun_launch(spank_t spank)
 {
+    struct watch_launch launch = {.command = &command};
+    struct error unused;
     uint32_t nodes = 0;
 
-    if (is_on && is_heterogeneous)
-        log_settings();
-    else if (is_on)
-        adjust_to_step(spank);
+    if (!is_on)
+        return;
+    words_read_own(&command, "cmdline", &unused);
+    spank_get_item(spank, S_JOB_ID, &launch.job_id);
+    spank_get_item(spank, S_JOB_STEPID, &launch.step_id);
     spank_get_item(spank, S_JOB_NNODES, &nodes);
+    if (is_heterogeneous)
+        log_settings();
+    else
+        adjust_to_step(spank, &launch);
     if (is_on && !request.settings.rendezvous_off &&
         (nodes > 1 || is_heterogeneous || request.settings.watch))
-        start_session(nodes);
+        start_session(nodes, &launch);
 }

@@ -14,7 +14,8 @@
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/supervisor.h"
+#include "watch/task/supervisor.h"
+#include "watch/task/watcher.h"
 
 struct task {
     spank_t spank;
@@ -63,6 +64,8 @@ static int read_facts(struct task *task, struct error *err)
     task->facts = (struct facts){
         .local_rank = (uint32_t)local_rank,
         .local_world_size = node->shared.tasks,
+        .attempt = node->handoff.attempt,
+        .has_restarts = node->handoff.settings.restarts,
         .gpus = gpus_read(env, &node->gpus),
         .hostname = node->host.name,
         .python_dir = PYTHON_DIR,
@@ -134,6 +137,7 @@ static int set_variables(const struct task *task, struct error *err)
 
 static int prepare(struct task *task)
 {
+    const struct settings *settings = &task->node->handoff.settings;
     struct error err;
 
     if (read_facts(task, &err) < 0 || read_rules(task, &err) < 0)
@@ -141,18 +145,27 @@ static int prepare(struct task *task)
     read_layout(task);
     if (node_join(task->node, &task->facts, &task->layout) < 0)
         return -1;
-    return set_variables(task, &err) < 0
-               ? node_fail(task->node, task->facts.local_rank, &err, false)
-               : 0;
+    task->facts.needs_prompt_output =
+        task->node->shared.data->decision.watch && (settings->stall_limit || settings->progress[0]);
+    if (set_variables(task, &err) < 0)
+        return node_fail(task->node, task->facts.local_rank, &err, false);
+    return 0;
 }
 
 static void start_watch(const struct task *task)
 {
-    struct supervision supervision = {task->node, task->facts.rank, task->layout.program.kind,
-                                      internals_proctrack(), NULL};
+    const struct supervision supervision = {.node = task->node,
+                                            .rank = task->facts.rank,
+                                            .local_rank = task->facts.local_rank,
+                                            .program = task->layout.program.kind,
+                                            .proctrack = internals_proctrack()};
+    char **env = NULL;
     char pid[16];
 
-    spank_get_item(task->spank, S_JOB_ENV, &supervision.env);
+    spank_get_item(task->spank, S_JOB_ENV, &env);
+    if (task->facts.local_rank == 0 && !watcher_start(task->node, env))
+        log_line(LOG_NOTICE, "only the exits on %.64s are watched (%s); raise 'ulimit -u'",
+                 task->node->name, strerror(errno));
     if (!supervisor_start(&supervision))
         log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank,
                  strerror(errno));

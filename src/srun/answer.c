@@ -1,5 +1,4 @@
-/* The phase that lets the programs start. The nodes hang up first, so that no answer is cut short.
- */
+/* The phase that lets the programs start. The nodes hang up first, so no answer is cut short. */
 #include <stdlib.h>
 
 #include "proto/order.h"
@@ -9,6 +8,7 @@
 
 /* Output is reported this many times within the shortest stall that matters. */
 #define REPORTS_PER_STALL 8
+#define REPORT_MS_MAX 20000U
 
 static void encode_order(struct buf *out, const struct roster *roster)
 {
@@ -29,8 +29,10 @@ static void decide_watch(struct session *session)
 
     if (!stall || (settings->stall_limit && settings->stall_limit < stall))
         stall = settings->stall_limit;
-    session->watching = settings->watch && session_all_can(session, CAN_WATCH, SETTING_WATCH);
+    session->watching = settings->watch && session_all_can(session, CAN_WATCH_FACTS, SETTING_WATCH);
     session->activity_ms = session->watching ? stall * (1000 / REPORTS_PER_STALL) : 0;
+    if (session->activity_ms > REPORT_MS_MAX)
+        session->activity_ms = REPORT_MS_MAX;
 }
 
 static void enter(struct session *session)

@@ -143,7 +143,6 @@ static void receive(struct connections *all, struct connection *peer)
 {
     int got = io_receive(peer->fd, &peer->in);
 
-    peer->broken = got < 0 && errno;
     if (got >= 0 && deliver(all, peer))
         return;
     if (peer->name)

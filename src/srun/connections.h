@@ -11,10 +11,9 @@ struct connection {
     TAILQ_ENTRY(connection) link;
     char *name; /* NULL until connections_admit() */
     int fd;
-    uint32_t member; /* its node rank, once the nodes are ordered */
+    uint32_t member; /* its place in the roster, once it has checked in */
     uint32_t capabilities;
     bool checked_in;
-    bool broken; /* it ended with an error, and not in order */
     struct buf in;
     struct buf out;
 };

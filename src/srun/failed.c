@@ -14,7 +14,7 @@ struct failed {
 static void refuse(struct session *session, struct connection *node, uint32_t tasks)
 {
     (void)tasks;
-    session_send_text(session, node, FRAME_REFUSAL, session->failure.text);
+    session_send_text(session, node, FRAME_REFUSAL, session->result.failure.text);
 }
 
 static void enter(struct session *session)
@@ -23,7 +23,7 @@ static void enter(struct session *session)
 
     ((struct failed *)session->state)->since = clock_now();
     session->result.failed = true;
-    log_line(LOG_ERROR, "%s", session->failure.text);
+    log_line(LOG_ERROR, "%s", session->result.failure.text);
     TAILQ_FOREACH (node, &session->connections.admitted, link)
         refuse(session, node, 0);
 }

@@ -83,6 +83,7 @@ static void on_frame(struct session *session, struct connection *node, const str
             node->name = name;
         }
         node->checked_in = true;
+        node->member = session->roster.count - 1;
         if (session->roster.count == 1)
             gather->waited = stopwatch_start();
         if (roster_complete(&session->roster))

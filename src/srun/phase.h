@@ -17,9 +17,9 @@ struct phase {
     void (*hello)(struct session *session, struct connection *node, uint32_t tasks);
     void (*frame)(struct session *session, struct connection *node, const struct frame *frame);
     void (*lost)(struct session *session, struct connection *node);
-    void (*tick)(struct session *session);                      /* four times a second */
-    void (*finish)(struct session *session, bool slurm_failed); /* at exit, on srun's own thread */
-    void (*leave)(struct session *session);                     /* frees what the state holds */
+    void (*tick)(struct session *session);                   /* four times a second */
+    void (*finish)(struct session *session, int slurm_code); /* at exit, on srun's own thread */
+    void (*leave)(struct session *session);                  /* frees what the state holds */
 };
 
 struct session {
@@ -34,7 +34,6 @@ struct session {
     bool watching;
     uint32_t activity_ms;
     bool network_changed; /* each offer's node_addr is then its address on the new one */
-    struct error failure;
     struct session_result result;
     bool done;
 };

@@ -51,7 +51,7 @@ void session_fail(struct session *session, const char *format, ...)
     if (!session->phase->is_startup)
         return;
     va_start(args, format);
-    vsnprintf(session->failure.text, sizeof session->failure.text, format, args);
+    vsnprintf(session->result.failure.text, sizeof session->result.failure.text, format, args);
     va_end(args);
     session_next(session, &failed_phase);
 }
@@ -80,7 +80,7 @@ bool session_all_can(const struct session *session, enum capability capability,
 
     for (uint32_t i = 0; i < session->roster.count; i++) {
         const struct connection *node = session->roster.members[i].owner;
-        if (node->capabilities & capability)
+        if (!node || node->capabilities & capability)
             continue;
         settings_write_one(&name, settings, setting);
         if (settings->origins[setting] > FROM_SITE)
@@ -140,7 +140,7 @@ static void on_lost(void *owner, struct connection *node)
 {
     struct session *session = owner;
 
-    if (node->member < session->roster.count && session->roster.members[node->member].owner == node)
+    if (node->checked_in && node->member < session->roster.count)
         session->roster.members[node->member].owner = NULL;
     session_fail(session,
                  "%.64s dropped out during the start-up: a task was killed, another plugin failed "
@@ -204,12 +204,12 @@ struct session *session_start(int listener, const struct session_config *config,
     return NULL;
 }
 
-struct session_result session_stop(struct session *session, bool slurm_failed)
+struct session_result session_stop(struct session *session, int slurm_code)
 {
     connections_stop(&session->connections);
     pthread_join(session->thread, NULL);
     if (session->phase->finish)
-        session->phase->finish(session, slurm_failed);
+        session->phase->finish(session, slurm_code);
 
     struct session_result result = session->result;
     leave_phase(session);

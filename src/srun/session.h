@@ -19,7 +19,8 @@ struct session_config {
     struct settings settings;
     struct requirement requirement;
     const struct phase *watch; /* follows the answer if the settings ask for it */
-    uint32_t kill_wait;        /* Slurm's seconds from SIGTERM to SIGKILL */
+    void *watch_argument;
+    uint32_t kill_wait; /* Slurm's seconds from SIGTERM to SIGKILL */
     /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */
     uint32_t (*launched)(void);
     /* Kills what is left of the step. Both run on the session's thread. */
@@ -30,11 +31,11 @@ struct session_config {
 struct session *session_start(int listener, const struct session_config *config, struct error *err);
 
 struct session_result {
-    bool failed;   /* the start-up did */
-    int exit_code; /* what srun must end with; 0 leaves Slurm's */
+    bool failed; /* the start-up did */
+    struct error failure;
 };
 
 /* Joins the thread, lets the last phase speak, and frees everything. */
-struct session_result session_stop(struct session *session, bool slurm_failed);
+struct session_result session_stop(struct session *session, int slurm_code);
 
 #endif

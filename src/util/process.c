@@ -72,10 +72,37 @@ int process_run(struct buf *output, size_t limit, const char *const *argv, char 
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void process_close_others(const int *kept, size_t count)
+{
+    struct buf status = {0};
+    /* close_range() is too new for the systems that we support. */
+    uint64_t limit = text_number_after(file_read_kernel(&status, "/proc/self/status"), "FDSize:");
+
+    buf_free(&status);
+    for (int fd = 0; (uint64_t)fd < (limit ? limit : FD_SETSIZE); fd++) {
+        bool keep = false;
+        for (size_t i = 0; i < count; i++)
+            keep |= kept[i] == fd;
+        if (!keep)
+            close(fd);
+    }
+}
+
 bool process_read_stat(struct process_stat *stat, pid_t pid)
 {
     /* As proc(5) numbers the fields. */
-    enum { STATE = 3, PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15 };
+    enum {
+        STATE = 3,
+        PARENT,
+        FLAGS = 9,
+        USER_TIME = 14,
+        SYSTEM_TIME,
+        CHILD_USER_TIME,
+        CHILD_SYSTEM_TIME,
+        PAGES = 24
+    };
+    enum { EXITING_FLAG = 4 };
+    unsigned long numbers[PAGES + 1] = {0};
     struct buf bytes = {0};
     const char *open = strchr(file_read_kernel(&bytes, "/proc/%d/stat", pid), '(');
     char *rest = open ? strrchr(open, ')') : NULL;
@@ -86,15 +113,15 @@ bool process_read_stat(struct process_stat *stat, pid_t pid)
         TEXT_COPY(stat->name, open + 1);
         rest += 2;
     }
-    for (int field = STATE; rest && field <= SYSTEM_TIME; field++) {
-        const char *word = strsep(&rest, " ");
-        if (field == STATE)
-            stat->state = *word;
-        if (field == PARENT)
-            stat->parent = (pid_t)strtol(word, NULL, 10);
-        if (field >= USER_TIME)
-            stat->ticks += strtoul(word, NULL, 10);
-    }
+    if (rest)
+        stat->state = *rest;
+    for (int field = STATE; rest && field <= PAGES; field++)
+        numbers[field] = strtoul(strsep(&rest, " "), NULL, 10);
+    stat->parent = (pid_t)numbers[PARENT];
+    stat->is_exiting = numbers[FLAGS] & EXITING_FLAG;
+    stat->ticks = numbers[USER_TIME] + numbers[SYSTEM_TIME];
+    stat->child_ticks = numbers[CHILD_USER_TIME] + numbers[CHILD_SYSTEM_TIME];
+    stat->pages = numbers[PAGES];
     buf_free(&bytes);
     return stat->state;
 }

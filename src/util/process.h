@@ -15,11 +15,17 @@ enum { PROCESS_TIMED_OUT = -1, PROCESS_NOT_FOUND = 127 };
 int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
                 int milliseconds);
 
+/* Closes every descriptor but these. */
+void process_close_others(const int *kept, size_t count);
+
 struct process_stat {
     pid_t parent;
     char state;
     char name[16];
-    unsigned long ticks; /* of CPU time, in all its threads */
+    bool is_exiting;
+    unsigned long ticks;       /* of CPU time, in all its threads */
+    unsigned long child_ticks; /* in the children that it has waited for */
+    unsigned long pages;       /* resident */
 };
 
 bool process_read_stat(struct process_stat *stat, pid_t pid);

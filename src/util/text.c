@@ -1,5 +1,6 @@
 #include "util/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void text_copy(char *to, size_t size, const char *from)
@@ -35,6 +36,13 @@ bool text_to_u32(const char *text, uint32_t low, uint32_t high, uint32_t *value)
         return false;
     *value = (uint32_t)sum;
     return true;
+}
+
+uint64_t text_number_after(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+
+    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
 char *text_trim(char *text)
@@ -92,6 +100,14 @@ bool text_has_any(const char *text, const char *const *parts)
         if (strstr(text, *parts))
             return true;
     return false;
+}
+
+bool text_is_library_path(const char *text)
+{
+    static const char *const folders[] = {"-packages/", "/lib/python", "/lib64/python",
+                                          "(<",         "\"<",         NULL};
+
+    return text_has_any(text, folders);
 }
 
 bool text_is_one_of(const char *word, const char *words)

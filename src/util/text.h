@@ -24,11 +24,17 @@ bool text_starts_with(const char *text, const char *prefix);
 /* Decimal digits only, within [low, high]. `text` may be NULL. */
 bool text_to_u32(const char *text, uint32_t low, uint32_t high, uint32_t *value);
 
+/* The number that follows the first `key` in the text, or 0. */
+uint64_t text_number_after(const char *text, const char *key);
+
 /* The last part of a path. */
 const char *text_base_name(const char *path);
 
 /* Whether `text` contains one of the `parts`, which end with NULL. */
 bool text_has_any(const char *text, const char *const *parts);
+
+/* Whether the text holds a path of Python's own, or of an installed package. */
+bool text_is_library_path(const char *text);
 
 /* Whether `word` is one of the blank-separated `words`. */
 bool text_is_one_of(const char *word, const char *words);

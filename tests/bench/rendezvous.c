@@ -26,7 +26,7 @@
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/monitor.h"
+#include "watch/step/monitor.h"
 
 #define TASKS 8U
 #define RACK 20U
@@ -34,6 +34,7 @@
 
 static struct error err;
 static struct session_config config;
+static struct watched_step step;
 static uint32_t count;
 static size_t up;
 static size_t down;
@@ -81,7 +82,7 @@ static _Noreturn void be_srun(int listener, int channel)
 
     log_set_outlets(keep_line, NULL);
     require(session && read(channel, &byte, 1) == 0);
-    struct session_result result = session_stop(session, true);
+    struct session_result result = session_stop(session, 1);
     long added = peak_kib() - before;
     require(!result.failed &&
             (config.settings.watch ? text_starts_with(err.text, "all ") : !err.text[0]));
@@ -183,11 +184,16 @@ static void fail_all(struct link *links)
 {
     up = down = 0;
     for (uint32_t rank = 0; rank < count * TASKS; rank++) {
-        struct ending ending = {.rank = rank, .code = 1, .flags = ENDING_EXCEPTION};
+        struct ending ending = {
+            .rank = rank, .code = 1, .cause = {.role = CAUSE_OWN, .quote_count = 2}};
         struct buf frame = {0};
-        snprintf(ending.cause, sizeof ending.cause, "OutOfMemoryError: rank %u %0*d", rank,
+        snprintf(ending.cause.text, CAUSE_SIZE, "OutOfMemoryError: rank %u %0*d", rank,
                  CAUSE_SIZE - 40, 0);
+        TEXT_COPY(ending.cause.quote[0].text,
+                  "File \"/home/user/project/train.py\", line 35, in step");
+        TEXT_COPY(ending.cause.quote[1].text, ending.cause.text);
         message_put(&frame, &ending_message, &ending);
+        message_put(&frame, &task_exit_message, &(struct task_exit){.rank = rank, .status = 256});
         send_counted(&links[rank / TASKS], &frame);
     }
 }
@@ -237,6 +243,7 @@ int main(int argc, char **argv)
     require(argc == 3 && text_to_u32(argv[1], RACK, NODES_MAX, &count) && count % RACK == 0);
     config = (struct session_config){.settings = settings_defaults,
                                      .watch = &watch_phase,
+                                     .watch_argument = &step,
                                      .launched = none_launched,
                                      .end_step = abort};
     config.settings.watch = strcmp(argv[2], "watch") == 0;

@@ -31,6 +31,11 @@ void check_settings(struct doctor *doctor, const char *place, const char *text)
                      place, err.text);
     else
         findings_add(findings, LEVEL_OK, "%s: the settings are valid", place);
+    if (doctor->settings.site_report[0] && !doctor->settings.watch)
+        findings_add(findings, LEVEL_WARNING,
+                     "%s: report= gets a line only for a step under watch; add watch to record "
+                     "every flagged step",
+                     place);
     host_free(&doctor->host);
     rules_free(&rules);
 }
@@ -85,6 +90,15 @@ static void check_overlap(struct doctor *doctor, const char *name, struct port_r
             ours->port_low, ours->port_high, name, other.low, other.high);
 }
 
+static const char *describe_wrong_name(const struct resolved *resolved)
+{
+    if (resolved->timed_out)
+        return "nothing within two seconds";
+    if (!resolved->count)
+        return "nothing";
+    return address_is_public(resolved->addresses[0]) ? "another host" : "loopback";
+}
+
 void check_network(struct doctor *doctor)
 {
     struct host *host = &doctor->host;
@@ -104,8 +118,5 @@ void check_network(struct doctor *doctor)
         findings_add(&doctor->findings, LEVEL_WARNING,
                      FINDING_OWN_NAME "%s, so the plugin must pick an interface for Gloo; mend "
                                       "/etc/hosts, or set interface=",
-                     host->resolved.timed_out                         ? "nothing within two seconds"
-                     : !host->resolved.count                          ? "nothing"
-                     : address_is_public(host->resolved.addresses[0]) ? "another host"
-                                                                      : "loopback");
+                     describe_wrong_name(&host->resolved));
 }

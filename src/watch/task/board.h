@@ -1,0 +1,70 @@
+/*
+ * What the processes of watch share on one node. Each task has a supervisor, which writes its slot.
+ * The node has one watcher, which reads all slots and owns the link to srun.
+ */
+#ifndef IDR_WATCH_TASK_BOARD_H
+#define IDR_WATCH_TASK_BOARD_H
+
+#include <signal.h>
+
+#include "node/node.h"
+#include "watch/task/memory.h"
+#include "watch/task/tail.h"
+#include "watch/task/usage.h"
+
+/* What the last survey found. Only the survey's processes write it. */
+struct survey {
+    atomic_uint moves; /* counts the surveys that found progress */
+    bool is_suspended;
+    struct usage usage;
+    struct workers workers;
+    uint32_t stack_hashes[WORKERS_MAX]; /* 0 for one that was not read */
+    struct worker_place places[WORKERS_MAX];
+};
+
+struct slot {
+    atomic_int program; /* 0 until it has started */
+    pid_t supervisor;
+    uint32_t rank;
+    bool is_launcher;
+    uint64_t files[STREAMS]; /* tells the output files apart; 0 for a stream that is no file */
+    /* These count events, so that the watcher can see that there was one. */
+    atomic_uint outputs;
+    atomic_uint matches; /* of progress= */
+    atomic_uint signals; /* from Slurm */
+    atomic_uint questions;
+    atomic_uint answers;
+    atomic_bool has_ended;
+    int status;
+    struct memory_kills memory;
+    struct survey survey;
+    struct tail tails[STREAMS];
+};
+
+enum watcher_state { WATCHER_STARTING, WATCHER_STARTED, WATCHER_ENDING_STEP };
+
+struct board_head {
+    atomic_uint watcher_state;
+    /* The signals that the watcher has had itself, and which therefore went to many processes. */
+    struct {
+        pid_t sender;
+        int64_t time;
+    } witnessed[NSIG];
+};
+
+/* It has no meaning of its own, and does no harm where it goes astray. */
+#define BOARD_WAKE_SIGNAL SIGURG
+
+struct board_head *board_head(const struct node *node);
+struct slot *board_slot(const struct node *node, uint32_t local_rank);
+
+/* Whether the task's program has started, and has not ended. */
+bool board_is_running(const struct slot *slot);
+
+/* For a supervisor: has the watcher look at the slots. */
+void board_wake_watcher(const struct node *node);
+
+/* The same, and returns once it has sent what it found, has died, or has taken too long. */
+void board_await_watcher(const struct node *node, struct slot *slot);
+
+#endif

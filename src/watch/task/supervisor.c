@@ -1,0 +1,310 @@
+/*
+ * slurmstepd waits for the process that it forked, so that one stays, as the user. It copies the
+ * program's output, passes signals on, notes how the program ended, and then ends in the same way.
+ * A helper beside the task would not do: Slurm kills it, with the last lines, when the task exits.
+ */
+#include "watch/task/supervisor.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "watch/task/relay.h"
+#include "watch/task/signals.h"
+
+#define TICK_MS 1000
+/* Slurm signals a step's processes one by one, and ours may come after the program's. */
+#define SIGNAL_RACE_MS 100
+#define DRAIN_READS 32
+/* Of what a file has gained in one tick, this much is searched for the text of progress=. */
+#define SEARCH_BYTES (16 * KIB * KIB)
+/* The kernel stamps a terminal's writes no more exactly than this. */
+#define TERMINAL_STAMP_SECONDS 8
+
+struct supervisor {
+    struct supervision task;
+    struct signal_route route;
+    struct slot *slot;
+    pid_t program;
+    int signals;
+    int memory_counter;
+    struct relay relays[STREAMS];
+    char last_bytes[STREAMS][2 * PROGRESS_SIZE]; /* for a match that two reads have split */
+};
+
+static void read_signals(struct supervisor *s)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(s->signals, &signal, sizeof signal) == sizeof signal) {
+        if (signal.ssi_signo == SIGWINCH)
+            relay_copy_window_size(&s->relays[STREAM_ERR]);
+        signals_handle(&s->route, s->program, &signal);
+    }
+}
+
+static bool has_progress_text(struct supervisor *s, int stream, size_t len)
+{
+    const char *text = s->task.node->handoff.settings.progress;
+    const char *bytes = s->relays[stream].bytes;
+    char *seam = s->last_bytes[stream];
+    size_t size = strlen(text);
+    size_t edge = len < size - 1 ? len : size - 1;
+
+    /* The seam holds the last size - 1 bytes before this read, and then the first ones of it. */
+    memcpy(seam + size - 1, bytes, edge);
+    bool found = memmem(seam, size - 1 + edge, text, size) || memmem(bytes, len, text, size);
+    memmove(seam, len >= size - 1 ? bytes + len - edge : seam + edge, size - 1);
+    return found;
+}
+
+static void keep_output(struct supervisor *s, int stream, size_t len)
+{
+    tail_add(&s->slot->tails[stream], s->relays[stream].bytes, len, clock_now());
+    s->slot->outputs++;
+    if (s->task.node->handoff.settings.progress[0] && has_progress_text(s, stream, len))
+        s->slot->matches++;
+}
+
+static size_t copy_output(struct supervisor *s, int stream)
+{
+    size_t len = relay_work(&s->relays[stream]);
+
+    if (len)
+        keep_output(s, stream, len);
+    return len;
+}
+
+static void read_files(struct supervisor *s)
+{
+    size_t limit = s->task.node->handoff.settings.progress[0] ? SEARCH_BYTES : TAIL_BYTES;
+    off_t end;
+
+    for (int stream = 0; stream < STREAMS; stream++) {
+        if (!relay_file_has_grown(&s->relays[stream], limit, &end))
+            continue;
+        s->slot->outputs++;
+        for (size_t len; (len = relay_read_file(&s->relays[stream], end));)
+            keep_output(s, stream, len);
+    }
+}
+
+/* What goes to the controlling terminal does not pass us, and somebody may be typing there. */
+static bool terminal_is_in_use(const struct supervisor *s)
+{
+    struct stat terminal;
+
+    if (tcgetpgrp(STDOUT_FILENO) < 0)
+        return false;
+    return s->task.program == PROGRAM_OTHER ||
+           (fstat(STDOUT_FILENO, &terminal) == 0 &&
+            time(NULL) <= terminal.st_mtime + TERMINAL_STAMP_SECONDS);
+}
+
+static void tick(struct supervisor *s)
+{
+    read_files(s);
+    memory_update(&s->slot->memory, s->memory_counter, s->program);
+    if (terminal_is_in_use(s))
+        s->slot->outputs++;
+}
+
+/* Also reaps the watcher, and the orphans that we have adopted. */
+static bool reap(const struct supervisor *s, int *status)
+{
+    for (pid_t child; (child = waitpid(-1, status, WNOHANG)) != 0;)
+        if (child == s->program || child < 0)
+            return true;
+    return false;
+}
+
+/* Returns the program's wait status. */
+static int follow(struct supervisor *s)
+{
+    enum { SIGNALS = STREAMS };
+    uint32_t period = s->task.node->shared.data->decision.activity_ms;
+    int tick_ms = period && period < TICK_MS ? (int)period : TICK_MS;
+    int64_t next_tick = clock_now() + tick_ms;
+    int status = 0;
+
+    for (;;) {
+        struct pollfd fds[] = {
+            relay_poll(&s->relays[STREAM_OUT]),
+            relay_poll(&s->relays[STREAM_ERR]), [SIGNALS] = {s->signals, POLLIN, 0}};
+        poll(fds, COUNT_OF(fds), tick_ms);
+        for (int stream = 0; stream < STREAMS; stream++)
+            if (fds[stream].revents)
+                copy_output(s, stream);
+        if (fds[SIGNALS].revents) {
+            read_signals(s);
+            if (reap(s, &status))
+                return status;
+        }
+        if (clock_now() >= next_tick) {
+            tick(s);
+            next_tick = clock_now() + tick_ms;
+        }
+    }
+}
+
+/* Copies what is there. Waiting for the end of the stream would wait for the program's orphans. */
+static void drain(struct supervisor *s, int stream)
+{
+    struct relay *relay = &s->relays[stream];
+
+    for (int reads = 0; relay->len || (relay->source >= 0 && reads < DRAIN_READS);) {
+        struct pollfd ready = relay_poll(relay);
+        /* As the program would have, we wait for a reader that is slow. Slurm's kill ends that. */
+        if (relay->len)
+            poll(&ready, 1, TICK_MS);
+        bool was_empty = !relay->len;
+        reads += was_empty;
+        if (!copy_output(s, stream) && was_empty)
+            return;
+    }
+}
+
+/* Orphans write on for as long as Slurm lets them, and must not meet a closed pipe. */
+static void serve_orphans(struct supervisor *s)
+{
+    struct relay *out = &s->relays[STREAM_OUT];
+    struct relay *err = &s->relays[STREAM_ERR];
+
+    if ((out->source < 0 && err->source < 0) || fork() != 0)
+        return;
+    while (out->source >= 0 || err->source >= 0 || out->len || err->len) {
+        struct pollfd fds[] = {relay_poll(out), relay_poll(err)};
+        poll(fds, COUNT_OF(fds), -1);
+        relay_work(out);
+        relay_work(err);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void end_like(int status)
+{
+    sigset_t only;
+
+    if (WIFSIGNALED(status)) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(WTERMSIG(status), SIG_DFL);
+        sigemptyset(&only);
+        sigaddset(&only, WTERMSIG(status));
+        sigprocmask(SIG_UNBLOCK, &only, NULL);
+        kill(getpid(), WTERMSIG(status));
+    }
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+/* proctrack/pgid misses a process with a session of its own, as each worker of torchrun has. */
+static void kill_orphans(const struct supervisor *s)
+{
+    pid_t watcher = shared_link_owner(&s->task.node->shared);
+    struct tree all = tree_read_node();
+
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i].stat.parent != getpid() || all.items[i].pid == watcher)
+            continue;
+        struct tree orphan = tree_below(&all, all.items[i].pid);
+        tree_signal(&orphan, SIGKILL);
+        tree_free(&orphan);
+    }
+    tree_free(&all);
+}
+
+static void fill_slot(const struct supervisor *s)
+{
+    struct slot *slot = s->slot;
+
+    slot->supervisor = getpid();
+    slot->rank = s->task.rank;
+    slot->is_launcher = s->task.program == PROGRAM_LAUNCHER;
+    for (int stream = 0; stream < STREAMS; stream++)
+        slot->files[stream] = s->relays[stream].file_id;
+    slot->program = s->program;
+}
+
+static _Noreturn void supervise(struct supervisor *s)
+{
+    const struct node *node = s->task.node;
+    /* As slurmstepd's child we hold its sockets, PMI's, and the task's input. */
+    const int kept[] = {STDOUT_FILENO,
+                        STDERR_FILENO,
+                        s->signals,
+                        s->memory_counter,
+                        node->shared.fd,
+                        s->relays[STREAM_OUT].source,
+                        s->relays[STREAM_ERR].source,
+                        s->relays[STREAM_OUT].file,
+                        s->relays[STREAM_ERR].file};
+
+    prctl(PR_SET_NAME, "idr-torch-watch");
+    relays_detach(s->relays);
+    process_close_others(kept, COUNT_OF(kept));
+    fill_slot(s);
+
+    int status = follow(s);
+    s->program = 0;
+    memory_update(&s->slot->memory, s->memory_counter, 0);
+    if (node->handoff.settings.restarts &&
+        (status || board_head(node)->watcher_state == WATCHER_ENDING_STEP))
+        kill_orphans(s);
+    drain(s, STREAM_OUT);
+    drain(s, STREAM_ERR);
+    if (status) {
+        read_files(s);
+        poll(NULL, 0, SIGNAL_RACE_MS);
+    }
+    read_signals(s);
+    s->slot->status = status;
+    s->slot->has_ended = true;
+    board_await_watcher(node, s->slot);
+    serve_orphans(s);
+    end_like(status);
+}
+
+bool supervisor_start(const struct supervision *task)
+{
+    static struct supervisor s;
+    pid_t parent = getpid();
+    struct buf groups = {0};
+    sigset_t all;
+    sigset_t before;
+
+    s.task = *task;
+    s.route = (struct signal_route){task->node, task->local_rank, task->proctrack, getppid()};
+    s.slot = board_slot(task->node, task->local_rank);
+    s.memory_counter =
+        memory_open_counter(file_read_kernel(&groups, "/proc/self/cgroup"), "/sys/fs/cgroup");
+    s.slot->memory.count = memory_read_counter(s.memory_counter);
+    buf_free(&groups);
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    s.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    relays_open(s.relays, task->program != PROGRAM_OTHER);
+    if (task->node->handoff.settings.restarts)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    s.program = s.signals < 0 ? -1 : fork();
+    if (s.program > 0)
+        supervise(&s);
+    if (s.program == 0) {
+        /* Slurm's kill may reach only the supervisor. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        /* Yama then admits the step's own processes, and so the watcher's stack readers. */
+        prctl(PR_SET_PTRACER, s.route.slurmstepd);
+        if (getppid() != parent)
+            _exit(EXIT_FAILURE);
+        relays_attach(s.relays);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return s.program == 0;
+}

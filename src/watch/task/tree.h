@@ -1,0 +1,33 @@
+/* The processes of this node, and those below one task. */
+#ifndef IDR_WATCH_TASK_TREE_H
+#define IDR_WATCH_TASK_TREE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/process.h"
+
+struct process {
+    pid_t pid;
+    struct process_stat stat;
+    bool is_python;
+    bool is_wrapper;    /* a shell, env, timeout and the like */
+    bool below_python;  /* an ancestor in its tree is Python */
+    bool below_program; /* an ancestor in its tree is no shell or wrapper */
+};
+
+struct tree {
+    struct process *items;
+    size_t count;
+};
+
+/* Reads /proc once, for any number of calls of tree_below(). */
+struct tree tree_read_node(void);
+
+/* The root first, and every parent before its children. It is empty if the root has gone. */
+struct tree tree_below(const struct tree *node, pid_t root);
+
+void tree_signal(const struct tree *tree, int signal_number);
+void tree_free(struct tree *tree);
+
+#endif

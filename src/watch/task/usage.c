@@ -1,0 +1,95 @@
+/*
+ * A hung step is not idle. NCCL's threads spin, a main thread may poll, and a metrics logger writes
+ * a line every few seconds. So CPU time in a rank counts only where its main thread also waits, as
+ * a training loop does, and anything outside the main threads must pass a rate.
+ */
+#include "watch/task/usage.h"
+
+#include <unistd.h>
+
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/limits.h"
+#include "util/text.h"
+
+/* Each is a rate for a second, and the least that counts however short the time was. */
+static const struct threshold {
+    uint64_t rate;
+    uint64_t least;
+} bytes_moved = {256 * KIB, 128 * KIB}, write_calls = {20, 10}, child_cpu_ms = {100, 30},
+  main_cpu_ms = {200, 30}, main_waits = {5, 3};
+
+static uint64_t ticks_to_ms(uint64_t ticks)
+{
+    return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/* read_bytes covers a file that is mapped into memory, which no read() touches. */
+static uint64_t count_bytes(const char *io)
+{
+    return text_number_after(io, "rchar:") + text_number_after(io, "wchar:") +
+           text_number_after(io, "read_bytes:");
+}
+
+static void add_main_thread(struct usage *usage, pid_t pid, struct buf *text)
+{
+    usage->identity += (uint64_t)pid;
+    usage->main_threads++;
+    usage->main_bytes += count_bytes(file_read_kernel(text, "/proc/%d/task/%d/io", pid, pid));
+    usage->main_cpu_ms +=
+        text_number_after(file_read_kernel(text, "/proc/%d/schedstat", pid), "") / 1000000;
+    usage->main_waits += text_number_after(file_read_kernel(text, "/proc/%d/status", pid),
+                                           "\nvoluntary_ctxt_switches:");
+}
+
+struct usage usage_read(const struct tree *tree, const struct workers *workers)
+{
+    struct usage usage = {.time = clock_now()};
+    struct buf text = {0};
+
+    for (const struct process *at = tree->items; at < tree->items + tree->count; at++) {
+        bool is_rank = workers_have(workers, at->pid);
+        /* These include its threads, and the children that it has waited for. */
+        const char *io = file_read_kernel(&text, "/proc/%d/io", at->pid);
+        usage.bytes += count_bytes(io);
+        usage.writes += text_number_after(io, "syscw:");
+        usage.child_cpu_ms += ticks_to_ms(at->stat.child_ticks + (is_rank ? 0 : at->stat.ticks));
+        if (is_rank)
+            add_main_thread(&usage, at->pid, &text);
+    }
+    /* The task's own script may be all that works, between short commands. */
+    if (tree->count && tree->items->is_wrapper) {
+        pid_t pid = tree->items->pid;
+        usage.script_bytes = count_bytes(file_read_kernel(&text, "/proc/%d/task/%d/io", pid, pid));
+    }
+    buf_free(&text);
+    return usage;
+}
+
+static bool passes(uint64_t before, uint64_t after, struct threshold threshold,
+                   int64_t milliseconds)
+{
+    uint64_t growth = after > before ? after - before : 0;
+
+    return growth >= threshold.least && growth * 1000 >= threshold.rate * (uint64_t)milliseconds;
+}
+
+bool usage_shows_work(const struct usage *before, const struct usage *after)
+{
+    int64_t span = after->time - before->time;
+    int64_t thread_span = span * (int64_t)after->main_threads;
+
+    /* With nothing to compare, nobody can say that the task has stood still. */
+    if (!before->time || after->script_bytes != before->script_bytes)
+        return true;
+    if (after->identity == before->identity) {
+        bool computes_and_waits =
+            passes(before->main_cpu_ms, after->main_cpu_ms, main_cpu_ms, thread_span) &&
+            passes(before->main_waits, after->main_waits, main_waits, thread_span);
+        if (after->main_bytes != before->main_bytes || computes_and_waits)
+            return true;
+    }
+    return passes(before->bytes, after->bytes, bytes_moved, span) ||
+           passes(before->writes, after->writes, write_calls, span) ||
+           passes(before->child_cpu_ms, after->child_cpu_ms, child_cpu_ms, span);
+}

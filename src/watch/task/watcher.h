@@ -1,0 +1,10 @@
+/* The one process on a node that talks to srun while a watched step runs. */
+#ifndef IDR_WATCH_TASK_WATCHER_H
+#define IDR_WATCH_TASK_WATCHER_H
+
+#include "node/node.h"
+
+/* Forks it, from the node's first task. Returns false, with errno, if that fails. */
+bool watcher_start(struct node *node, char *const *env);
+
+#endif

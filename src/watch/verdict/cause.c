@@ -1,0 +1,376 @@
+/*
+ * A failure prints several errors: a chain of exceptions, a watchdog's lines, a launcher's summary.
+ * Those with no ordinary output between them are one episode. The cause is the best error of the
+ * last episode, and is_better() says which that is.
+ */
+#include "watch/verdict/cause.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/limits.h"
+#include "util/text.h"
+#include "watch/verdict/errors.h"
+
+/* Lines this close together are one message. */
+#define BURST_MS 300
+/* A progress bar is drawn once more as the program unwinds. */
+#define LAST_BAR_MS 3000
+/* Python may take this long to unload PyTorch after its last line. */
+#define LAST_WORDS_MS 5000
+/* Cleaning up after an error, or stopping the other workers, may take this long. */
+#define CLEAN_UP_MS 30000
+/* A rank that has raised may wait in its teardown until the others time out: 10 minutes in NCCL. */
+#define TEARDOWN_MS 900000
+
+struct search {
+    const struct output *output;
+    bool is_launcher;
+    struct error_scanner scanners[STREAMS];
+    struct error_line best;
+    struct error_line earlier; /* as in struct cause */
+    struct error_line last_words;
+    char last_error[CAUSE_SIZE]; /* the episode's last exception */
+    char last_line[CAUSE_SIZE];  /* on standard error */
+    int64_t last_error_time;
+    int64_t last_line_time;
+    bool is_outlived;
+    uint64_t victims; /* a bit for each worker that has blamed a peer in this episode */
+    bool in_summary;  /* of torchrun, which only repeats what the workers have said */
+    bool in_root_cause;
+    uint32_t summary_rank;
+    struct collective collective;
+};
+
+bool cause_is_victims(uint32_t role)
+{
+    return role == CAUSE_LOST_PEER || role == CAUSE_TIMED_OUT;
+}
+
+bool cause_tells_of_kill(const struct cause *cause)
+{
+    static const char *const reports[] = {"(exitcode: -9)", "killed by signal: Killed",
+                                          "signal SIGKILL", NULL};
+
+    return text_has_any(cause->text, reports);
+}
+
+static uint64_t bit_of(const struct error_line *error)
+{
+    return UINT64_C(1) << error->rank % 64;
+}
+
+/* The root says more than its wrapper, unless it has no text or we know only the wrapper. */
+static bool is_better_in_chain(const struct error_line *root, const struct error_line *next)
+{
+    if (next->role == CAUSE_INTERRUPTED || !strchr(root->text, ' '))
+        return true;
+    if (root->is_known || !next->is_known)
+        return false;
+    return !cause_is_victims(next->role) || root->role == CAUSE_LIKE_VICTIM;
+}
+
+/* The workers of a launcher share its output. The first with an error of its own is the cause. */
+static bool is_better_worker(const struct search *search, const struct error_line *next)
+{
+    const struct error_line *best = &search->best;
+
+    if (cause_is_victims(next->role))
+        return false;
+    if (cause_is_victims(best->role))
+        return !next->rank || !(search->victims & bit_of(next));
+    return !best->is_known && !best->is_fatal && next->is_fatal;
+}
+
+static bool is_better(const struct search *search, const struct error_line *next)
+{
+    const struct error_line *best = &search->best;
+
+    if (next->strength != best->strength)
+        return next->strength > best->strength;
+    if (best->kind == FAULT_HARDWARE || next->kind == FAULT_HARDWARE)
+        return best->kind != FAULT_HARDWARE;
+    if (next->role == CAUSE_INTERRUPTED && !search->is_launcher)
+        return !best->is_fatal;
+    if (next->is_chained && next->rank == best->rank)
+        return is_better_in_chain(best, next);
+    /* The traceback inside an exception's text is the worker's or the rank's that it passes on. */
+    if (next->named_rank || strstr(best->text, ": Caught "))
+        return true;
+    if (search->is_launcher)
+        return is_better_worker(search, next);
+    /* What follows a lost peer or a GPU's error is its consequence, such as a garbled size. */
+    if (best->is_known && (cause_is_victims(best->role) || best->is_fatal))
+        return false;
+    /* Standard output is buffered, so what comes last there may be much older. */
+    return next->stream == STREAM_ERR || best->stream == STREAM_OUT;
+}
+
+static bool starts_episode(const struct search *search, const struct error_line *next)
+{
+    int64_t gap = next->time - search->last_error_time;
+
+    if (!search->best.strength || gap > TEARDOWN_MS)
+        return true;
+    if (!search->is_outlived || next->is_chained)
+        return false;
+    /* Other workers print on until they are stopped, and a clean-up may log errors of its own. */
+    return gap > CLEAN_UP_MS || (!search->is_launcher && next->strength >= search->best.strength) ||
+           (!search->is_launcher && !search->best.is_fatal);
+}
+
+/* NCCL's "Last error:" says what its general result stands for. */
+static void take_explanation(struct error_line *best, const struct error_line *explanation)
+{
+    TEXT_COPY(best->text, explanation->text);
+    best->strength = STRENGTH_EXCEPTION;
+    if (explanation->is_known) {
+        best->is_known = true;
+        best->role = explanation->role;
+        best->kind = explanation->kind;
+    }
+}
+
+static void take_error(struct search *search, const struct error_line *next)
+{
+    struct error_line *best = &search->best;
+
+    if (starts_episode(search, next)) {
+        *best = *next;
+        search->earlier.strength = STRENGTH_NONE;
+        search->victims = 0;
+        search->is_outlived = false;
+    } else if (next->explains_last && strstr(best->text, "NCCL")) {
+        take_explanation(best, next);
+    } else if (is_better(search, next)) {
+        if (best->is_fatal && !cause_is_victims(best->role) && cause_is_victims(next->role))
+            search->earlier = *best;
+        *best = *next;
+        search->is_outlived = false;
+    }
+    if (cause_is_victims(next->role))
+        search->victims |= bit_of(next);
+    if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
+        TEXT_COPY(search->last_error, next->text);
+    search->last_error_time = next->time;
+    search->last_words.strength = STRENGTH_NONE;
+}
+
+static void take_ordinary(struct search *search, const struct line *line)
+{
+    int64_t gap = line->time - search->last_error_time;
+
+    search->is_outlived |= gap > (line->is_progress_bar ? LAST_BAR_MS : BURST_MS);
+    if (line->stream != STREAM_ERR || line->is_progress_bar)
+        return;
+    errors_copy_text(search->last_line, line->text);
+    search->last_line_time = line->time;
+    if (!errors_read_last_words(line, &search->last_words))
+        search->last_words.strength = STRENGTH_NONE;
+}
+
+static void read_number_after(const char *text, const char *key, uint32_t plus, uint32_t *number)
+{
+    const char *found = strstr(text, key);
+
+    if (found && strspn(found + strlen(key), TEXT_DIGITS))
+        *number = (uint32_t)strtoul(found + strlen(key), NULL, 10) + plus;
+}
+
+/* The watchdog's wording differs between releases of PyTorch. */
+static void read_collective(struct collective *collective, const struct line *line)
+{
+    if (line->level != LEVEL_FAILURE)
+        return;
+    read_number_after(line->text, "[PG ", 1, &collective->group);
+    read_number_after(line->text, "[PG ID ", 1, &collective->group);
+    read_number_after(line->text, "SeqNum=", 0, &collective->awaited);
+    read_number_after(line->text, "ast enqueued work: ", 0, &collective->enqueued);
+    read_number_after(line->text, "ast enqueued NCCL work: ", 0, &collective->enqueued);
+}
+
+/* torchrun says how a worker ended. A crash is the worker's own error, though it printed none. */
+static void take_worker_exit(struct search *search, const struct line *line, const char *report)
+{
+    long code = strtol(report + strlen("failed (exitcode: "), NULL, 10);
+    bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
+    struct error_line error = {.strength = crashed ? STRENGTH_EXCEPTION : STRENGTH_WRAPPER,
+                               .role = crashed ? CAUSE_OWN : CAUSE_UNSURE,
+                               .is_fatal = true,
+                               .stream = line->stream,
+                               .time = line->time};
+
+    errors_copy_text(error.text, report);
+    char *binary = strstr(error.text, " of ");
+    if (binary)
+        *binary = '\0';
+    take_error(search, &error);
+}
+
+/* Returns whether the line is the launcher's own. */
+static bool take_launcher_line(struct search *search, const struct line *line)
+{
+    const char *report = strstr(line->text, "failed (exitcode: ");
+
+    if (report)
+        take_worker_exit(search, line, report);
+    if (*line->text != ' ' && strstr(line->text, "ChildFailedError") &&
+        !strstr(line->text, "raise "))
+        search->in_summary = true;
+    if (!search->in_summary)
+        return report;
+    search->in_root_cause |= text_starts_with(line->text, "Root Cause");
+    if (search->in_root_cause && !search->summary_rank)
+        read_number_after(line->text, " rank      : ", 1, &search->summary_rank);
+    /* A wrapper script may go on to another run. */
+    if (line->time - search->last_error_time > CLEAN_UP_MS &&
+        !strstr(line->text, "ChildFailedError"))
+        search->in_summary = search->in_root_cause = false;
+    return search->in_summary;
+}
+
+static void take_line(struct search *search, const struct line *line)
+{
+    struct error_line error;
+
+    /* In a file that several tasks write to, only a label says whose a line is. */
+    if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank + 1)
+        return;
+    if (search->is_launcher && take_launcher_line(search, line))
+        return;
+    read_collective(&search->collective, line);
+    enum line_sort sort = errors_scan(&search->scanners[line->stream], line, &error);
+    if (sort == LINE_ERROR)
+        take_error(search, &error);
+    else if (sort == LINE_ORDINARY)
+        take_ordinary(search, line);
+}
+
+static bool shows_launcher(const struct output *output)
+{
+    static const char report[] = "failed (exitcode: ";
+
+    for (const struct stream_text *text = output->streams; text < output->streams + STREAMS; text++)
+        if (text->len && !text->is_shared && memmem(text->bytes, text->len, report, strlen(report)))
+            return true;
+    return false;
+}
+
+static void add_quote(struct cause *cause, const char *text)
+{
+    for (uint32_t i = 0; i < cause->quote_count; i++)
+        if (strcmp(cause->quote[i].text, text) == 0)
+            return;
+    if (*text && cause->quote_count < QUOTE_LINES)
+        TEXT_COPY(cause->quote[cause->quote_count++].text, text);
+}
+
+static uint32_t find_worker(const struct search *search)
+{
+    /* torchrun names the worker that it saw fail first, which may be a victim of another. */
+    if (!search->best.rank && !search->victims)
+        return search->summary_rank;
+    return search->best.rank;
+}
+
+static void conclude(struct cause *cause, const struct search *search)
+{
+    const struct error_line *best = &search->best;
+    int64_t age = search->output->now - best->time;
+
+    cause->role = best->role;
+    cause->kind = best->kind;
+    cause->age = age > 0 && age < UINT32_MAX ? (uint32_t)age : 0;
+    cause->named_rank = best->named_rank;
+    cause->collective = search->collective;
+    TEXT_COPY(cause->text, best->text);
+    if (best->strength == STRENGTH_EXCEPTION)
+        cause->flags |= CAUSE_EXCEPTION;
+    if (best->is_fatal)
+        cause->flags |= CAUSE_FATAL;
+    if (search->is_outlived)
+        cause->flags |= CAUSE_OUTLIVED;
+    if (search->is_launcher)
+        cause->worker = find_worker(search);
+    if (search->earlier.strength) {
+        TEXT_COPY(cause->earlier, search->earlier.text);
+        add_quote(cause, search->earlier.frame);
+        add_quote(cause, search->earlier.text);
+    }
+    add_quote(cause, best->frame);
+    add_quote(cause, best->text);
+    if (!search->is_launcher)
+        add_quote(cause, search->last_error);
+}
+
+void cause_find(struct cause *cause, const struct output *output)
+{
+    struct search search = {.output = output,
+                            .is_launcher = output->is_launcher || shows_launcher(output)};
+    struct line_reader reader = {.streams = output->streams};
+    struct line line;
+
+    while (lines_next(&reader, &line))
+        take_line(&search, &line);
+    bool has_last_words =
+        search.last_words.strength && output->now - search.last_words.time <= LAST_WORDS_MS;
+    bool has_better =
+        search.best.strength > STRENGTH_WRAPPER && (!search.is_outlived || search.best.is_fatal);
+    if (has_last_words && !has_better) {
+        search.best = search.last_words;
+        search.is_outlived = false;
+        search.last_error[0] = '\0';
+    }
+    *cause = (struct cause){.flags = search.is_launcher ? CAUSE_LAUNCHER : 0};
+    if (search.best.strength)
+        conclude(cause, &search);
+    else if (output->now - search.last_line_time <= CLEAN_UP_MS)
+        add_quote(cause, search.last_line);
+}
+
+static bool explains(const struct cause *cause, enum ending_kind kind, uint32_t code)
+{
+    bool is_exception = cause->flags & CAUSE_EXCEPTION;
+    bool is_fatal = cause->flags & CAUSE_FATAL;
+    bool is_outlived = cause->flags & CAUSE_OUTLIVED;
+
+    if (kind == ENDED_EXIT && code == 0)
+        return is_exception && cause_is_victims(cause->role) && cause->age <= CLEAN_UP_MS;
+    /* It still ran, until we or Slurm ended it. */
+    if (kind == ENDED_TERMINATED || (kind == ENDED_SIGNAL && code == SIGTERM))
+        return is_exception && !is_outlived;
+    /* Any other signal is a cause by itself, unless it ended a program that was dying already. */
+    if (kind == ENDED_SIGNAL && code != SIGABRT && code != SIGINT)
+        return is_fatal && is_exception && !is_outlived && cause->age <= CLEAN_UP_MS;
+    if (!is_exception)
+        return cause->age <= (is_outlived ? LAST_WORDS_MS : CLEAN_UP_MS);
+    return cause->age <= (is_fatal && !is_outlived ? TEARDOWN_MS : CLEAN_UP_MS);
+}
+
+void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code)
+{
+    /* "Fatal Python error: Segmentation fault" and its like only repeat the signal. */
+    bool repeats_signal = kind == ENDED_SIGNAL &&
+                          text_starts_with(cause->text, "Fatal Python error") &&
+                          strstr(cause->text, strsignal((int)code));
+
+    if (cause->role != CAUSE_NONE && (repeats_signal || !explains(cause, kind, code)))
+        *cause = (struct cause){.flags = cause->flags & CAUSE_LAUNCHER};
+}
+
+uint32_t cause_shape(const char *text)
+{
+    char shape[CAUSE_SIZE];
+    size_t len = 0;
+
+    /* A word with a digit in it is a number, an address, a host or a time. */
+    while (*text && len < sizeof shape) {
+        size_t word = strspn(text, TEXT_ALNUM "_");
+        if (!word || strcspn(text, TEXT_DIGITS) >= word)
+            for (size_t i = 0; i < word && len < sizeof shape; i++)
+                shape[len++] = text[i];
+        text += word ? word : 1;
+    }
+    return len ? text_hash(shape, len) | 1U : 0;
+}

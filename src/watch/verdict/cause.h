@@ -1,0 +1,30 @@
+/* Why a program ended or stands still, from the end of its output. */
+#ifndef IDR_WATCH_VERDICT_CAUSE_H
+#define IDR_WATCH_VERDICT_CAUSE_H
+
+#include "proto/watch.h"
+#include "watch/verdict/lines.h"
+
+struct output {
+    struct stream_text streams[STREAMS];
+    uint32_t rank;
+    bool is_launcher; /* by its command line; the text may show it too */
+    int64_t now;
+};
+
+/* Finds the task's last error. Without one, the quote has its last line on standard error. */
+void cause_find(struct cause *cause, const struct output *output);
+
+/* Drops a cause that does not explain this ending: one that is too old, or that it survived. */
+void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code);
+
+/* Whether it tells of a worker or a child that got SIGKILL. */
+bool cause_tells_of_kill(const struct cause *cause);
+
+/* Whether it says that the trouble is another rank's. */
+bool cause_is_victims(uint32_t role);
+
+/* Equal for texts that differ only in numbers, addresses and time stamps; 0 for "". */
+uint32_t cause_shape(const char *text);
+
+#endif

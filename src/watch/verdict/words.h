@@ -1,0 +1,19 @@
+/* A verdict in words. */
+#ifndef IDR_WATCH_VERDICT_WORDS_H
+#define IDR_WATCH_VERDICT_WORDS_H
+
+#include "watch/verdict/verdict.h"
+
+/* Appends the one line that says who is to blame, or nothing. */
+void words_write_verdict(struct buf *out, const struct verdict *verdict);
+
+/* Appends the cause alone: the error, or else the crash. It may be nothing. */
+void words_write_cause(struct buf *out, const struct verdict *verdict);
+
+/* Appends "exit 1", "signal 9" or "still ran". */
+void words_write_ending(struct buf *out, const struct event *event);
+
+/* Appends where the ranks of a step that stands still are, and what would show more. */
+void words_write_standstill(struct buf *out, const struct standstill *standstill);
+
+#endif
