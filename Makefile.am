@@ -10,6 +10,7 @@ AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE \
 	-DSITE_PROFILE_DIR='"$(siteprofiledir)"' \
 	-DOLD_SITE_PROFILE_DIR='"$(oldsiteprofiledir)"' \
 	-DSHIPPED_PROFILE_DIR='"$(profiledir)"' \
+	-DCOMMAND_PATH='"$(bindir)/idr-torch"' \
 	-DPYTHON_DIR='"$(moduleroot)"' \
 	-DPLUGIN_DIR='"$(plugindir)"'
 AM_CFLAGS = -std=c11 -fPIC $(WARNING_CFLAGS) $(HARDENING_CFLAGS)

@@ -13,6 +13,7 @@ libidr_a_SOURCES = \
 	src/util/process.c src/util/process.h \
 	src/util/release.c src/util/release.h \
 	src/util/spelling.c src/util/spelling.h \
+	src/util/stop_signals.c src/util/stop_signals.h \
 	src/util/subnet.c src/util/subnet.h \
 	src/util/text.c src/util/text.h \
 	src/util/thread.c src/util/thread.h \
@@ -37,6 +38,7 @@ libidr_a_SOURCES = \
 	src/net/resolve.c src/net/resolve.h \
 	src/job/fold.c src/job/fold.h \
 	src/job/hostlist.c src/job/hostlist.h \
+	src/job/node_set.c src/job/node_set.h \
 	src/job/slurm_env.c src/job/slurm_env.h \
 	src/job/srun_words.c src/job/srun_words.h \
 	src/job/task_count.c src/job/task_count.h \
@@ -123,6 +125,7 @@ spank_idr_torch_so_SOURCES = \
 	src/spank/option.c \
 	src/spank/plugin.c \
 	src/spank/request.c \
+	src/spank/restart.c \
 	src/spank/srun.c \
 	src/spank/stepd.c \
 	src/spank/task.c \
@@ -158,7 +161,13 @@ idr_torch_SOURCES = \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \
+	src/cli/restart/past.c src/cli/restart/past.h \
+	src/cli/restart/policy.c src/cli/restart/policy.h \
+	src/cli/restart/relaunch.c src/cli/restart/relaunch.h \
+	src/cli/restart/requeue.c src/cli/restart/requeue.h \
+	src/cli/restart/restart.c \
 	src/cli/run.c \
+	src/cli/slurm_job.c src/cli/slurm_job.h \
 	src/cli/stacks.c \
 	src/cli/stacks_node.c \
 	src/cli/stacks_report.c src/cli/stacks_report.h

@@ -14,6 +14,7 @@ int command_explain(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_stacks(int argc, char **argv);
+int command_restart(int argc, char **argv); /* only srun calls this one */
 
 /* The part of `stacks` that srun starts on each node. `step` may be "". */
 int stacks_on_node(const char *job, const char *step);

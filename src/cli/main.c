@@ -112,6 +112,9 @@ static int dispatch(int argc, char **argv)
     struct nearest nearest = {.wanted = argv[1]};
     struct error err;
 
+    /* Its arguments are the user's own command line, where --help is not meant for us. */
+    if (argc > 1 && strcmp(argv[1], "restart") == 0)
+        return command_restart(argc - 1, argv + 1);
     if (argc < 2 || asks_for_help(argc, argv)) {
         print_help(argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_USAGE : EXIT_SUCCESS;

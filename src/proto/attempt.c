@@ -19,6 +19,8 @@ static const struct field fields[] = {
     FIELD_TEXT(16, attempt, lost),
     FIELD_TEXT(17, attempt, report),
     FIELD_TEXT(18, attempt, site_report),
+    FIELD_NUMBER(19, attempt, has_own_error),
+    FIELD_NUMBER(20, attempt, has_silent_node),
     {0},
 };
 

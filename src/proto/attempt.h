@@ -6,7 +6,8 @@
 
 #include "proto/watch.h"
 
-/* From the command to the next srun: the attempt's number, and then what the command remembers. */
+/* From the command to the next srun: the attempt's number, 1 if it avoids some of the job's nodes,
+ * and then what the command remembers. Blanks stand between them. */
 #define ATTEMPT_VARIABLE "SLURM_IDR_TORCH_ATTEMPT"
 
 #define FOLDED_NODES_SIZE 60000
@@ -23,8 +24,10 @@ struct attempt {
     uint32_t kind;
     uint32_t exit_code;
     uint32_t was_stopped;
-    uint32_t seconds; /* from its start until its trouble */
-    uint32_t wait_ms; /* until the lost nodes have surely ended their ranks */
+    uint32_t has_own_error;   /* `cause` is the culprit's, and not that of its victims */
+    uint32_t has_silent_node; /* one of the lost nodes still gives no answer */
+    uint32_t seconds;         /* from its start until its trouble */
+    uint32_t wait_ms;         /* until the lost nodes have surely ended their ranks */
     char cause[CAUSE_SIZE];
     char nodes[FOLDED_NODES_SIZE];
     char blamed[FOLDED_NODES_SIZE];

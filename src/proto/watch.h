@@ -121,7 +121,7 @@ struct stack_request {
 
 enum place_flag {
     PLACE_UNRANKED = 1,   /* a worker whose rank we do not know; `rank` is its task's */
-    PLACE_NO_READER = 2,  /* it runs Python, and no stack reader is in its PATH */
+    PLACE_NO_READER = 2,  /* no stack reader is in its PATH */
     PLACE_FORBIDDEN = 4,  /* the reader was not allowed in */
     PLACE_FROM_STACK = 8, /* and not just the process's state */
 };

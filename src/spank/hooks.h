@@ -10,6 +10,7 @@
 #include "job/srun_words.h"
 #include "node/node.h"
 #include "plan/rules.h"
+#include "proto/attempt.h"
 
 /* Weak, so that "idr-torch doctor" can load the plugin without Slurm. */
 #pragma weak slurm_info
@@ -59,10 +60,11 @@ _Noreturn void request_stop(const struct error *err);
 void allocator_prepare(spank_t spank, const struct site *site, unsigned component);
 void allocator_start_script(spank_t spank);
 
-/* watch.c: what watch, report= and restarts= add to srun. */
+/* watch.c: what watch and report= add to srun. */
 struct watch_launch {
     uint32_t job_id;
     uint32_t step_id;
+    uint32_t attempt;
     const struct words *command; /* srun's */
     size_t program_words;        /* at its end; 0 in a heterogeneous step */
 };
@@ -75,6 +77,13 @@ void *watch_begin(const struct settings *settings, const struct watch_launch *la
 
 /* Writes the record, and returns srun's exit code. Under restarts= it may never return. */
 int watch_end(const struct settings *settings, int code, const char *failure);
+
+/* restart.c: restarts= in srun. The first two exit where it cannot work. */
+void restart_prepare(struct handoff *handoff);
+void restart_check_launch(const struct watch_launch *launch);
+
+/* Replaces srun with the command that decides what follows. Returns only if that fails. */
+void restart_after(const struct attempt *attempt, const struct buf *record);
 
 /* srun.c */
 void srun_init(void);

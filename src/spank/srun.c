@@ -8,6 +8,7 @@
 
 #include "config/profile.h"
 #include "host/guess.h"
+#include "job/slurm_env.h"
 #include "job/task_count.h"
 #include "program/program.h"
 #include "spank/hooks.h"
@@ -29,6 +30,7 @@ static int listener = -1;
 static struct session *session;
 static pid_t own_process;
 static struct words command;
+static struct handoff handoff = {.from_srun = true};
 
 static void to_verbose(const char *line)
 {
@@ -75,11 +77,11 @@ static void export(const char *name, const struct buf *value)
 
 static void hand_off(bool tasks_defaulted)
 {
-    const struct handoff handoff = {
-        .settings = request.settings, .from_srun = true, .tasks_defaulted = tasks_defaulted};
     struct buf text = {0};
     struct error err;
 
+    handoff.settings = request.settings;
+    handoff.tasks_defaulted = tasks_defaulted;
     handoff_write_option(&text, &request.settings);
     if (buf_check(&text, &err) < 0 || option_send_to_nodes(text.data, &err) < 0)
         request_stop(&err);
@@ -116,6 +118,8 @@ void srun_prepare(const struct site *site, unsigned component)
         return;
     is_on = !request.settings.off;
     watch_check_report(&request.settings, false);
+    if (request.settings.watch && request.settings.restarts)
+        restart_prepare(&handoff);
     hand_off(false);
     /* A variable set any later would reach only one component of a heterogeneous step. */
     if (is_heterogeneous && is_on && !request.settings.rendezvous_off)
@@ -224,8 +228,8 @@ static void adjust_to_step(spank_t spank, struct watch_launch *launch)
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     if (argc > 0 && (size_t)argc < command.count)
         launch->program_words = (size_t)argc;
-    /* mpirun's own srun inherits the flag, and the daemons' ranks are not MPI's. */
-    if (program_read(argv).kind == PROGRAM_MPI) {
+    /* The sruns of mpirun and of salloc's shell inherit the flag, and their tasks are no ranks. */
+    if (program_read(argv).kind == PROGRAM_MPI || launch->step_id > STEP_ID_MAX) {
         is_on = false;
         request.settings.off = true;
     }
@@ -239,7 +243,7 @@ static void adjust_to_step(spank_t spank, struct watch_launch *launch)
 
 void srun_launch(spank_t spank)
 {
-    struct watch_launch launch = {.command = &command};
+    struct watch_launch launch = {.attempt = handoff.attempt, .command = &command};
     struct error unused;
     uint32_t nodes = 0;
 

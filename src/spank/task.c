@@ -135,6 +135,24 @@ static int set_variables(const struct task *task, struct error *err)
     return rc;
 }
 
+/* Much code takes the first name of the job's list as the master, and that node may be the bad one.
+ */
+static void hide_left_out_nodes(const struct task *task)
+{
+    char count[16];
+    char **env = NULL;
+
+    spank_get_item(task->spank, S_JOB_ENV, &env);
+    char *list = strdup(env_get_or(env, "SLURM_STEP_NODELIST", ""));
+    snprintf(count, sizeof count, "%u", task->facts.world.num_nodes);
+    if (list && *list) {
+        spank_setenv(task->spank, "SLURM_NODELIST", list, 1);
+        spank_setenv(task->spank, "SLURM_JOB_NODELIST", list, 1);
+        spank_setenv(task->spank, "SLURM_JOB_NUM_NODES", count, 1);
+    }
+    free(list);
+}
+
 static int prepare(struct task *task)
 {
     const struct settings *settings = &task->node->handoff.settings;
@@ -184,6 +202,8 @@ void task_prepare(spank_t spank, struct node *node)
         _exit(EXIT_FAILURE);
     rules_free(&task.rules);
     buf_free(&task.settings);
+    if (node->handoff.left_nodes_out)
+        hide_left_out_nodes(&task);
     if (node->shared.data->decision.watch)
         start_watch(&task);
     end_waiting();

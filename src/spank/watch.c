@@ -72,7 +72,13 @@ void *watch_begin(const struct settings *settings, const struct watch_launch *la
 {
     step.job_id = launch->job_id;
     step.step_id = launch->step_id;
+    step.attempt = launch->attempt;
     step.start = clock_now();
+    step.result.restarts = settings->restarts;
+    step.result.program_words = (uint32_t)launch->program_words;
+    step.result.has_fixed_master = settings->addr[0] != '\0';
+    if (settings->restarts)
+        restart_check_launch(launch);
     step.kills_on_bad_exit = kills_on_bad_exit(launch);
     locate_reports(settings);
     return &step;
@@ -82,9 +88,10 @@ int watch_end(const struct settings *settings, int code, const char *failure)
 {
     struct history nothing = {0};
 
-    (void)settings;
     if (!step.is_concluded)
         conclude_step(&step, &nothing, code, failure ? failure : "the step was not watched");
+    if (settings->restarts && step.has_verdict)
+        restart_after(&step.result, &step.record);
     if (step.wants_record) {
         record_end(&step.record, NULL);
         report_files_append(step.result.report, step.result.site_report, &step.record);

@@ -72,10 +72,10 @@ int process_run(struct buf *output, size_t limit, const char *const *argv, char 
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-void process_close_others(const int *kept, size_t count)
+/* close_range() is too new for the systems that we support. */
+static void treat_others(const int *kept, size_t count, bool only_on_exec)
 {
     struct buf status = {0};
-    /* close_range() is too new for the systems that we support. */
     uint64_t limit = text_number_after(file_read_kernel(&status, "/proc/self/status"), "FDSize:");
 
     buf_free(&status);
@@ -83,9 +83,21 @@ void process_close_others(const int *kept, size_t count)
         bool keep = false;
         for (size_t i = 0; i < count; i++)
             keep |= kept[i] == fd;
-        if (!keep)
+        if (!keep && only_on_exec)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+        else if (!keep)
             close(fd);
     }
+}
+
+void process_close_others(const int *kept, size_t count)
+{
+    treat_others(kept, count, false);
+}
+
+void process_close_on_exec(const int *kept, size_t count)
+{
+    treat_others(kept, count, true);
 }
 
 bool process_read_stat(struct process_stat *stat, pid_t pid)

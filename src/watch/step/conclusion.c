@@ -55,6 +55,7 @@ static void describe_attempt(struct attempt *attempt, const struct verdict *verd
     attempt->kind = verdict->kind;
     attempt->exit_code = (uint32_t)verdict->exit_code;
     attempt->was_stopped = verdict->was_stopped;
+    attempt->has_own_error = verdict->finding == FOUND_OWN_ERROR;
     attempt->seconds = (uint32_t)((trouble - history->start) / 1000);
     TEXT_COPY(attempt->cause, verdict->cause);
     write_all_nodes(&text, history);
@@ -64,8 +65,10 @@ static void describe_attempt(struct attempt *attempt, const struct verdict *verd
     history_write_lost_nodes(&text, history, 0);
     move_text(attempt->lost, sizeof attempt->lost, &text);
     for (uint32_t i = 0; i < history->node_count; i++) {
-        int64_t wait = history->nodes[i].lost + NODE_LOST_MS + SELF_KILL_MARGIN_MS - history->end;
-        if (history->nodes[i].lost && wait > attempt->wait_ms)
+        const struct watched_node *node = &history->nodes[i];
+        int64_t wait = node->lost + NODE_LOST_MS + SELF_KILL_MARGIN_MS - history->end;
+        attempt->has_silent_node |= node->is_silent;
+        if (node->is_silent && wait > attempt->wait_ms)
             attempt->wait_ms = (uint32_t)wait;
     }
 }

@@ -176,8 +176,12 @@ void liveness_settle(struct liveness *liveness)
         else
             first++;
     }
-    for (uint32_t i = 0; i < count; i++)
-        if (liveness_has_tasks(liveness, i) &&
-            (!liveness_is_heard(liveness, i) || is_in_doubt(liveness, i, asked)))
-            liveness->history->nodes[i].lost = clock_now() - silence_of(liveness, i);
+    for (uint32_t i = 0; i < count; i++) {
+        struct watched_node *node = &liveness->history->nodes[i];
+        if (!liveness_has_tasks(liveness, i))
+            continue;
+        if (!node->lost && (!liveness_is_heard(liveness, i) || is_in_doubt(liveness, i, asked)))
+            node->lost = clock_now() - silence_of(liveness, i);
+        node->is_silent = node->lost;
+    }
 }

@@ -162,6 +162,8 @@ static bool judge_answers(struct stall *stall, const struct settings *settings,
     if (stands && !stall->is_reported && !ends) {
         words_write_standstill(&groups, &stall->standstill);
         log_line(LOG_ERROR, "no progress for %u s; %s", settings->stall, buf_text(&groups));
+        if (words_stack_advice(stall->standstill.place_flags))
+            log_line(LOG_ERROR, "%s", words_stack_advice(stall->standstill.place_flags));
     }
     stall->is_reported = stands;
     buf_free(&groups);

@@ -112,12 +112,13 @@ void inspect_task(struct inspection *inspection, const struct tree *tree, uint32
                   char *const *env)
 {
     struct workers *workers = &inspection->workers;
+    bool has_reader = stack_has_reader(env);
 
     *inspection = (struct inspection){0};
     workers_find(workers, tree, rank);
     for (uint32_t i = 0; i < workers->count; i++) {
-        inspection->stacks[i].status = STACK_UNREADABLE;
-        if (workers->items[i].is_python)
+        inspection->stacks[i].status = has_reader ? STACK_UNREADABLE : STACK_NO_READER;
+        if (has_reader && workers->items[i].is_python)
             stack_read(&inspection->stacks[i], workers->items[i].pid, env);
     }
     if (workers->count == 1 && has(inspection->stacks, "join", SPAWN_FILE))

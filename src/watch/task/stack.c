@@ -1,8 +1,10 @@
 #include "watch/task/stack.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/env.h"
 #include "util/process.h"
@@ -70,6 +72,23 @@ int stack_run_reader(struct buf *output, size_t limit, const char *const *comman
 
     free(both);
     return code;
+}
+
+bool stack_has_reader(char *const *env)
+{
+    char path[PATH_MAX];
+
+    for (const char *folder = env_get_or(env, "PATH", ""); *folder; folder += strspn(folder, ":")) {
+        int len = (int)strcspn(folder, ":");
+        snprintf(path, sizeof path, "%.*s/py-spy", len, folder);
+        if (access(path, X_OK) == 0)
+            return true;
+        snprintf(path, sizeof path, "%.*s/pystack", len, folder);
+        if (access(path, X_OK) == 0)
+            return true;
+        folder += len;
+    }
+    return false;
 }
 
 void stack_read(struct stack *stack, pid_t pid, char *const *env)

@@ -17,6 +17,8 @@ struct stack {
 /* The readers are taken from the PATH in `env`. */
 void stack_read(struct stack *stack, pid_t pid, char *const *env);
 
+bool stack_has_reader(char *const *env);
+
 /* Each edits `output`. */
 void stack_parse_py_spy(struct stack *stack, char *output, pid_t pid);
 void stack_parse_pystack(struct stack *stack, char *output, pid_t pid);

@@ -135,7 +135,10 @@ static void write_lost_nodes(struct buf *out, const struct history *history)
 static void write_hint(struct buf *out, const struct verdict *verdict)
 {
     bool lacks_text = verdict->finding == FOUND_FIRST_EXIT || verdict->finding == FOUND_ONLY_EXITS;
+    const char *advice = words_stack_advice(verdict->history->standstill.place_flags);
 
+    if (advice && verdict->finding == FOUND_STALL)
+        buf_printf(out, "  %s\n", advice);
     if (lacks_text && verdict->history->world_size > 1 &&
         verdict->witness->flags & ENDING_NO_OUTPUT)
         buf_puts(out, "  no error output passed us; if a script sends it to a file, use "

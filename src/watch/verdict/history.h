@@ -34,7 +34,8 @@ struct watched_node {
     const char *name;
     uint32_t tasks;
     uint32_t events;
-    int64_t lost; /* when it last answered, if it stopped while some of its tasks ran; or 0 */
+    int64_t lost;   /* when it last answered, if it stopped while some of its tasks ran; or 0 */
+    bool is_silent; /* it is lost, and at the end some of its tasks may still run */
 };
 
 /* Why we ended the step, if we did. */

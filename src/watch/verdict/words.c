@@ -152,10 +152,17 @@ void words_write_standstill(struct buf *out, const struct standstill *standstill
     if (standstill->unheard)
         buf_printf(out, "; %zu rank%s no answer", standstill->unheard,
                    standstill->unheard > 1 ? "s give" : " gives");
-    if (standstill->place_flags & PLACE_NO_READER)
-        buf_puts(out, " (install py-spy or pystack to see their stacks)");
-    else if (standstill->place_flags & PLACE_FORBIDDEN)
-        buf_puts(out, " (ptrace is forbidden here, so their stacks cannot be read)");
+}
+
+const char *words_stack_advice(uint32_t place_flags)
+{
+    if (place_flags & PLACE_NO_READER)
+        return "no stack reader is in PATH on the nodes; install py-spy or pystack to see Python's "
+               "stacks";
+    if (place_flags & PLACE_FORBIDDEN)
+        return "ptrace is forbidden on the nodes, so some stacks cannot be read; ask an admin for "
+               "kernel.yama.ptrace_scope=0";
+    return NULL;
 }
 
 void words_write_verdict(struct buf *out, const struct verdict *verdict)

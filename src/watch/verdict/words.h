@@ -13,7 +13,10 @@ void words_write_cause(struct buf *out, const struct verdict *verdict);
 /* Appends "exit 1", "signal 9" or "still ran". */
 void words_write_ending(struct buf *out, const struct event *event);
 
-/* Appends where the ranks of a step that stands still are, and what would show more. */
+/* Appends where the ranks of a step that stands still are. */
 void words_write_standstill(struct buf *out, const struct standstill *standstill);
+
+/* What would show more than the processes' states, or NULL. */
+const char *words_stack_advice(uint32_t place_flags);
 
 #endif
