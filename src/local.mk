@@ -168,9 +168,14 @@ idr_torch_SOURCES = \
 	src/cli/restart/restart.c \
 	src/cli/run.c \
 	src/cli/slurm_job.c src/cli/slurm_job.h \
-	src/cli/stacks.c \
-	src/cli/stacks_node.c \
-	src/cli/stacks_report.c src/cli/stacks_report.h
+	src/cli/stacks/answers.c src/cli/stacks/answers.h \
+	src/cli/stacks/ask.c src/cli/stacks/ask.h \
+	src/cli/stacks/on_node.c src/cli/stacks/on_node.h \
+	src/cli/stacks/sampling.c src/cli/stacks/sampling.h \
+	src/cli/stacks/slow.c src/cli/stacks/slow.h \
+	src/cli/stacks/slow_report.c src/cli/stacks/slow_report.h \
+	src/cli/stacks/snapshot.c src/cli/stacks/snapshot.h \
+	src/cli/stacks/stacks.c
 idr_torch_LDADD = libidr.a
 
 # Folders are compiled in, so a new configure must rebuild these.

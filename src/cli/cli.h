@@ -16,9 +16,6 @@ int command_doctor(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_restart(int argc, char **argv); /* only srun calls this one */
 
-/* The part of `stacks` that srun starts on each node. `step` may be "". */
-int stacks_on_node(const char *job, const char *step);
-
 /* Prints the error and returns `code`. */
 int cli_fail(int code, const struct error *err);
 int cli_refuse_word(const char *word);

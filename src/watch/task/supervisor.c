@@ -247,7 +247,7 @@ static _Noreturn void supervise(struct supervisor *s)
                         s->relays[STREAM_OUT].file,
                         s->relays[STREAM_ERR].file};
 
-    prctl(PR_SET_NAME, "idr-torch-watch");
+    prctl(PR_SET_NAME, SUPERVISOR_NAME);
     relays_detach(s->relays);
     process_close_others(kept, COUNT_OF(kept));
     fill_slot(s);

@@ -7,6 +7,10 @@
 
 #include "util/process.h"
 
+/* The names that our own processes take. */
+#define SUPERVISOR_NAME "idr-torch-watch"
+#define WATCHER_NAME "idr-torch-node"
+
 struct process {
     pid_t pid;
     struct process_stat stat;

@@ -301,7 +301,7 @@ static _Noreturn void run(struct watcher *w)
     struct node *node = w->node;
     const int kept[] = {node->link.fd, node->shared.fd, w->signals};
 
-    prctl(PR_SET_NAME, "idr-torch-node");
+    prctl(PR_SET_NAME, WATCHER_NAME);
     shared_claim_link(&node->shared);
     board_head(node)->watcher_state = WATCHER_STARTED;
     /* The step would not end while we held its first task's output open. */

@@ -1,0 +1,10 @@
+/* What `stacks --for` prints about one step. */
+#ifndef IDR_CLI_STACKS_SLOW_REPORT_H
+#define IDR_CLI_STACKS_SLOW_REPORT_H
+
+#include "cli/stacks/snapshot.h"
+
+/* As lines, or as JSON members. Returns false if no rank has any samples. */
+bool slow_report_print(const struct answer *answers, size_t count, struct stacks_format format);
+
+#endif
