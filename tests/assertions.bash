@@ -31,3 +31,6 @@ json() {
 row = json.load(sys.stdin)["variables"][sys.argv[1]]
 print(ascii(row["value"]), row["origin"])' "$1" <<<"$output"
 }
+
+# records FILE FILTER: what jq makes of each line of a report= file, on one line.
+records() { jq -c "$2" "$1" | paste -sd ' '; }

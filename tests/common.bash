@@ -35,7 +35,7 @@ conda_environment() {
 
 frameworks_environment() {
     conda_environment frameworks python=3.12 pytorch-cpu pytorch-lightning accelerate submitit jax \
-        ipyparallel apptainer py-spy transformers pip
+        ipyparallel apptainer py-spy transformers pip rich loguru hydra-core
     export FRAMEWORKS=$cache/frameworks
 }
 

@@ -12,6 +12,7 @@ endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
 	tests/unit/gpus.c \
+	tests/unit/histories.c \
 	tests/unit/hostlist.c \
 	tests/unit/main.c \
 	tests/unit/network.c \
@@ -20,29 +21,30 @@ unit_tests_SOURCES = \
 	tests/unit/ports.c \
 	tests/unit/profile.c \
 	tests/unit/program.c \
+	tests/unit/progress.c \
 	tests/unit/protocol.c \
+	tests/unit/restart.c \
 	tests/unit/roster.c \
 	tests/unit/session.c \
 	tests/unit/settings.c \
 	tests/unit/stacks.c \
+	tests/unit/step.c tests/unit/step.h \
 	tests/unit/unit.h \
-	tests/unit/verdict.c
+	tests/unit/verdict.c \
+	src/cli/restart/past.c src/cli/restart/policy.c src/cli/restart/relaunch.c \
+	src/cli/stacks/sampling.c src/cli/stacks/slow.c
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = libidr.a $(CHECK_LIBS)
 
 # Built on request, for the test cluster and the benchmark.
-EXTRA_PROGRAMS = saboteur.so fork.so bench-rendezvous
+EXTRA_PROGRAMS = saboteur.so bench-rendezvous
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
 saboteur_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
-
-fork_so_SOURCES = tests/bench/fork.c
-fork_so_CPPFLAGS = $(saboteur_so_CPPFLAGS)
-fork_so_LDFLAGS = -shared
 
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a

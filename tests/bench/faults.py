@@ -12,7 +12,7 @@ import time
 
 PYTHON = os.environ.get("FRAMEWORKS", "") + "/bin/python"
 FAULTY = "/run/cluster/tests/cluster/faulty.py"
-PATIENCE = 30
+PATIENCE = 20
 RUNS = 9
 # Each fault of faulty.py, and what a verdict must hold to have given its cause.
 FAULTS = {
@@ -26,6 +26,7 @@ FAULTS = {
     "thread": ("Raises, but a thread keeps it alive", "bad shard"),
     "sleep": ("Sleeps in its data loader", "load_batch"),
 }
+SIXTEEN = ["-N4", "--ntasks-per-node=4"]
 FOUR = ["-N2", "--ntasks-per-node=2"]
 # Each launcher, and where its verdict is: a rank, and then the text that may give the cause.
 LAUNCHERS = {
@@ -39,7 +40,7 @@ LAUNCHERS = {
     ),
     "`watch`": (
         [*FOUR, "--idr-torch=watch,grace=5,stall-limit=8", PYTHON],
-        r"idr-torch: .*?ranks? ([\d,-]+) on (.*)",
+        r"idr-torch: .*?ranks? ([\d,-]+) on (.*)\n$",
     ),
 }
 
@@ -76,12 +77,13 @@ def broken_network():
 
 
 def supervisors():
-    """The most private memory of one, in MB, and the most CPU time in ten quiet seconds, in ms."""
-    srun = start("-N4", "-n16", "--idr-torch=watch", "sh", "-c", "seq 99999 >&2; echo up; sleep 99")
+    """For each task, our private memory in MB, and our CPU time in ten quiet seconds in ms."""
+    prints = "seq 99999 >&2; seq 99999; echo up; sleep 99"
+    srun = start(*SIXTEEN, "--idr-torch=watch", "sh", "-c", prints)
     for _ in range(16):
-        while srun.stdout.readline() != "up\n":
+        while not srun.stdout.readline().endswith("up\n"):
             pass
-    pids = subprocess.check_output(["pgrep", "-x", "idr-torch-watch"], text=True).split()
+    pids = subprocess.check_output(["pgrep", "-x", "idr-torch-(watch|node)"], text=True).split()
 
     def read(name):
         return [pathlib.Path(f"/proc/{pid}/{name}").read_text() for pid in pids]
@@ -93,11 +95,11 @@ def supervisors():
     time.sleep(10)
     cpu = [int(b.split()[0]) - int(a.split()[0]) for a, b in zip(before, read("schedstat"))]
     cancel(srun)
-    return max(memory) * 1024 / 1e6, max(cpu) / 1e6
+    return sum(memory) * 1024 / 16e6, sum(cpu) / 16e6
 
 
 def verdict_delay():
-    srun = start("-N4", "-n16", "--idr-torch=watch", "sh", "-c", "date +at=%s.%N; exit 3")
+    srun = start(*SIXTEEN, "--idr-torch=watch", "sh", "-c", "date +at=%s.%N; exit 3")
     output = ""
     while "idr-torch:" not in output:
         line = srun.stdout.readline()
@@ -125,8 +127,8 @@ print("| Measure | Result |\n| --- | --- |")
 print(
     f"| From srun's start until a network that drops packets is named | {broken_network():.1f} s |"
 )
-print(f"| A supervisor's private memory | {memory:.2f} MB |")
-print(f"| Its CPU time in ten quiet seconds | {cpu:.1f} ms |")
+print(f"| Our private memory, for each task | {memory:.2f} MB |")
+print(f"| Our CPU time in ten quiet seconds, for each task | {cpu:.1f} ms |")
 delay = statistics.median(verdict_delay() for _ in range(RUNS))
 print(f"| From the last rank's exit until the verdict | {delay:.2f} s |", flush=True)
 

@@ -11,10 +11,8 @@ import time
 
 STACK = pathlib.Path("/run/cluster/etc/plugstack.conf")
 OURS = STACK.read_text()
-FORK = "required /run/cluster/usr/lib/slurm/fork.so\n"
-ROUNDS = int(os.environ.get("ROUNDS", "400"))
+ROUNDS = int(os.environ.get("ROUNDS", "150"))
 PYTHON = os.environ.get("FRAMEWORKS", "") + "/bin/python"
-SRUN = ["srun", "-N4", "-n16"]
 WRAPPER = (
     'export MASTER_ADDR=$(scontrol show hostnames "$SLURM_STEP_NODELIST" | head -n 1); exec true'
 )
@@ -81,12 +79,13 @@ def time_rounds(rounds, measure, sides):
 
 def report(label, before, after):
     ratios = [this / base for base, this in zip(before, after)]
+    added = statistics.median(this - base for base, this in zip(before, after))
     draw = random.Random(1).choices
     medians = sorted(statistics.median(draw(ratios, k=len(ratios))) for _ in range(2000))
     print(
         f"| {label} | {1000 * statistics.median(before):.1f} "
-        f"| {1000 * statistics.median(after):.1f} | {statistics.median(ratios):.3f} "
-        f"| {medians[50]:.3f} to {medians[-50]:.3f} | {len(ratios)} |",
+        f"| {1000 * statistics.median(after):.1f} | {1000 * added:.1f} "
+        f"| {statistics.median(ratios):.3f} | {medians[50]:.3f} to {medians[-50]:.3f} |",
         flush=True,
     )
 
@@ -111,36 +110,67 @@ def train_in_turns():
     return [sum(side[1:]) for side in times]
 
 
-print("| Launch | Baseline, ms | This, ms | Ratio | 95% interval | Rounds |")
+def train_while_sampled():
+    """One job takes turns with and without "stacks --for", which has started before the clock."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    job = subprocess.Popen(["srun", "-N2", "--idr-torch", PYTHON, "loop.py"], **pipes, **AS_USER)
+    train_a_while(job)
+    stacks = ["idr-torch", "stacks", "--for", "3", output_of(["squeue", "-ho", "%i"]).strip()]
+
+    def measure(is_sampled):
+        if not is_sampled:
+            return sum(train_a_while(job) for _ in range(10))
+        with subprocess.Popen(stacks, stdout=subprocess.DEVNULL, **AS_USER) as command:
+            while output_of(["ps", "-eo", "args"]).count("py-spy record") < 2:
+                assert command.poll() is None, "stacks has sampled nothing"
+            return sum(train_a_while(job) for _ in range(10))
+
+    times = time_rounds(12, measure, [(False,), (True,)])
+    job.communicate()
+    return times
+
+
+def compare_launches(tasks):
+    srun = ["srun", "-N4", f"--ntasks-per-node={tasks}"]
+    no_plugin = ("", [*srun, "true"])
+    sides = [no_plugin, (OURS, [*srun, "--idr-torch", "true"]), (OURS, [*srun, WATCH, "true"])]
+    others = {
+        "No plugin (the noise floor)": no_plugin,
+        "Plugin loaded, no flag": (OURS, [*srun, "true"]),
+        "Wrapper with `scontrol show hostnames`": ("", [*srun, "sh", "-c", WRAPPER]),
+    }
+    if tasks == 4:
+        sides += others.values()
+    plain, flagged, watched, *rest = time_rounds(ROUNDS, seconds, sides)
+    for label, times in zip(others, rest):
+        report(label, plain, times)
+    report(f"`--idr-torch`, {tasks} tasks a node", plain, flagged)
+    report(f"`watch`, {tasks} tasks a node, against the flag", flagged, watched)
+
+
+def compare_output(label, options):
+    """The shell keeps the output from this script, which would be slower than srun."""
+    sides = [
+        (OURS, ["sh", "-c", f"exec srun {flag} {options} seq 4000000 >/dev/null"])
+        for flag in ("--idr-torch", WATCH)
+    ]
+    report(label, *time_rounds(30, seconds, sides))
+
+
+print("| Launch | Baseline, ms | This, ms | Added, ms | Ratio | 95% interval |")
 print("| --- " * 6 + "|")
-no_plugin = ("", [*SRUN, "true"])
-plain, again, loaded, unchecked, flagged, watched, forked = time_rounds(
-    ROUNDS,
-    seconds,
-    [
-        no_plugin,
-        no_plugin,
-        (OURS, [*SRUN, "true"]),
-        (OURS, [*SRUN, "--idr-torch=check=off", "true"]),
-        (OURS, [*SRUN, "--idr-torch", "true"]),
-        (OURS, [*SRUN, WATCH, "true"]),
-        (OURS + FORK, [*SRUN, "--idr-torch", "true"]),
-    ],
-)
-report("No plugin (the noise floor)", plain, again)
-report("Plugin loaded, no flag", plain, loaded)
-report("`--idr-torch=check=off`", plain, unchecked)
-report("`--idr-torch`", plain, flagged)
-report("`watch`, against the bare flag", flagged, watched)
-report("Only a fork in each task, against the bare flag", flagged, forked)
-wrapper = ("", [*SRUN, "sh", "-c", WRAPPER])
-report("Wrapper with `scontrol show hostnames`", *time_rounds(40, seconds, [no_plugin, wrapper]))
+compare_launches(4)
+compare_launches(8)
+compare_output("31 MB of output into a file under `watch`, against the flag", "-o out.%t")
+compare_output("The same through srun", "")
 
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
     pathlib.Path("loop.py").write_text(LOOP)
-    loops = zip(*(train_in_turns() for _ in range(24)))
-    report("A training loop under `watch`, against the bare flag", *loops)
+    loops = zip(*(train_in_turns() for _ in range(16)))
+    report("A training loop under `watch`, against the flag", *loops)
+    os.environ["PATH"] += f":{os.environ['FRAMEWORKS']}/bin"
+    report("The same loop during `stacks --for`, against none", *train_while_sampled())
     torchrun = (
         f"exec {PYTHON} -m torch.distributed.run --nnodes 2 --nproc-per-node 2 --master-addr n1 "
         "--node-rank $SLURM_NODEID first.py"
@@ -149,4 +179,4 @@ if os.environ.get("FRAMEWORKS"):
         ("", ["srun", "-K", "-N2", "sh", "-c", torchrun]),
         (OURS, ["srun", "-K", "-N2", "--ntasks-per-node=2", "--idr-torch", PYTHON, "first.py"]),
     ]
-    report("First all-reduce, against torchrun", *time_rounds(10, seconds, launchers))
+    report("First all-reduce, against torchrun", *time_rounds(6, seconds, launchers))

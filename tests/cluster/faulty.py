@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import datetime
 import logging
 import os
 import signal
@@ -51,6 +52,7 @@ def go_wrong():
     elif fault == "sleep":
         load_batch()
     elif fault == "thread":
+        print("epoch 1", flush=True)
         threading.Thread(target=load_batch).start()
     elif fault == "survive":
         sys.exit("the loss is NaN")
@@ -60,9 +62,14 @@ def go_wrong():
 
 
 dist.init_process_group("gloo")
+group = None
+if "TIMEOUT" in os.environ:
+    # The first group keeps its long time-out, which a slow start needs.
+    dist.barrier()
+    group = dist.new_group(timeout=datetime.timedelta(seconds=int(os.environ["TIMEOUT"])))
 try:
     for step in range(10**9):
-        dist.all_reduce(torch.ones(1))
+        dist.all_reduce(torch.ones(1), group=group)
         if step == 5 and fault == "survive":
             survive()
         if step == 9 and fault == "none":

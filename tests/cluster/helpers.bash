@@ -1,5 +1,5 @@
 # Shared by the cluster tests. They run as root on the login node; Slurm's commands run as a user.
-# shellcheck disable=SC2034,SC2119,SC2120,SC2154
+# shellcheck disable=SC2016,SC2034,SC2119,SC2120,SC2154
 
 load /run/cluster/tests/assertions
 
@@ -9,7 +9,6 @@ PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
 PROBE=$HERE/probe
 ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
-# shellcheck disable=SC2016
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
 # Some machines export this, which would hide output that stays in a buffer.
@@ -73,6 +72,19 @@ block() {
     on "$1" nft "table inet t { chain c { type filter hook input priority 0; $(printf '%s; ' "${@:2}") }; }"
 }
 
+# set_links NODE up|down: at the switch, so that the node's peers get no reset and no error.
+set_links() { for network in eth ib; do ip link set "$network-${1#n}" "$2"; done; }
+
+# power_off NODE: its links go down first, and then its steps die. Its slurmd is back after the test.
+power_off() {
+    local pids
+    set_links "$1" down
+    at_exit set_links "$1" up
+    mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -u user
+        pgrep --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -x slurmstepd)
+    kill -KILL "${pids[@]}"
+}
+
 # at_exit COMMAND...: undoes a change to the cluster when the test ends.
 at_exit() { undo=("$(printf '%q ' "$@")" "${undo[@]}"); }
 
@@ -101,23 +113,43 @@ hostfile() {
     export SLURM_HOSTFILE=$PWD/hostfile
 }
 
+# from_docs PAGE NAME: the page's block that has this mark, as a file of that name.
+from_docs() {
+    awk -v mark="<!-- test: $2 -->" '$0 == mark { state = 1 } state == 2 && /^```/ { exit }
+        state == 2; state == 1 && /^```/ { state = 2 }' \
+        "$CLUSTER/usr/share/doc/spank-idr-torch/docs/$1" >"$2"
+    [[ -s $2 ]]
+}
+
 # profile NAME LINE...
 profile() {
     as-user mkdir -p $CLUSTER/home/.config/idr-torch/profiles
     printf '%s\n' "${@:2}" >"$CLUSTER/home/.config/idr-torch/profiles/$1.profile"
 }
 
+# Submits the batch script on standard input, and sets $job.
+submit() {
+    { echo '#!/bin/bash -e' && cat; } >job.sh
+    rm -f job.out
+    job=$(sbatch --parsable -o job.out "$@" job.sh)
+}
+
+# Waits for that job, and sets $output.
+finish_job() {
+    LIMIT=150 await job_is_over "$job"
+    output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
+}
+
 # Runs the batch script on standard input, and sets $output and $status.
 batch() {
-    { echo '#!/bin/bash -e' && cat; } >job.sh
-    local id
-    rm -f job.out
-    id=$(sbatch --parsable -o job.out --open-mode=append "$@" job.sh)
-    LIMIT=150 await job_is_over "$id"
+    submit --open-mode=append "$@"
+    finish_job
     status=0
-    output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
-    [[ $(scontrol show job "$id") == *JobState=COMPLETED* ]] || fail "the job failed"
+    [[ $(scontrol show job "$job") == *JobState=COMPLETED* ]] || fail "the job failed"
 }
+
+# has_lines COUNT REGEX [FILE]
+has_lines() { [[ $(grep -cs -- "$2" "${3:-log}") == "$1" ]]; }
 
 job_is_over() { [[ -z $(squeue -h -j "$1") ]]; }
 
@@ -169,10 +201,10 @@ finish_srun() {
     output=$(sed '/^\r\?$/d; /Unable to accept new connection/d' log)
 }
 
-# The port of each connection that we have in srun. Only ours have a keep-alive of a minute.
+# The port of each connection that we have in srun. Only ours have a keep-alive of at most a minute.
 our_connections() {
     ss -Htnop state established | awk -v srun="pid=$srun_pid," \
-        'index($0, srun) && /keepalive,(1min|[0-9]+sec)/ { sub(/.*:/, "", $3); print $3 }'
+        'index($0, srun) && /keepalive,(1min|[0-9.]+(sec|ms))/ { sub(/.*:/, "", $3); print $3 }'
 }
 
 connections_are() { [[ $(our_connections | wc -l) == "$1" ]]; }

@@ -96,3 +96,18 @@ assert_forms_a_world() {
     grep -q "10.88.0.1" "$RELEASE.3"
     for part in 0 1 2 3 command; do diff "$RELEASE.$part" "usr.$part"; done
 }
+
+@test "under watch a step with the earlier release is watched, or one line names the old node" {
+    fails=(sh -c '[ $RANK = 0 ] || { echo "KeyError: 1" >&2; exit 3; }')
+    release_on "$RELEASE" n2
+    run srun -N2 --idr-torch=watch,report=records "${fails[@]}"
+    assert_only "the plugin on n2 is too old"
+    assert_equal "$status $(records records .outcome)" '3 "failed"'
+    [[ $RELEASE != 1.0.0 ]] || return 0
+    plugstack
+    release_on "$RELEASE" login
+    run srun -N2 --idr-torch=watch "${fails[@]}"
+    assert_verdict 3 "rank 1 on n2 failed first: KeyError: 1 (exit 3)"
+    run srun -N2 --idr-torch=watch true
+    assert_silent
+}

@@ -1,5 +1,5 @@
 # cluster: --proctrack pgid
-# cluster: --proctrack linuxproc
+# cluster: --proctrack cgroup
 # The mechanics of watch. tests/frameworks has the table of failures, with stacks.
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
@@ -31,7 +31,8 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 @test "the others get their grace, and srun returns the culprit's code" {
     run srun -N2 --idr-torch=watch sh -c '[ $RANK = 0 ] || { sleep 2; echo saved; }; exit 99'
     assert_has saved
-    assert_verdict 99 "all 2 ranks failed alike (exit 99)"
+    assert_once "rank 0 on n1 failed first (exit 99), [0-9.]* s before the others; rank 1 failed later$"
+    assert_equal "$status" 99
     run srun -n3 --idr-torch=watch sh -c \
         'case $RANK in 0) until [ -s pid ] && ! [ -e /proc/$(cat pid) ]; do sleep 0.1; done; sleep 1; exit 200 ;;
             1) echo $$ >pid; echo "no such file" >&2; exit 3 ;; esac'
@@ -59,10 +60,10 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     assert_silent
 }
 
-@test "a lost node is named" {
+@test "a node whose slurmstepd dies is named" {
     start_srun "${FOUR[@]}" --idr-torch=watch,grace=2 python3 "$HERE/faulty.py" none
     await running 4
-    mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER"/nodes/n2/pid)" --nslist net -x 'slurmstepd|idr-torch-watch')
+    mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER"/nodes/n2/pid)" --nslist net -x 'slurmstepd|idr-torch-(watch|node)|python3')
     kill -KILL "${pids[@]}"
     finish_srun
     assert_verdict 1 "n2 was lost: it died, or was cut off from srun; ranks 0-1 followed"
@@ -131,21 +132,6 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     assert_lacks idr-torch:
 }
 
-@test "a suspended job is not stalled" {
-    start_srun -N2 --idr-torch=watch,stall=4,stall-limit=4 sh -c 'echo up; until [ -e stop ]; do echo; sleep 0.2; done'
-    await running 2
-    job=$(squeue -h -o %i)
-    scontrol suspend "$job"
-    began=$SECONDS
-    await eval '((SECONDS > began + 8))'
-    lines_before=$(wc -l <log)
-    scontrol resume "$job"
-    await eval '(($(wc -l <log) > lines_before + 20))'
-    touch stop
-    finish_srun
-    assert_silent
-}
-
 @test "a cut link to srun ends nothing" {
     for verdict in drop "reject with tcp reset"; do
         start_srun -N2 --idr-torch=watch,stall=0,stall-limit=2 sh -c \
@@ -181,6 +167,9 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     run user idr-torch stacks "$job.0"
     assert_lines "rank 2 has exited" "ranks 0-1 on n[1-2] are sleeping (sleep)"
     assert_only "install py-spy or pystack"
+    run user idr-torch stacks "$((job + 1))"
+    assert_has "rank 1 on n1 is sleeping (sleep)"
+    assert_lacks "rank 0 has exited"
     run user idr-torch stacks "$job.7"
     assert_failure
     assert_only "runs no step 7"

@@ -44,10 +44,15 @@ without_stack_reader() {
 
 @test "a thread keeps the rank alive, with and without a stack reader" {
     for _ in 1 2; do
-        watch thread grace=1
-        assert_blames 1 "failed first: ValueError: bad shard 17 (a thread kept it from exiting)"
+        watch thread progress=epoch,stall-limit=3
+        assert_once "stall-limit= ended the step; rank 2 on n2 .*ValueError: bad shard 17"
         [[ -d bin ]] || without_stack_reader
     done
+}
+
+@test "a rank hangs, and the others time out" {
+    TIMEOUT=4 run srun -N2 --ntasks-per-node=2 --idr-torch=watch,grace=3 python "$HERE/faulty.py" sleep
+    assert_once "rank 2 on n2 kept the others waiting, in load_batch (faulty.py:[0-9]*).*; ranks 0-1,3 followed: .*Timed out"
 }
 
 @test "a rank sleeps in its data loader" {
@@ -67,9 +72,12 @@ without_stack_reader() {
     assert_blames 1 "failed first: RuntimeError: shapes differ (exit 1)"
 }
 
-@test "under torchrun the task is the agent" {
+@test "under torchrun the worker is named, also with --tee and --role" {
+    worker="rank 2 (a worker of task 1) on n2 failed first: ValueError: bad shard 17 (exit 1); task 0 followed"
     run srun -N2 --idr-torch=watch torchrun --nproc-per-node 2 "$HERE/faulty.py" raise
-    assert_verdict 1 "rank 1 on n2 (a launcher's agent) failed first: ValueError: bad shard 17 (exit 1); rank 0 followed"
+    assert_verdict 1 "$worker"
+    run srun -N2 --idr-torch=watch torchrun --nproc-per-node 2 --tee 3 --role trainer "$HERE/faulty.py" raise
+    assert_verdict 1 "$worker"
 }
 
 @test "a long silent loop is not stalled" {

@@ -15,13 +15,7 @@ assert_results() {
 # A recipe is a correct launch, so it gets no notice.
 assert_results_and_silence() { assert_results "$@" && assert_silent; }
 
-# from_guide NAME: the block of docs/guide.md that has this mark, as a file of that name.
-from_guide() {
-    awk -v mark="<!-- test: $1 -->" '$0 == mark { state = 1 } state == 2 && /^```/ { exit }
-        state == 2; state == 1 && /^```/ { state = 2 }' \
-        "$CLUSTER"/usr/share/doc/spank-idr-torch/docs/guide.md >"$1"
-    [[ -s $1 ]]
-}
+from_guide() { from_docs guide.md "$1"; }
 
 # Every rank of one world of this size got the sum of rank + 1.
 assert_world_of() {

@@ -1,0 +1,130 @@
+# cluster: --proctrack cgroup
+# Healthy steps, which watch must leave as they are.
+# shellcheck disable=SC2016,SC2154
+load helpers
+
+STALLS=--idr-torch=watch,stall=4,stall-limit=4
+
+@test "a traceback that the program survives, its own or a child's, ends nothing" {
+    cat >job.py <<-'EOF'
+		import subprocess, sys, threading, time, traceback
+		subprocess.run([sys.executable, "-Sc", "raise RuntimeError('Connection closed by peer')"])
+		try:
+		    import apex
+		except ImportError:
+		    traceback.print_exc()
+		threading.Thread(target=lambda: (time.sleep(3), print("done"))).start()
+	EOF
+    run srun -N2 --idr-torch=watch,grace=0 python3 -S job.py
+    assert_silent
+    assert_has done
+}
+
+@test "after Slurm's signal a rank may save for longer than grace=" {
+    start_srun -N2 --idr-torch=watch,grace=0 sh -c \
+        'trap "[ \$RANK = 1 ] || { sleep 3; echo saved; }; exit 99" USR1; echo up; while :; do sleep 0.1; done'
+    await has_lines 2 ^up
+    user scancel --signal=USR1 "$(squeue -hs -o %i)"
+    finish_srun
+    assert_has saved
+    assert_equal "$status" 99
+}
+
+@test "our SIGTERM reaches the program behind a script, and not its data loader's workers" {
+    cat >job.py <<-'EOF'
+		import os, signal, sys, time, torch
+		loader = iter(torch.utils.data.DataLoader(range(999), num_workers=2))
+		def save(*_):
+		    time.sleep(0.5)
+		    print("saved", [int(next(loader)) for _ in range(9)][-1], flush=True)
+		    os._exit(0)
+		signal.signal(signal.SIGTERM, save)
+		open("ready", "w").close()
+		time.sleep(99)
+	EOF
+    run srun -N2 --idr-torch=watch,grace=0 sh -c \
+        '[ $RANK = 1 ] || { python3 job.py; exit; }; until [ -e ready ]; do sleep 0.1; done; exit 3'
+    assert_has "saved 8"
+    assert_equal "$status" 3
+}
+
+@test "a file for the output stays the program's own, also on a full disk" {
+    mkdir full
+    for node in login n1; do
+        mounter=(on "$node")
+        [[ $node != login ]] || mounter=()
+        "${mounter[@]}" mount -t tmpfs -o size=64k,mode=777 none "$PWD/full"
+        at_exit "${mounter[@]}" umount -l "$PWD/full"
+    done
+    run srun -o full/out.%t -e err.%t --idr-torch=watch python3 -Sc 'print("x" * 999999)'
+    assert_failure
+    assert_once "No space left on device"
+    run srun -o out.%t --idr-torch=watch python3 -Sc 'import os; os.fsync(1); print(os.readlink("/proc/self/fd/1"))'
+    assert_silent
+    assert_equal "$(<out.0)" "$PWD/out.0"
+}
+
+@test "a signal to the task's pid reaches the program" {
+    for signal in TERM USR2 HUP; do
+        start_srun --idr-torch=watch sh -c "trap 'echo got; exit 0' $signal; echo up; while :; do sleep 0.1; done"
+        await has_lines 1 ^up
+        kill -$signal "$(pgrep -x idr-torch-watch)"
+        finish_srun
+        assert_lines up got
+        rm log
+    done
+}
+
+@test "a slow stack reader does not hold up the program's output" {
+    mkdir bin
+    printf '#!/bin/sh\ntouch reading\nsleep 2\nuntil [ -e written ]; do sleep 0.1; done\n' >bin/py-spy
+    chmod +x bin/py-spy
+    cat >job.py <<-'EOF'
+		import os, time
+		while not os.path.exists("reading"):
+		    time.sleep(0.1)
+		os.write(1, b"x" * 300000 + b"\n")
+		print("reader still runs:", os.system("pgrep -x py-spy >/dev/null") == 0)
+		open("written", "w").close()
+	EOF
+    PATH=$PWD/bin:$PATH run srun --idr-torch=watch,stall=8 python3 -S job.py
+    assert_silent
+    assert_has "reader still runs: True"
+}
+
+@test "buffered prints, a slow checkpoint and a child that works are progress" {
+    cat >job.py <<-'EOF'
+		import subprocess, sys, threading, time
+		def write():
+		    with open(sys.argv[1], "wb", buffering=0) as file:
+		        for _ in range(80):
+		            file.write(bytes(200000))
+		            time.sleep(0.1)
+		if sys.argv[1] == "prints":
+		    for step in range(5):
+		        time.sleep(1.6)
+		        print(step)
+		elif sys.argv[1] == "thread":
+		    threading.Thread(target=write).start()
+		elif sys.argv[1] == "child":
+		    subprocess.run([sys.executable, "-S", "job.py", "saves"])
+		else:
+		    write()
+	EOF
+    for way in prints saves thread child; do LOG=log start_srun $STALLS python3 -S job.py $way; done
+    for srun_pid in "${started[@]}"; do
+        finish_srun
+        assert_silent
+    done
+}
+
+@test "Ctrl-C twice gives 130" {
+    start_srun -N2 --idr-torch=watch python3 -Suc 'import time; print("up\n", end=""); time.sleep(99)'
+    await has_lines 2 ^up
+    kill -INT "$srun_pid"
+    await grep -q "interrupt (one more" log
+    kill -INT "$srun_pid"
+    finish_srun
+    assert_lacks idr-torch:
+    assert_equal "$status" 130
+}
