@@ -73,10 +73,10 @@ libidr_a_SOURCES = \
 	src/srun/phase.h \
 	src/srun/session.c src/srun/session.h \
 	src/node/check.c \
+	src/node/exchange.h \
 	src/node/join.c src/node/join.h \
 	src/node/link.c src/node/link.h \
 	src/node/node.c src/node/node.h \
-	src/node/round.h \
 	src/node/shared.c src/node/shared.h \
 	src/watch/step/conclusion.c src/watch/step/conclusion.h \
 	src/watch/step/liveness.c src/watch/step/liveness.h \

@@ -57,8 +57,10 @@ static void describe_origin(struct error *text, const char *name, const char *or
     for (size_t i = 0; plan_builtin(i); i++)
         if (strcmp(plan_builtin(i)->name, name) == 0)
             template = plan_builtin(i)->template;
-    error_format(text, "%s %s%s", *origin ? "profile" : "built-in", *origin ? origin : template,
-                 remark);
+    if (*origin)
+        error_format(text, "profile %s%s", origin, remark);
+    else
+        error_format(text, "built-in %s%s", template, remark);
 }
 
 /* What an earlier plan set, and this one leaves alone. */
@@ -103,43 +105,50 @@ static void print_item(struct printer *printer, const struct plan_item *item)
     print_row(printer, item->name, item->value, origin.text);
 }
 
-/* `text` is "SETTING (ORIGIN), ...", and no setting holds a blank. */
-static void print_json_settings(char *text)
+static void print_json_settings(char *records)
 {
+    struct setting_record record;
+
     fputs("  \"settings\": [", stdout);
-    for (const char *separator = ""; text && strchr(text, '('); separator = ",") {
-        text += strspn(text, ", ");
+    for (const char *separator = ""; layers_next_record(&records, &record); separator = ",") {
         printf("%s\n    {\"setting\": ", separator);
-        quote_for_json(strsep(&text, " "));
-        strsep(&text, "(");
+        quote_for_json(record.setting);
         fputs(", \"origin\": ", stdout);
-        quote_for_json(strsep(&text, ")"));
+        quote_for_json(record.origin);
         putchar('}');
     }
     fputs("\n  ],\n", stdout);
 }
 
+static void print_settings(char *records)
+{
+    struct buf text = {0};
+
+    layers_explain_records(&text, records);
+    if (text.len) {
+        fputs("# settings: ", stdout);
+        quote_for_terminal(text.data, 0);
+        putchar('\n');
+    }
+    buf_free(&text);
+}
+
 static void print_head(enum format format, const struct launch *launch)
 {
-    struct buf settings = {0};
+    struct buf records = {0};
 
     if (launch->scope != PLAN_FRESH)
-        marker_get_settings(&settings, getenv(MARKER_VARIABLE));
-    if (launch->settings_text.len)
-        buf_printf(&settings, "%s%s", settings.len ? ", " : "", launch->settings_text.data);
+        marker_get_settings(&records, getenv(MARKER_VARIABLE));
+    buf_puts(&records, buf_text(&launch->settings_text));
     if (format == JSON) {
         printf("{\n  \"source\": \"%s\",\n", launch->source);
-        print_json_settings(settings.data);
+        print_json_settings(records.data);
         fputs("  \"variables\": {", stdout);
     } else {
         printf("# %s\n", launch->source);
+        print_settings(records.data);
     }
-    if (format != JSON && settings.len) {
-        fputs("# settings: ", stdout);
-        quote_for_terminal(settings.data, 0);
-        putchar('\n');
-    }
-    buf_free(&settings);
+    buf_free(&records);
 }
 
 static void print_all(enum format format, const struct launch *launch, const struct plan *plan)
@@ -176,15 +185,14 @@ static int read_settings(struct settings *settings, const struct question *quest
     if (layers_add(settings, options, FROM_ENVIRONMENT, err) < 0)
         return error_set(err, OPTIONS_VARIABLE ": %s", err->text);
     if (count && layers_add_words(settings, count, words, FROM_COMMAND, err) < 0) {
-        for (int i = 0; i < count; i++)
-            profile_dirs_suggest(environ, words[i], err);
+        profile_dirs_suggest(environ, settings->unknown_word, err);
         return -1;
     }
     if (!question->with_site || settings->off)
         return 0;
-    return site_read_settings(&site, question->plugstack, err) < 0
-               ? -1
-               : layers_merge(settings, &site, err);
+    if (site_read_settings(&site, question->plugstack, err) < 0)
+        return -1;
+    return layers_merge(settings, &site, err);
 }
 
 /* Returns an exit code. */
@@ -257,5 +265,7 @@ int command_explain(int argc, char **argv)
         print_all(question.format, &launch, &plan);
     plan_free(&plan);
     launch_free(&launch);
-    return code == EXIT_SUCCESS ? code : cli_fail(code, &err);
+    if (code == EXIT_SUCCESS)
+        return code;
+    return cli_fail(code, &err);
 }

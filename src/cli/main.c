@@ -44,14 +44,18 @@ int cli_next_option(int argc, char **argv, const struct option *options)
     else if (id == '?')
         cli_refuse_word(optopt && argv[optind - 1][1] != '-' ? (char[]){'-', (char)optopt, 0}
                                                              : argv[optind - 1]);
-    return id == ':' ? '?' : id;
+    if (id == ':')
+        return '?';
+    return id;
 }
 
 const char *cli_own_path(void)
 {
     static char path[PATH_MAX];
 
-    return realpath("/proc/self/exe", path) ? path : "idr-torch";
+    if (realpath("/proc/self/exe", path))
+        return path;
+    return "idr-torch";
 }
 
 void cli_leave_job(void)
@@ -117,7 +121,9 @@ static int dispatch(int argc, char **argv)
         return command_restart(argc - 1, argv + 1);
     if (argc < 2 || asks_for_help(argc, argv)) {
         print_help(argc < 2 ? stderr : stdout);
-        return argc < 2 ? EXIT_USAGE : EXIT_SUCCESS;
+        if (argc < 2)
+            return EXIT_USAGE;
+        return EXIT_SUCCESS;
     }
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
         puts("idr-torch " PACKAGE_VERSION);

@@ -97,7 +97,9 @@ static int check(const char *path)
         putchar('\n');
     }
     rules_free(&rules);
-    return rc < 0 ? cli_fail(EXIT_FAILURE, &err) : EXIT_SUCCESS;
+    if (rc < 0)
+        return cli_fail(EXIT_FAILURE, &err);
+    return EXIT_SUCCESS;
 }
 
 int command_profiles(int argc, char **argv)

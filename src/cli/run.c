@@ -30,8 +30,7 @@ static int read_settings(struct settings *settings, int count, char **words, str
 {
     *settings = settings_defaults;
     if (layers_add_words(settings, count, words, FROM_COMMAND, err) < 0) {
-        for (int i = 0; i < count; i++)
-            profile_dirs_suggest(environ, words[i], err);
+        profile_dirs_suggest(environ, settings->unknown_word, err);
         return -1;
     }
     return layers_refuse_connection(settings, "needs the plugin; use srun --idr-torch", err);
@@ -52,7 +51,9 @@ static int run(struct launch *launch, int settings, char **words, struct error *
     int cause = errno;
     error_format(err, "cannot run '%.200s' (%s); check its name, PATH and permissions", program[0],
                  strerror(cause));
-    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    if (cause == ENOENT)
+        return EXIT_NOT_FOUND;
+    return EXIT_CANNOT_RUN;
 }
 
 int command_run(int argc, char **argv)

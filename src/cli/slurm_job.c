@@ -34,14 +34,16 @@ static char *copy_field(const char *line, const char *key)
     const char *found = strstr(line, key);
     const char *value = found ? found + strlen(key) : "";
 
-    return text_starts_with(value, "(null)") ? strdup("") : strndup(value, strcspn(value, " "));
+    if (text_starts_with(value, "(null)"))
+        return strdup("");
+    return strndup(value, strcspn(value, " "));
 }
 
 static void read_nodes(struct node_set *set, const char *line, const char *key)
 {
     char *list = copy_field(line, key);
 
-    node_set_add_list(set, list ? list : "");
+    node_set_add_list(set, text_or_empty(list));
     free(list);
 }
 
@@ -50,7 +52,8 @@ static uint32_t read_number(const char *line, const char *key)
     return (uint32_t)text_number_after(line, key);
 }
 
-/* The plain id of an array's last element, or of a first component, would name all the others too.
+/*
+ * The plain id of an array's last element, or of a first component, would name all the others too.
  */
 static void name_part(struct job *job, struct job_part *part, const char *line)
 {

@@ -1,4 +1,5 @@
-/* The variable is "HASH FLAGS ATTEMPT", then one text for each layer, with unit separators between.
+/*
+ * The variable is "HASH FLAGS ATTEMPT", then one text for each layer, with unit separators between.
  */
 #include "config/handoff.h"
 

@@ -128,7 +128,9 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return SETTING_RESTARTS;
     if (s->progress[0])
         return SETTING_PROGRESS;
-    return s->report[0] ? SETTING_REPORT : SETTING_COUNT;
+    if (s->report[0])
+        return SETTING_REPORT;
+    return SETTING_COUNT;
 }
 
 int layers_refuse_connection(const struct settings *s, const char *problem, struct error *err)
@@ -146,7 +148,8 @@ int layers_refuse_connection(const struct settings *s, const char *problem, stru
     return -1;
 }
 
-/* Under rendezvous=off, a user's setting that needs a connection is refused, and a site's dropped.
+/*
+ * Under rendezvous=off, a user's setting that needs a connection is refused, and a site's dropped.
  */
 static int settle_connection(struct settings *s, struct error *err)
 {
@@ -196,28 +199,20 @@ int layers_merge(struct settings *user, const struct settings *site, struct erro
     return 0;
 }
 
-static void begin_item(struct buf *out, size_t start, bool for_people)
+/* Appends each setting of one origin, with `label` before it and a comma after it. */
+static void write_origin(struct buf *out, const struct settings *s, enum origin origin,
+                         const char *label)
 {
-    if (out->len > start)
-        buf_puts(out, for_people ? ", " : ",");
-}
-
-static void write_origin(struct buf *out, size_t start, const struct settings *s,
-                         enum origin origin, bool for_people)
-{
-    for (unsigned i = SETTING_VERBOSE; i < SETTING_COUNT + s->profile_count; i++) {
-        const struct profile_choice *profile =
-            i < SETTING_COUNT ? NULL : &s->profiles[i - SETTING_COUNT];
-        if (i == SETTING_PROFILE || (profile ? profile->origin : s->origins[i]) != origin)
+    for (enum setting_id id = SETTING_VERBOSE; id < SETTING_COUNT; id++) {
+        if (id == SETTING_PROFILE || s->origins[id] != origin)
             continue;
-        begin_item(out, start, for_people);
-        if (profile)
-            buf_printf(out, "profile=%s", profile->name);
-        else
-            settings_write_one(out, s, (enum setting_id)i);
-        if (for_people)
-            buf_printf(out, " (%s)", origin_names[origin]);
+        buf_puts(out, label);
+        settings_write_one(out, s, id);
+        buf_puts(out, ",");
     }
+    for (unsigned i = 0; i < s->profile_count; i++)
+        if (s->profiles[i].origin == origin)
+            buf_printf(out, "%sprofile=%s,", label, s->profiles[i].name);
 }
 
 void layers_write(struct buf *out, const struct settings *settings, enum origin low,
@@ -226,15 +221,45 @@ void layers_write(struct buf *out, const struct settings *settings, enum origin 
     size_t start = out->len;
 
     for (enum origin origin = low; origin <= high; origin++)
-        write_origin(out, start, settings, origin, false);
+        write_origin(out, settings, origin, "");
+    if (out->len > start)
+        buf_truncate(out, out->len - 1);
+}
+
+void layers_write_records(struct buf *out, const struct settings *settings)
+{
+    for (enum origin origin = FROM_SITE; origin < ORIGIN_COUNT; origin++)
+        write_origin(out, settings, origin, (char[]){(char)('0' + origin), '\0'});
+}
+
+bool layers_next_record(char **rest, struct setting_record *record)
+{
+    while (*rest) {
+        const char *word = strsep(rest, ",");
+        int origin = *word - '0';
+        if (origin >= FROM_SITE && origin < ORIGIN_COUNT) {
+            *record = (struct setting_record){word + 1, origin_names[origin]};
+            return true;
+        }
+    }
+    return false;
+}
+
+void layers_explain_records(struct buf *out, char *records)
+{
+    struct setting_record record;
+
+    for (const char *separator = ""; layers_next_record(&records, &record); separator = ", ")
+        buf_printf(out, "%s%s (%s)", separator, record.setting, record.origin);
 }
 
 void layers_explain(struct buf *out, const struct settings *settings)
 {
-    size_t start = out->len;
+    struct buf records = {0};
 
-    for (enum origin origin = FROM_SITE; origin < ORIGIN_COUNT; origin++)
-        write_origin(out, start, settings, origin, true);
+    layers_write_records(&records, settings);
+    layers_explain_records(out, records.data);
+    buf_free(&records);
 }
 
 void layers_help(struct buf *out)

@@ -29,6 +29,18 @@ void layers_write(struct buf *out, const struct settings *settings, enum origin 
 /* Appends, for people, each setting that is not a default: "verbose (command line), ...". */
 void layers_explain(struct buf *out, const struct settings *settings);
 
+/* Appends the same as data, for the marker: each setting after its origin's digit, "4verbose,". */
+void layers_write_records(struct buf *out, const struct settings *settings);
+
+struct setting_record {
+    const char *setting;
+    const char *origin; /* in words */
+};
+
+/* These two read such records, and edit their text, which may be NULL. */
+bool layers_next_record(char **rest, struct setting_record *record);
+void layers_explain_records(struct buf *out, char *records);
+
 /* Appends the table of settings. */
 void layers_help(struct buf *out);
 

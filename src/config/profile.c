@@ -69,7 +69,9 @@ static int read_value(char *text, struct rule *rule, char quote, struct error *e
                 at[1] = '\0';
         rule->template = text_trim(text);
     }
-    return quote == '\'' ? 0 : refuse_expansion(rule->template, err);
+    if (quote == '\'')
+        return 0;
+    return refuse_expansion(rule->template, err);
 }
 
 static bool strip_last(char *text, char c)
@@ -109,7 +111,9 @@ static const char *intended_operator(char stray)
 {
     if (stray == '?')
         return "?=";
-    return strchr("^+", stray) ? "^=" : "=";
+    if (strchr("^+", stray))
+        return "^=";
+    return "=";
 }
 
 /* These load as the text that they are, but their writer most likely meant something else. */
@@ -239,7 +243,10 @@ int profile_read(const struct profile_reader *reader, const char *name, const ch
     if (rc == 0)
         rc = profile_parse(reader, name, path, buf_text(&bytes), bytes.len, err);
     buf_free(&bytes);
-    errno = missing ? ENOENT : 0;
+    if (missing)
+        errno = ENOENT;
+    else
+        errno = 0;
     return rc;
 }
 

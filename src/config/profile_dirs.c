@@ -141,11 +141,15 @@ static int load_name(const struct profile_dirs *dirs, const struct profile_reade
         return error_set(err,
                          "'profile=%.64s' is a name, since it has no slash; write profile=./%.64s",
                          name, name);
-    return error_set(err, "'profile=%.64s': no %.64s" SUFFIX " in %.160s%s%.160s or %.160s; %s%s",
-                     name, name, dirs->folders[PROFILES_USER],
-                     dirs->folders[PROFILES_USER][0] ? ", " : "", dirs->folders[PROFILES_SITE],
-                     dirs->folders[PROFILES_SHIPPED],
-                     nearest.name[0] ? "the nearest is " : "create it", nearest.name);
+    char users[168] = "";
+    char fix[PROFILE_NAME_SIZE + 16] = "create it";
+    if (dirs->folders[PROFILES_USER][0])
+        snprintf(users, sizeof users, "%.160s, ", dirs->folders[PROFILES_USER]);
+    if (nearest.name[0])
+        snprintf(fix, sizeof fix, "the nearest is %.64s", nearest.name);
+    return error_set(err, "'profile=%.64s': no %.64s" SUFFIX " in %s%.160s or %.160s; %s", name,
+                     name, users, dirs->folders[PROFILES_SITE], dirs->folders[PROFILES_SHIPPED],
+                     fix);
 }
 
 static int load_path(const struct profile_dirs *dirs, const struct profile_reader *reader,
@@ -181,22 +185,15 @@ int profile_dirs_load(const struct profile_dirs *dirs, const struct settings *se
     return 0;
 }
 
-void profile_dirs_suggest(char *const *env, const char *text, struct error *err)
+void profile_dirs_suggest(char *const *env, const char *word, struct error *err)
 {
     struct profile_dirs dirs;
-    char copy[SETTINGS_TEXT_MAX + 1];
-    char refusal[128];
+    struct nearest nearest = {.wanted = word};
 
+    if (!*word || strchr(word, '='))
+        return;
     profile_dirs_init(&dirs, env);
-    TEXT_COPY(copy, text);
-    for (char *rest = copy; rest;) {
-        const char *word = strsep(&rest, "," TEXT_BLANKS);
-        struct nearest nearest = {.wanted = word};
-        snprintf(refusal, sizeof refusal, "'%.80s' is not a setting", word);
-        if (!text_starts_with(err->text, refusal) || strchr(word, '='))
-            continue;
-        profile_dirs_each(&dirs, offer, &nearest);
-        if (strchr(word, '/') || strcasecmp(nearest.name, word) == 0)
-            error_format(err, "'%.80s' is not a setting; write profile=%.200s", word, word);
-    }
+    profile_dirs_each(&dirs, offer, &nearest);
+    if (strchr(word, '/') || strcasecmp(nearest.name, word) == 0)
+        error_format(err, "'%.80s' is not a setting; write profile=%.200s", word, word);
 }

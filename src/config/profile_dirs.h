@@ -22,8 +22,8 @@ void profile_dirs_init(struct profile_dirs *dirs, char *const *env);
 int profile_dirs_load(const struct profile_dirs *dirs, const struct settings *settings,
                       struct rules *rules, struct buf *warnings, struct error *err);
 
-/* Rewrites `err` if it refuses a word of `text` that is a profile's name or path. */
-void profile_dirs_suggest(char *const *env, const char *text, struct error *err);
+/* Rewrites `err` if `word`, which is no setting, is a profile's name or path. */
+void profile_dirs_suggest(char *const *env, const char *word, struct error *err);
 
 /* Visits every profile, in search order and then by name. */
 typedef void profile_visitor(void *arg, const char *name, const char *path, int folder);

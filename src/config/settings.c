@@ -268,7 +268,9 @@ static const struct setting {
 
 const struct setting_info *settings_describe(size_t index)
 {
-    return index < SETTING_COUNT ? &table[index].info : NULL;
+    if (index < SETTING_COUNT)
+        return &table[index].info;
+    return NULL;
 }
 
 enum release settings_since(const struct settings *settings, enum setting_id id)
@@ -345,8 +347,10 @@ int settings_set(struct settings *settings, const char *word, enum origin origin
 
     TEXT_COPY(copy, word);
     enum setting_id id = settings_find(strsep(&value, "="));
-    if (id == SETTING_COUNT)
+    if (id == SETTING_COUNT) {
+        TEXT_COPY(settings->unknown_word, word);
         return refuse(word, "is not a setting", origin, err);
+    }
 
     const struct setting *row = &table[id];
     if (origin == FROM_SITE && !row->info.for_site)

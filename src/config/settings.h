@@ -49,6 +49,7 @@ struct profile_choice {
 
 struct settings {
     enum origin origins[SETTING_COUNT];
+    char unknown_word[PROFILE_PATH_SIZE]; /* after an error: the word that is no setting, or "" */
     bool off;
     bool help;
     bool verbose;

@@ -9,7 +9,9 @@ uint32_t guess_port(const struct settings *settings, uint32_t job_id, uint32_t s
     /* A prime stride scatters neighbouring jobs; the steps of one job take blocks in a row. */
     uint64_t block = ((uint64_t)job_id * 2654435761U + step_id) % blocks;
 
-    return settings->port ? settings->port : settings->port_low + (uint32_t)block * PORT_BLOCK;
+    if (settings->port)
+        return settings->port;
+    return settings->port_low + (uint32_t)block * PORT_BLOCK;
 }
 
 bool guess_avoid_known_ports(struct settings *settings, uint32_t job_id, uint32_t step_id)

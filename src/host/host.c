@@ -30,7 +30,9 @@ static const char *exported(char *const *env, const char *name)
 {
     const char *value = marker_users_value(env, name);
 
-    return value && *value ? value : NULL;
+    if (value && *value)
+        return value;
+    return NULL;
 }
 
 bool host_needs_look_up(const struct settings *settings, char *const *env, bool may_be_master,
@@ -77,7 +79,7 @@ int host_inspect(struct host *host, const struct settings *settings, struct erro
 
     interfaces_list(&host->interfaces);
     const char *own = host_own_address(host, &host->resolved);
-    host->own_addr = own ? own : "";
+    host->own_addr = text_or_empty(own);
     host->suits_gloo = address_is_public(gloo_default(host));
     if (!host->suits_gloo && address_is_public(host->srun_addr))
         address_toward(host->toward_srun, host->srun_addr);
@@ -102,7 +104,8 @@ static const struct interface *find_for_gloo(const struct host *host, const char
         const struct interface *found = interfaces_named(&host->interfaces, strsep(&rest, ","));
         if (!found)
             return NULL;
-        first = first ? first : found;
+        if (!first)
+            first = found;
     }
     return first;
 }
@@ -128,7 +131,9 @@ static const char *node_address(const struct host *host, const struct interface 
         return users->addr;
     if (host->named)
         return host->named->addr;
-    return host->suits_gloo ? gloo_default(host) : host->toward_srun;
+    if (host->suits_gloo)
+        return gloo_default(host);
+    return host->toward_srun;
 }
 
 /* Copies the address of ours that a name stands for. */
@@ -139,7 +144,7 @@ static bool stands_for_us(char *ip, const struct host *host, const char *name)
     if (strcasecmp(name, host->name) != 0 || (!resolved.count && !resolved.timed_out))
         resolve(&resolved, name);
     const char *own = host_own_address(host, &resolved);
-    text_copy(ip, IP_SIZE, own ? own : "");
+    text_copy(ip, IP_SIZE, text_or_empty(own));
     return own;
 }
 
@@ -200,7 +205,7 @@ static void read_nccl_variable(char *value, const struct facts *facts, const str
 {
     const char *found = rules_fixed_value(rules, name, exported(facts->env, name));
 
-    text_copy(value, NCCL_SETTING_SIZE, found ? found : "");
+    text_copy(value, NCCL_SETTING_SIZE, text_or_empty(found));
 }
 
 static void offer_nccl(const struct host *host, const struct facts *facts,
@@ -242,7 +247,8 @@ void host_offer(const struct host *host, const struct settings *settings, const 
     TEXT_COPY(checkin->srun_addr, address_is_public(host->srun_addr) ? host->srun_addr : "");
     offer_master(host, settings, checkin);
     TEXT_COPY(offer->node_addr, node_address(host, users));
-    /* Gloo is told only a name. It takes the first address there, whichever one interface= matched.
+    /*
+     * Gloo is told only a name. It takes the first address there, whichever one interface= matched.
      */
     if (host->named && !users)
         TEXT_COPY(offer->node_addr, interfaces_named(&host->interfaces, host->named->name)->addr);

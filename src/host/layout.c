@@ -15,9 +15,12 @@ static void describe(struct checkin *checkin, const struct layout *layout)
     struct buf ranks = {0};
 
     fold_ranks(&ranks, layout->ranks, checkin->tasks);
-    snprintf(checkin->detail, sizeof checkin->detail, "rank%s %.80s, %s%.60s%s",
-             checkin->tasks > 1 ? "s" : "", buf_text(&ranks), gpus->count ? "GPUs " : "no GPU",
-             gpus->ids, strlen(gpus->ids) > 60 ? "..." : "");
+    char devices[72] = "no GPU";
+    if (gpus->count)
+        snprintf(devices, sizeof devices, "GPUs %.60s%s", gpus->ids,
+                 strlen(gpus->ids) > 60 ? "..." : "");
+    snprintf(checkin->detail, sizeof checkin->detail, "rank%s %.80s, %s",
+             text_plural(checkin->tasks), buf_text(&ranks), devices);
     buf_free(&ranks);
 }
 
@@ -72,7 +75,7 @@ static void copy_users_value(char *to, size_t size, char *const *env, const char
 {
     const char *value = marker_users_value(env, name);
 
-    text_copy(to, size, value ? value : "");
+    text_copy(to, size, text_or_empty(value));
     if (launched && strcmp(to, launched) != 0)
         *to = '\0';
 }

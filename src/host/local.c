@@ -12,8 +12,14 @@ static int offer_ports(struct local_node *local, const struct settings *settings
     if (facts->rank == 0 && (agreement == PORT_IS_SENT ? ports_claim : ports_claim_guess)(
                                 &local->ports, settings, port, err) < 0)
         return -1;
-    local->checkin.port = facts->rank == 0 ? local->ports.first : port;
-    local->checkin.port_count = settings->port ? 1 : PORT_BLOCK;
+    if (facts->rank == 0)
+        local->checkin.port = local->ports.first;
+    else
+        local->checkin.port = port;
+    if (settings->port)
+        local->checkin.port_count = 1;
+    else
+        local->checkin.port_count = PORT_BLOCK;
     return 0;
 }
 
@@ -55,8 +61,9 @@ static int guess(struct world *world, const struct local_node *local, const stru
         return -1;
     if (facts->rank != 0)
         return 0;
-    return settings->addr[0] ? roster_check_master(local->checkin.node, settings->addr, err)
-                             : local_check_master_name(host, world->master_addr, err);
+    if (settings->addr[0])
+        return roster_check_master(local->checkin.node, settings->addr, err);
+    return local_check_master_name(host, world->master_addr, err);
 }
 
 int local_world(struct world *world, const struct local_node *local, const struct host *host,

@@ -63,12 +63,16 @@ static int read_range(const char *text, struct range *range)
     }
     if (!digits || range->low > range->high || (*range->end != ',' && *range->end != ']'))
         return 0;
-    return digits > range->width ? digits : range->width;
+    if (digits > range->width)
+        return digits;
+    return range->width;
 }
 
 static uint64_t saturate(uint64_t count)
 {
-    return count > NODES_MAX ? NODES_MAX + 1 : count;
+    if (count > NODES_MAX)
+        return NODES_MAX + 1;
+    return count;
 }
 
 static bool read_bracket(const char *open, struct pattern *pattern)
@@ -83,7 +87,8 @@ static bool read_bracket(const char *open, struct pattern *pattern)
         int digits = read_range(range.end + 1, &range);
         if (!digits)
             return false;
-        widest = digits > widest ? digits : widest;
+        if (digits > widest)
+            widest = digits;
         values = saturate(values + range.high - range.low + 1);
     } while (*range.end == ',');
     pattern->brackets[pattern->bracket_count++] =
@@ -178,7 +183,9 @@ static int measure(const char *text, uint32_t *count, struct error *err)
                              "name and 16 MiB in all; use a smaller one",
                              text, NODES_MAX, HOST_SIZE - 1);
     }
-    return *count ? 0 : error_set(err, "the node list is empty; name at least one node");
+    if (*count)
+        return 0;
+    return error_set(err, "the node list is empty; name at least one node");
 }
 
 int hosts_expand(struct hostlist *list, const char *text, struct error *err)

@@ -28,7 +28,9 @@ static uint32_t task_cpus(char *const *env, uint32_t tasks)
     /* Slurm may also have bound the task to fewer. */
     if (env_get(env, "SLURM_CPU_BIND_LIST") && slurm_env_own_cpus() < cpus)
         cpus = slurm_env_own_cpus();
-    return cpus ? cpus : 1;
+    if (cpus)
+        return cpus;
+    return 1;
 }
 
 int slurm_env_read(struct facts *facts, char *const *env, struct error *err)

@@ -22,7 +22,9 @@ int words_read_own(struct words *words, const char *file, struct error *err)
     words->items = env_in_front(NULL, &words->bytes);
     while (words->items && words->items[words->count])
         words->count++;
-    return words->items ? 0 : error_set(err, "out of memory");
+    if (words->items)
+        return 0;
+    return error_set(err, "out of memory");
 }
 
 void words_free(struct words *words)
@@ -40,7 +42,9 @@ static const char *match_option(const char *word, char letter, const char *name)
         return NULL;
     if (word[1] != '-') {
         const char *at = word + 1 + strspn(word + 1, SWITCHES);
-        return letter && *at == letter ? at + 1 : NULL;
+        if (letter && *at == letter)
+            return at + 1;
+        return NULL;
     }
     if (!text_starts_with(word + 2, name) || (word[2 + len] && word[2 + len] != '='))
         return NULL;

@@ -9,7 +9,9 @@
 
 const char *address_plain(const char *ip)
 {
-    return text_starts_with(ip, "::ffff:") && strchr(ip, '.') ? ip + strlen("::ffff:") : ip;
+    if (text_starts_with(ip, "::ffff:") && strchr(ip, '.'))
+        return ip + strlen("::ffff:");
+    return ip;
 }
 
 socklen_t address_parse(union endpoint *endpoint, const char *ip, uint32_t port)
@@ -22,7 +24,9 @@ socklen_t address_parse(union endpoint *endpoint, const char *ip, uint32_t port)
     }
     endpoint->v6.sin6_family = AF_INET6;
     endpoint->v6.sin6_port = htons((uint16_t)port);
-    return inet_pton(AF_INET6, ip, &endpoint->v6.sin6_addr) == 1 ? sizeof endpoint->v6 : 0;
+    if (inet_pton(AF_INET6, ip, &endpoint->v6.sin6_addr) == 1)
+        return sizeof endpoint->v6;
+    return 0;
 }
 
 bool address_write(char *ip, const struct sockaddr *address)

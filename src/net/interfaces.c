@@ -97,8 +97,9 @@ static bool matches(const struct interface *item, const char *choice)
     /* Only its exact name chooses loopback, or a port with no cable. */
     if (!item->has_carrier || !address_is_public(item->addr))
         return false;
-    return subnet_parse(&subnet, choice) ? subnet_has(&subnet, item->addr)
-                                         : fnmatch(choice, item->name, 0) == 0;
+    if (subnet_parse(&subnet, choice))
+        return subnet_has(&subnet, item->addr);
+    return fnmatch(choice, item->name, 0) == 0;
 }
 
 const struct interface *interfaces_match(const struct interfaces *all, const char *setting,

@@ -53,7 +53,9 @@ long io_send_whole(int fd, const char *bytes, size_t len)
     if (!io_wait(fd, POLLOUT, 0))
         return 0;
     ssize_t sent = send(fd, bytes, len, MSG_NOSIGNAL | MSG_DONTWAIT);
-    return sent < 0 && errno == EAGAIN ? 0 : sent;
+    if (sent < 0 && errno == EAGAIN)
+        return 0;
+    return sent;
 }
 
 int io_receive(int fd, struct buf *bytes)
@@ -66,7 +68,9 @@ int io_receive(int fd, struct buf *bytes)
     if (got <= 0)
         return got < 0 && errno == EAGAIN ? 0 : -1;
     buf_add(bytes, chunk, (size_t)got);
-    return bytes->failed ? -1 : 1;
+    if (bytes->failed)
+        return -1;
+    return 1;
 }
 
 void io_tune(int fd)
@@ -99,8 +103,9 @@ uint32_t io_silence(int fd)
     struct tcp_info info = {0};
 
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_last_ack_recv < info.tcpi_last_data_recv ? info.tcpi_last_ack_recv
-                                                              : info.tcpi_last_data_recv;
+    if (info.tcpi_last_ack_recv < info.tcpi_last_data_recv)
+        return info.tcpi_last_ack_recv;
+    return info.tcpi_last_data_recv;
 }
 
 void io_hang_up(int *fd)

@@ -99,7 +99,11 @@ static enum outcome try_block(struct ports *ports, uint32_t first, uint32_t coun
                 close(locked);
             ports_release(ports);
             errno = cause;
-            return cause != EADDRINUSE ? BROKEN : locked < 0 ? LOCKED : IN_USE;
+            if (cause != EADDRINUSE)
+                return BROKEN;
+            if (locked < 0)
+                return LOCKED;
+            return IN_USE;
         }
         ports->locks[ports->count] = locked;
         ports->sockets[ports->count] = bound;
@@ -208,9 +212,10 @@ int ports_hand_over(struct ports *ports, int holder, struct error *err)
     int cause = sendmsg(holder, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno : 0;
     setrlimit(RLIMIT_NOFILE, &limit);
     ports_release(ports);
-    return cause ? error_set(err, "cannot hold port %u (%s); check the node's limits", ports->first,
-                             strerror(cause))
-                 : 0;
+    if (cause)
+        return error_set(err, "cannot hold port %u (%s); check the node's limits", ports->first,
+                         strerror(cause));
+    return 0;
 }
 
 void ports_keep_across_exec(const struct ports *ports)

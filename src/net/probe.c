@@ -87,13 +87,15 @@ static int send_up_to(struct probe_socket *socket, const char *half, uint32_t li
         bool small = socket->sent < HALF;
         size_t len = (small ? HALF : limit) - socket->sent;
         int segment = 0;
-        /* One full frame by itself, since an offloaded burst passes some software switches whole.
+        /*
+         * One full frame by itself, since an offloaded burst passes some software switches whole.
          */
         if (socket->sent == HALF)
             getsockopt(socket->fd, IPPROTO_TCP, TCP_MAXSEG, &segment, &(socklen_t){sizeof segment});
-        ssize_t sent = send(socket->fd, small ? half + socket->sent : payload,
-                            segment > 0 && (size_t)segment < len ? (size_t)segment : len,
-                            MSG_NOSIGNAL | MSG_EOR);
+        if (segment > 0 && (size_t)segment < len)
+            len = (size_t)segment;
+        const char *bytes = small ? half + socket->sent : payload;
+        ssize_t sent = send(socket->fd, bytes, len, MSG_NOSIGNAL | MSG_EOR);
         if (sent < 0)
             return errno == EAGAIN ? 0 : errno;
         socket->sent += (uint32_t)sent;
@@ -120,12 +122,18 @@ static int receive(struct probe_socket *socket, const char *half)
 /* How much each end may have sent by now. */
 static uint32_t answer_limit(const struct probe_socket *socket)
 {
-    return socket->received < HALF ? 0 : socket->received < WHOLE ? HALF : WHOLE;
+    if (socket->received < HALF)
+        return 0;
+    if (socket->received < WHOLE)
+        return HALF;
+    return WHOLE;
 }
 
 static uint32_t call_limit(const struct probe *probe, const struct probe_socket *socket)
 {
-    return probe->target.large && socket->received >= HALF ? WHOLE : HALF;
+    if (probe->target.large && socket->received >= HALF)
+        return WHOLE;
+    return HALF;
 }
 
 static void answer(const struct prober *prober, struct probe_socket *socket)
@@ -139,9 +147,12 @@ static void note_failure(struct probe *probe, int cause)
 {
     if (probe->outcome == PROBE_SMALL_ONLY || cause == ETIMEDOUT)
         return;
-    probe->outcome = cause == ECONNREFUSED                    ? PROBE_REFUSED
-                     : cause == EPROTO || cause == ECONNRESET ? PROBE_OTHER_HOST
-                                                              : PROBE_UNREACHABLE;
+    if (cause == ECONNREFUSED)
+        probe->outcome = PROBE_REFUSED;
+    else if (cause == EPROTO || cause == ECONNRESET)
+        probe->outcome = PROBE_OTHER_HOST;
+    else
+        probe->outcome = PROBE_UNREACHABLE;
 }
 
 static void call(struct probe *probe, struct probe_socket *socket)
@@ -220,7 +231,9 @@ static struct probe_socket *place_for_caller(struct prober *prober)
         if (!stranger && place->received < HALF)
             stranger = place;
     }
-    return stranger ? stranger : &prober->callers[prober->next_caller];
+    if (stranger)
+        return stranger;
+    return &prober->callers[prober->next_caller];
 }
 
 static void accept_callers(struct prober *prober, int listener)

@@ -2,17 +2,17 @@
 #include <string.h>
 
 #include "net/ports.h"
-#include "node/round.h"
+#include "node/exchange.h"
 #include "proto/check.h"
 #include "util/file.h"
 #include "util/text.h"
 
-#define ROUND_MS_MAX 60000U
+#define PROBE_MS_MAX 60000U
 
 static struct prober prober;
 static enum { CLOSED, LISTENING, PROBING } state;
 
-static void open_round(struct node *node, struct checkin *checkin)
+static void open_prober(struct node *node, struct checkin *checkin)
 {
     struct offer *offer = &checkin->offer;
 
@@ -22,12 +22,15 @@ static void open_round(struct node *node, struct checkin *checkin)
         offer->probe_port = prober_listen(&prober, checkin->first_rank == 0 ? checkin->port : 0);
         TEXT_COPY(offer->probe_key, prober.key);
     }
-    state = offer->probe_port ? LISTENING : CLOSED;
+    if (offer->probe_port)
+        state = LISTENING;
+    else
+        state = CLOSED;
     if (state == CLOSED)
         *offer = (struct offer){0};
 }
 
-static void close_round(void)
+static void close_prober(void)
 {
     if (state != CLOSED)
         prober_close(&prober);
@@ -39,11 +42,11 @@ static void on_frame(struct node *node, const struct frame *frame)
     struct probe_request request;
 
     if (frame->type == FRAME_STOP_PROBES) {
-        close_round();
+        close_prober();
         link_send_text(&node->link, FRAME_STOP_PROBES, "");
     } else if (state != CLOSED && message_get(&request, &probe_request_message, frame)) {
         prober_start(&prober, request.targets, request.count,
-                     request.milliseconds < ROUND_MS_MAX ? request.milliseconds : ROUND_MS_MAX);
+                     request.milliseconds < PROBE_MS_MAX ? request.milliseconds : PROBE_MS_MAX);
         state = PROBING;
     }
 }
@@ -92,4 +95,4 @@ static bool work(struct node *node, int milliseconds)
     return true;
 }
 
-const struct round check_round = {open_round, on_frame, work, close_round};
+const struct exchange check_exchange = {open_prober, on_frame, work, close_prober};

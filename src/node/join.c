@@ -4,8 +4,8 @@
  *
  *   GATHER    until every task of the node has arrived
  *   CHECK_IN  describe the node, and on rank 0 reserve the ports
- *   EXCHANGE  with srun, through any rounds, until its answer; or else work the world out here
- *   PUBLISH   wake the others
+ *   EXCHANGE  with srun, such as the network check, until its answer; or else work the world out
+ * here PUBLISH   wake the others
  */
 #include "node/join.h"
 
@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "host/local.h"
-#include "node/round.h"
+#include "node/exchange.h"
 #include "proto/order.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -24,11 +24,11 @@
 #define LEADER_SLACK_MS 2000
 #define SIBLING_SLACK_MS 6000
 #define SIBLING_PATIENCE_TICKS 10
-#define ROUND_SLACK_MS 30000
+#define EXCHANGE_SLACK_MS 30000
 
 enum join_phase { GATHER, CHECK_IN, EXCHANGE, PUBLISH, JOINED };
 
-static const struct round *const rounds[] = {&check_round};
+static const struct exchange *const exchanges[] = {&check_exchange};
 
 struct join {
     enum join_phase phase;
@@ -72,9 +72,10 @@ static int keep_waiting(struct join *join, enum link_news news, const struct fra
     if (!shared_owner_lives(&node->shared) &&
         join->orphan_ticks++ >= (leads ? 0 : SIBLING_PATIENCE_TICKS))
         return error_set(&join->err, "slurmstepd died during the start-up; see the slurmd log");
-    /* The leader's wait starts anew with each round, which the others cannot see. */
-    int64_t slack = leads ? LEADER_SLACK_MS
-                          : SIBLING_SLACK_MS + (join->phase == GATHER ? 0 : 3 * ROUND_SLACK_MS);
+    int64_t slack = leads ? LEADER_SLACK_MS : SIBLING_SLACK_MS;
+    /* The leader's wait starts anew with each exchange, which the other tasks cannot see. */
+    if (!leads && join->phase != GATHER)
+        slack += 3 * EXCHANGE_SLACK_MS;
     if (stopwatch_read(&join->waited) < timeout * 1000LL + slack)
         return 0;
     if (join->phase == GATHER)
@@ -137,9 +138,9 @@ static int check_in(struct join *join)
     if (local_check_in(&join->local, &node->host, &join->layout, settings, join->facts,
                        guessed ? PORT_IS_GUESSED : PORT_IS_SENT, &join->err) < 0)
         return -1;
-    return join->local.ports.count
-               ? ports_hand_over(&join->local.ports, node->port_holder[HOLDER_TAKES], &join->err)
-               : 0;
+    if (join->local.ports.count)
+        return ports_hand_over(&join->local.ports, node->port_holder[HOLDER_TAKES], &join->err);
+    return 0;
 }
 
 /* `order` may be NULL. */
@@ -186,9 +187,11 @@ static enum link_news next_frame(struct join *join, struct frame *frame)
 
     if (news != LINK_QUIET)
         return news;
-    for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        waited |= rounds[i]->work && rounds[i]->work(join->node, waited ? 0 : TICK_MS);
-    return waited ? LINK_QUIET : link_receive(link, frame, clock_now() + TICK_MS);
+    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
+        waited |= exchanges[i]->work && exchanges[i]->work(join->node, waited ? 0 : TICK_MS);
+    if (waited)
+        return LINK_QUIET;
+    return link_receive(link, frame, clock_now() + TICK_MS);
 }
 
 static void on_frame(struct join *join, const struct frame *frame)
@@ -201,12 +204,12 @@ static void on_frame(struct join *join, const struct frame *frame)
     }
     if (frame->type == FRAME_DECISION)
         message_get(&node->shared.data->decision, &decision_message, frame);
-    for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        if (rounds[i]->frame)
-            rounds[i]->frame(node, frame);
+    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
+        if (exchanges[i]->frame)
+            exchanges[i]->frame(node, frame);
     /* Every node has checked in, so timeout= has done its part. */
     join->waited = stopwatch_start();
-    join->waited.elapsed = -ROUND_SLACK_MS;
+    join->waited.elapsed = -EXCHANGE_SLACK_MS;
 }
 
 static int ask_srun(struct join *join)
@@ -243,13 +246,13 @@ static int exchange(struct join *join)
                            &node->handoff.settings, join->facts, &join->err) < 0
                    ? -1
                    : share_names(join, NULL);
-    for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        if (rounds[i]->open)
-            rounds[i]->open(node, &join->local.checkin);
+    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
+        if (exchanges[i]->open)
+            exchanges[i]->open(node, &join->local.checkin);
     int rc = ask_srun(join);
-    for (size_t i = 0; i < COUNT_OF(rounds); i++)
-        if (rounds[i]->close)
-            rounds[i]->close();
+    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
+        if (exchanges[i]->close)
+            exchanges[i]->close();
     return rc;
 }
 
@@ -300,13 +303,19 @@ int node_join(struct node *node, struct facts *facts, const struct layout *layou
     for (; rc == 0 && join.phase < JOINED; join.phase++) {
         int (*run)(struct join *) = phases[join.phase][facts->local_rank == 0];
         join.waited = stopwatch_start();
-        rc = run ? run(&join) : 0;
+        if (run)
+            rc = run(&join);
+        else
+            rc = 0;
     }
     local_free(&join.local);
     if (rc < 0)
         return node_fail(node, facts->local_rank, &join.err, join.user_knows);
     facts->world = shared->data->world;
-    facts->nodelist = shared->data->nodelist[0] ? shared->data->nodelist : NULL;
+    if (shared->data->nodelist[0])
+        facts->nodelist = shared->data->nodelist;
+    else
+        facts->nodelist = NULL;
     facts->gpu_position = shared->choices[facts->local_rank].position;
     return 0;
 }

@@ -35,7 +35,10 @@ static int connect_to(struct link *link, uid_t user, int64_t deadline)
     socklen_t cause_size = sizeof cause;
 
     errno = EDESTADDRREQ;
-    link->fd = size ? socket_of(user, srun.any.sa_family) : -1;
+    if (size)
+        link->fd = socket_of(user, srun.any.sa_family);
+    else
+        link->fd = -1;
     if (link->fd < 0)
         return -1;
     io_tune(link->fd);
@@ -46,7 +49,9 @@ static int connect_to(struct link *link, uid_t user, int64_t deadline)
     else
         getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &cause, &cause_size);
     errno = cause;
-    return cause ? -1 : 0;
+    if (cause)
+        return -1;
+    return 0;
 }
 
 int link_open(struct link *link, const char *srun_addr, uint32_t port, const struct hello *hello,
@@ -100,7 +105,10 @@ enum link_news link_receive(struct link *link, struct frame *frame, int64_t dead
     for (;;) {
         buf_consume(&link->in, link->handled);
         long size = frame_find(frame, link->in.data, link->in.len, FRAME_BODY_MAX);
-        link->handled = size > 0 ? (size_t)size : 0;
+        if (size > 0)
+            link->handled = (size_t)size;
+        else
+            link->handled = 0;
         if (size != 0)
             return size > 0 ? LINK_FRAME : LINK_LOST;
         if (!io_wait(link->fd, POLLIN, deadline))
@@ -123,7 +131,9 @@ enum link_news link_peek(struct link *link, struct frame *frame)
     long size = frame_find(frame, link->in.data, link->in.len, sizeof bytes - FRAME_HEADER_SIZE);
     if (size < 0)
         return LINK_LOST;
-    return size ? LINK_FRAME : LINK_QUIET;
+    if (size)
+        return LINK_FRAME;
+    return LINK_QUIET;
 }
 
 bool link_report(struct link *link, const char *text)

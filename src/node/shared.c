@@ -76,7 +76,9 @@ pid_t shared_link_owner(const struct shared *shared)
 {
     struct flock lock = lock_on(LINK_BYTE, F_WRLCK);
 
-    return fcntl(shared->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+    if (fcntl(shared->fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
+        return lock.l_pid;
+    return 0;
 }
 
 void shared_arrive(struct shared *shared, uint32_t local_rank, uint32_t rank,

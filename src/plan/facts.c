@@ -190,7 +190,9 @@ static const struct fact table[] = {
 
 const struct fact_info *facts_describe(size_t index)
 {
-    return index < COUNT_OF(table) ? &table[index].info : NULL;
+    if (index < COUNT_OF(table))
+        return &table[index].info;
+    return NULL;
 }
 
 int facts_find(const char *name)

@@ -86,7 +86,8 @@ static bool read_variables(struct gpus *gpus, char *const *env, bool ask_driver)
     for (int i = VARIABLE_COUNT - 1; i >= 0; i--) {
         values[i] = env_get(env, gpu_variables[i]);
         set += values[i] != NULL;
-        first = values[i] ? i : first;
+        if (values[i])
+            first = i;
     }
     if (!set)
         return false;
@@ -157,7 +158,9 @@ struct gpus gpus_read_step(char *const *env)
 {
     struct gpus gpus;
 
-    return read_variables(&gpus, env, false) ? gpus : from_slurm(env);
+    if (read_variables(&gpus, env, false))
+        return gpus;
+    return from_slurm(env);
 }
 
 struct gpus gpus_numbered(uint32_t count)

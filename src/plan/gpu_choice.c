@@ -15,7 +15,9 @@
 
 static uint64_t first_bits(uint32_t count)
 {
-    return count >= SET_SIZE ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+    if (count >= SET_SIZE)
+        return UINT64_MAX;
+    return (UINT64_C(1) << count) - 1;
 }
 
 static uint32_t size_of(uint64_t set)
@@ -35,7 +37,10 @@ static uint64_t list_entry(const char *list, int base, uint32_t index)
             if (index < total)
                 return value;
         }
-        index = total ? (uint32_t)(index % total) : 0;
+        if (total)
+            index = (uint32_t)(index % total);
+        else
+            index = 0;
     }
     return 0;
 }
@@ -44,7 +49,9 @@ static const char *after(const char *text, const char *key)
 {
     const char *found = strcasestr(text, key);
 
-    return found ? found + strlen(key) : NULL;
+    if (found)
+        return found + strlen(key);
+    return NULL;
 }
 
 uint64_t gpu_binding(char *const *env, uint32_t local_rank, uint32_t step_gpus)
@@ -59,7 +66,9 @@ uint64_t gpu_binding(char *const *env, uint32_t local_rank, uint32_t step_gpus)
         return list_entry(mask, 16, local_rank);
     if (map)
         return UINT64_C(1) << list_entry(map, 0, local_rank) % SET_SIZE;
-    return sharers && step_gpus ? UINT64_C(1) << local_rank / sharers % step_gpus % SET_SIZE : 0;
+    if (sharers && step_gpus)
+        return UINT64_C(1) << local_rank / sharers % step_gpus % SET_SIZE;
+    return 0;
 }
 
 struct gpu_choice gpu_choice_renumbered(uint32_t count, uint64_t bound)
@@ -104,7 +113,10 @@ static bool undo_renumbering(struct gpu_choice *tasks, uint32_t count, uint32_t 
     /* With enough to go round, Slurm's other bindings give each task its own. */
     bool disjoint = total <= step_gpus && total <= SET_SIZE;
     for (uint32_t i = 0, taken = 0; (all_bound || disjoint) && i < count; i++) {
-        tasks[i].seen = all_bound ? tasks[i].bound : tasks[i].seen << taken % SET_SIZE;
+        if (all_bound)
+            tasks[i].seen = tasks[i].bound;
+        else
+            tasks[i].seen = tasks[i].seen << taken % SET_SIZE;
         taken += tasks[i].count;
     }
     return all_bound || disjoint;
@@ -158,7 +170,10 @@ struct gpu_usage gpu_choose(struct gpu_choice *tasks, uint32_t count, uint32_t s
 
     memset(owner, 0xff, sizeof owner);
     for (uint32_t i = 0; i < count; i++) {
-        tasks[i].position = tasks[i].seen ? NOBODY : 0;
+        if (tasks[i].seen)
+            tasks[i].position = NOBODY;
+        else
+            tasks[i].position = 0;
         usage.tasks += tasks[i].count > 0;
         match(owner, tasks, i);
     }
@@ -173,7 +188,10 @@ struct gpu_usage gpu_choose(struct gpu_choice *tasks, uint32_t count, uint32_t s
         /* Too many for a set: take them in turn. */
         if (tasks[i].count > SET_SIZE) {
             tasks[i].position = i % tasks[i].count;
-            usage.used = tasks[i].count < count ? tasks[i].count : count;
+            if (tasks[i].count < count)
+                usage.used = tasks[i].count;
+            else
+                usage.used = count;
         }
     }
     return usage;

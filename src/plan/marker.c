@@ -45,14 +45,13 @@ void marker_add_mark(struct buf *marker, const struct mark *mark)
 void marker_add_settings(struct buf *marker, const char *settings)
 {
     if (*settings)
-        buf_printf(marker, ";:%.*s", (int)strcspn(settings, ";"), settings);
+        buf_printf(marker, ";=%.*s", (int)strcspn(settings, ";"), settings);
 }
 
 void marker_get_settings(struct buf *settings, const char *marker)
 {
-    for (const char *at = marker; at && (at = strstr(at, ";:")); at += 2)
-        buf_printf(settings, "%s%.*s", settings->len ? ", " : "", (int)strcspn(at + 2, ";"),
-                   at + 2);
+    for (const char *at = marker; at && (at = strstr(at, ";=")); at += 2)
+        buf_printf(settings, "%.*s,", (int)strcspn(at + 2, ";"), at + 2);
 }
 
 static bool read_mark(char *text, struct mark *mark)

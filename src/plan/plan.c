@@ -73,7 +73,9 @@ static const struct {
 
 const struct rule *plan_builtin(size_t index)
 {
-    return index < COUNT_OF(builtin) ? &builtin[index].rule : NULL;
+    if (index < COUNT_OF(builtin))
+        return &builtin[index].rule;
+    return NULL;
 }
 
 const struct plan_item *plan_find(const struct plan *plan, const char *name)
@@ -89,7 +91,9 @@ static const char *current(const struct plan *plan, char *const *env, const char
 {
     const struct plan_item *item = plan_find(plan, name);
 
-    return item ? item->value : env_get(env, name);
+    if (item)
+        return item->value;
+    return env_get(env, name);
 }
 
 static struct plan_item *find_or_add(struct plan *plan, const char *name)
@@ -103,7 +107,9 @@ static struct plan_item *find_or_add(struct plan *plan, const char *name)
         return NULL;
     plan->items = items;
     items[plan->count] = (struct plan_item){.name = strdup(name)};
-    return items[plan->count].name ? &items[plan->count++] : NULL;
+    if (items[plan->count].name)
+        return &items[plan->count++];
+    return NULL;
 }
 
 /* Records `change` with copies of `name` and `value`, in place of an earlier one. */
@@ -120,10 +126,15 @@ static int put(struct plan *plan, const char *name, const char *value, struct pl
         return error_set(
             err, "%s passes the limit of 128 KiB a variable or 1 MiB in all; shorten it", name);
     change.name = item->name;
-    change.value = value ? strdup(value) : NULL;
+    if (value)
+        change.value = strdup(value);
+    else
+        change.value = NULL;
     free(item->value);
     *item = change;
-    return value && !item->value ? error_set(err, "out of memory") : 0;
+    if (value && !item->value)
+        return error_set(err, "out of memory");
+    return 0;
 }
 
 static int undo_mark(struct plan *plan, char *const *env, const struct mark *mark,
@@ -180,7 +191,10 @@ static int undo_enclosing_agent(struct plan *plan, char *const *env, struct erro
 static void prepend(struct buf *value, const char *present, const struct plan_item *earlier,
                     struct plan_item *change)
 {
-    change->action = earlier && earlier->action == PLAN_SET ? PLAN_SET : PLAN_PREPEND;
+    if (earlier && earlier->action == PLAN_SET)
+        change->action = PLAN_SET;
+    else
+        change->action = PLAN_PREPEND;
     change->prepended = value->len;
     if (earlier && earlier->action == PLAN_PREPEND)
         change->prepended += 1 + earlier->prepended;
@@ -197,7 +211,9 @@ static int apply_rule(struct plan *plan, char *const *env, const struct facts *f
 
     if (rule->op == RULE_DEFAULT && present) {
         change.action = PLAN_KEEP;
-        return earlier ? 0 : put(plan, rule->name, present, change, err);
+        if (earlier)
+            return 0;
+        return put(plan, rule->name, present, change, err);
     }
     buf_truncate(value, 0);
     bool known = template_render(value, rule->template, facts);
@@ -207,14 +223,17 @@ static int apply_rule(struct plan *plan, char *const *env, const struct facts *f
     if (!known) {
         /* We own a built-in variable, so a stale value must not pass for ours. */
         change.action = PLAN_UNSET;
-        return rule->op == RULE_SET && !*rule->origin ? put(plan, rule->name, NULL, change, err)
-                                                      : 0;
+        if (rule->op == RULE_SET && !*rule->origin)
+            return put(plan, rule->name, NULL, change, err);
+        return 0;
     }
     if (rule->op == RULE_PREPEND && !value->len)
         return 0; /* an empty element would put the working folder on the path */
     if (rule->op == RULE_PREPEND)
         prepend(value, present, earlier, &change);
-    return buf_check(value, err) < 0 ? -1 : put(plan, rule->name, buf_text(value), change, err);
+    if (buf_check(value, err) < 0)
+        return -1;
+    return put(plan, rule->name, buf_text(value), change, err);
 }
 
 static int apply_mirror(struct plan *plan, const struct rule *rule, struct error *err)
@@ -263,9 +282,10 @@ static int apply_rules(struct plan *plan, const struct facts *given, const struc
     }
     for (size_t i = 0; rc == 0 && i < rules->count; i++) {
         const struct rule *rule = &rules->items[i];
-        if (paths_only ? rule->op == RULE_PREPEND : rule->op != RULE_MIRROR)
-            rc = apply_rule(plan, given->env, chooses_gpus(rule->name) ? given : facts, rule,
-                            &value, err);
+        if (rule->op == RULE_MIRROR || (paths_only && rule->op != RULE_PREPEND))
+            continue;
+        const struct facts *known = chooses_gpus(rule->name) ? given : facts;
+        rc = apply_rule(plan, given->env, known, rule, &value, err);
     }
     /* Copies come last, so that the order of profiles does not matter to them. */
     for (size_t i = 0; rc == 0 && !paths_only && i < rules->count; i++)
@@ -284,7 +304,7 @@ static int add_marker(struct plan *plan, const struct facts *facts, enum plan_sc
 
     marker_start(&marker, facts->job_id, facts->step_id,
                  scope == PLAN_SEARCH_PATHS ? 0 : facts->world.port_count);
-    marker_add_settings(&marker, facts->settings ? facts->settings : "");
+    marker_add_settings(&marker, text_or_empty(facts->settings));
     for (size_t i = 0; i < plan->count; i++) {
         const struct plan_item *item = &plan->items[i];
         const char *origin = item->rule ? item->rule->origin : "";

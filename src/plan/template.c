@@ -48,9 +48,14 @@ static int next_piece(const char **at, struct piece *piece, struct error *err)
     text_copy(name, len < sizeof name ? len + 1 : sizeof name, text + 1);
     text_lower(name);
     char *trimmed = text_trim(name);
-    piece->fact = len < sizeof name ? facts_find(trimmed) : LITERAL;
+    if (len < sizeof name)
+        piece->fact = facts_find(trimmed);
+    else
+        piece->fact = LITERAL;
     *at += len + 2;
-    return piece->fact < 0 ? refuse_fact(trimmed, err) : 0;
+    if (piece->fact < 0)
+        return refuse_fact(trimmed, err);
+    return 0;
 }
 
 int template_check(const char *template, struct error *err)

@@ -143,7 +143,9 @@ static unsigned option_length(const struct wrapper *wrapper, const char *word)
     /* The value is in the same word: --bind=/data, or -oL. */
     if (word[1] == '-')
         return strchr(word, '=') ? 1 : 0;
-    return text_is_one_of(letter, wrapper->options) ? 1 : 0;
+    if (text_is_one_of(letter, wrapper->options))
+        return 1;
+    return 0;
 }
 
 /* `at` follows the wrapper's name. Returns the command that the wrapper starts, or NULL. */
@@ -166,7 +168,9 @@ static const char *const *pass_own_command(const char *const *at)
 {
     while (*at && strcmp(*at, "--") != 0)
         at++;
-    return *at ? at + 1 : NULL;
+    if (*at)
+        return at + 1;
+    return NULL;
 }
 
 static bool has_script(const char *const *at)

@@ -157,7 +157,9 @@ enum program_kind program_kind_of(const char *name)
         row = find(name, true);
     if (row)
         return row->kind;
-    return is_python(name) ? PROGRAM_PYTHON : PROGRAM_OTHER;
+    if (is_python(name))
+        return PROGRAM_PYTHON;
+    return PROGRAM_OTHER;
 }
 
 bool program_has_own_world(const struct program *program, uint32_t tasks)

@@ -13,7 +13,9 @@ long frame_find(struct frame *frame, const char *bytes, size_t len, size_t limit
     *frame = (struct frame){bytes[0], bytes + FRAME_HEADER_SIZE, ntohl(body)};
     if (frame->len > limit)
         return -1;
-    return len - FRAME_HEADER_SIZE < frame->len ? 0 : (long)(FRAME_HEADER_SIZE + frame->len);
+    if (len - FRAME_HEADER_SIZE < frame->len)
+        return 0;
+    return (long)(FRAME_HEADER_SIZE + frame->len);
 }
 
 size_t frame_begin(struct buf *out, enum frame_type type)
@@ -42,5 +44,7 @@ void frame_put_text(struct buf *out, enum frame_type type, const char *text)
 
 const char *frame_get_text(const struct frame *frame, enum frame_type type)
 {
-    return frame->type == (int)type && memchr(frame->body, '\0', frame->len) ? frame->body : NULL;
+    if (frame->type == (int)type && memchr(frame->body, '\0', frame->len))
+        return frame->body;
+    return NULL;
 }

@@ -16,12 +16,17 @@ static void report_replaced(const struct checkin *master, const struct world *wo
     bool port_differs =
         master->users_port[0] &&
         !text_to_u32(master->users_port, world->master_port, world->master_port, &port);
+    struct buf replaced = {0};
 
-    if (addr_differs || port_differs)
-        log_line(LOG_NOTICE, "replaced your %s%.64s%s%s%s; to choose them use addr= and port=",
-                 addr_differs ? "MASTER_ADDR=" : "", addr_differs ? master->users_addr : "",
-                 addr_differs && port_differs ? " and " : "", port_differs ? "MASTER_PORT=" : "",
-                 port_differs ? master->users_port : "");
+    if (addr_differs)
+        buf_printf(&replaced, "MASTER_ADDR=%.64s", master->users_addr);
+    if (addr_differs && port_differs)
+        buf_puts(&replaced, " and ");
+    if (port_differs)
+        buf_printf(&replaced, "MASTER_PORT=%s", master->users_port);
+    if (replaced.len)
+        log_line(LOG_NOTICE, "replaced your %s; to choose them use addr= and port=", replaced.data);
+    buf_free(&replaced);
 }
 
 static void report_summary(const struct roster *roster, const struct world *world)
@@ -34,7 +39,7 @@ static void report_summary(const struct roster *roster, const struct world *worl
     else
         snprintf(ports, sizeof ports, "port %u", world->master_port);
     log_line(LOG_VERBOSE, "%u task%s on %u node%s, master %s (%s), %s", roster->world_size,
-             roster->world_size > 1 ? "s" : "", world->num_nodes, world->num_nodes > 1 ? "s" : "",
+             text_plural(roster->world_size), world->num_nodes, text_plural(world->num_nodes),
              roster->master.node, world->master_addr, ports);
     for (uint32_t i = 0; i < roster->count; i++) {
         if (i == SUMMARY_LINES - 2 && roster->count > SUMMARY_LINES) {

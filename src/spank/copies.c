@@ -11,7 +11,9 @@ const char *copies_own_path(void)
 {
     Dl_info info;
 
-    return dladdr(&anchor, &info) && info.dli_fname ? info.dli_fname : "";
+    if (dladdr(&anchor, &info) && info.dli_fname)
+        return info.dli_fname;
+    return "";
 }
 
 /* Returns non-zero at our own file, which ends the list. */

@@ -1,4 +1,5 @@
-/* What Slurm's programs export beside SPANK. Every symbol is weak, so a Slurm without it loads us.
+/*
+ * What Slurm's programs export beside SPANK. Every symbol is weak, so a Slurm without it loads us.
  */
 #include <sys/uio.h>
 #include <unistd.h>
@@ -26,12 +27,16 @@ const uint16_t *internals_srun_ports(void)
 {
     const uint16_t *range = slurm_get_srun_port_range ? slurm_get_srun_port_range() : NULL;
 
-    return range && range[0] ? range : NULL;
+    if (range && range[0])
+        return range;
+    return NULL;
 }
 
 uint32_t internals_kill_wait(void)
 {
-    return &slurm_conf ? slurm_conf.kill_wait : DEFAULT_KILL_WAIT;
+    if (&slurm_conf)
+        return slurm_conf.kill_wait;
+    return DEFAULT_KILL_WAIT;
 }
 
 bool internals_kills_on_bad_exit(void)
@@ -41,7 +46,9 @@ bool internals_kills_on_bad_exit(void)
 
 const char *internals_proctrack(void)
 {
-    return &slurm_conf && slurm_conf.proctrack_type ? slurm_conf.proctrack_type : "";
+    if (&slurm_conf && slurm_conf.proctrack_type)
+        return slurm_conf.proctrack_type;
+    return "";
 }
 
 void internals_reread_options(void)

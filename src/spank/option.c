@@ -101,7 +101,9 @@ void option_register(spank_t spank, struct site site)
 
 const char *option_last(void)
 {
-    return has_last ? last : NULL;
+    if (has_last)
+        return last;
+    return NULL;
 }
 
 unsigned option_count(void)
@@ -115,15 +117,19 @@ static const char *environment_layer(void)
 
     if (!value || !value[strspn(value, TEXT_BLANKS)])
         value = getenv(OPTIONS_COPY);
-    return value && *value ? value : NULL;
+    if (value && *value)
+        return value;
+    return NULL;
 }
 
 static int add_layer(struct settings *user, const char *text, enum origin origin, struct error *err)
 {
     if (layers_add(user, text, origin, err) == 0)
         return 0;
-    profile_dirs_suggest(environ, text, err);
-    return origin == FROM_ENVIRONMENT ? error_set(err, OPTIONS_VARIABLE ": %s", err->text) : -1;
+    profile_dirs_suggest(environ, user->unknown_word, err);
+    if (origin == FROM_ENVIRONMENT)
+        return error_set(err, OPTIONS_VARIABLE ": %s", err->text);
+    return -1;
 }
 
 int option_read_layers(struct settings *user, struct error *err)
@@ -159,7 +165,9 @@ int option_send_to_nodes(const char *value, struct error *err)
     if (!has_last)
         return error_set(err, "this Slurm does not let " OPTIONS_VARIABLE
                               " stand for the flag; add --idr-torch");
-    return setenv(TO_NODES, last, 1) < 0 ? error_set(err, "out of memory") : 0;
+    if (setenv(TO_NODES, last, 1) < 0)
+        return error_set(err, "out of memory");
+    return 0;
 }
 
 void option_send_to_job(spank_t spank, const struct settings *user)

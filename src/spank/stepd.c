@@ -108,5 +108,7 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
         prepare(&node, &step, &handoff, &failure);
     spank_unsetenv(spank, TICKET_VARIABLE);
     spank_unsetenv(spank, HANDOFF_VARIABLE);
-    return handoff.settings.off ? NULL : &node;
+    if (handoff.settings.off)
+        return NULL;
+    return &node;
 }

@@ -60,7 +60,7 @@ static int read_facts(struct task *task, struct error *err)
 
     spank_get_item(task->spank, S_JOB_ENV, &env);
     spank_get_item(task->spank, S_TASK_ID, &local_rank);
-    layers_explain(&task->settings, &node->handoff.settings);
+    layers_write_records(&task->settings, &node->handoff.settings);
     task->facts = (struct facts){
         .local_rank = (uint32_t)local_rank,
         .local_world_size = node->shared.tasks,
@@ -74,7 +74,9 @@ static int read_facts(struct task *task, struct error *err)
     };
     if (slurm_env_read(&task->facts, env, err) < 0)
         return -1;
-    return node->failure.text[0] ? error_set(err, "%s", node->failure.text) : 0;
+    if (node->failure.text[0])
+        return error_set(err, "%s", node->failure.text);
+    return 0;
 }
 
 static void read_layout(struct task *task)
@@ -135,7 +137,8 @@ static int set_variables(const struct task *task, struct error *err)
     return rc;
 }
 
-/* Much code takes the first name of the job's list as the master, and that node may be the bad one.
+/*
+ * Much code takes the first name of the job's list as the master, and that node may be the bad one.
  */
 static void hide_left_out_nodes(const struct task *task)
 {

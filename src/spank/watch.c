@@ -46,7 +46,9 @@ static bool kills_on_bad_exit(const struct watch_launch *launch)
 
     if (!value)
         value = getenv("SLURM_KILL_BAD_EXIT");
-    return value ? *value != '0' : internals_kills_on_bad_exit();
+    if (value)
+        return *value != '0';
+    return internals_kills_on_bad_exit();
 }
 
 static void locate_reports(const struct settings *settings)

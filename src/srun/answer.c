@@ -30,7 +30,10 @@ static void decide_watch(struct session *session)
     if (!stall || (settings->stall_limit && settings->stall_limit < stall))
         stall = settings->stall_limit;
     session->watching = settings->watch && session_all_can(session, CAN_WATCH_FACTS, SETTING_WATCH);
-    session->activity_ms = session->watching ? stall * (1000 / REPORTS_PER_STALL) : 0;
+    if (session->watching)
+        session->activity_ms = stall * (1000 / REPORTS_PER_STALL);
+    else
+        session->activity_ms = 0;
     if (session->activity_ms > REPORT_MS_MAX)
         session->activity_ms = REPORT_MS_MAX;
 }

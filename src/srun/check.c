@@ -18,7 +18,8 @@
 #define FIRST_MS 2500
 #define SECOND_MS 4000
 #define MASTER_SAMPLE 8U
-/* A node that reports nothing is suspended or cut off from srun, which says nothing of the others.
+/*
+ * A node that reports nothing is suspended or cut off from srun, which says nothing of the others.
  */
 #define REPORT_MS 20000
 

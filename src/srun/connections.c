@@ -102,7 +102,9 @@ static size_t send_some(const struct connection *peer, const struct buf *bytes)
 
     if (sent >= 0)
         return (size_t)sent;
-    return errno == EAGAIN ? 0 : bytes->len;
+    if (errno == EAGAIN)
+        return 0;
+    return bytes->len;
 }
 
 void connections_send(struct connections *all, struct connection *peer, const struct buf *bytes)

@@ -24,7 +24,9 @@ struct failures {
 static enum probe_outcome outcome_of(const struct network_trial *trial, uint32_t node,
                                      bool to_master)
 {
-    return to_master ? trial->outcomes[node].master : trial->outcomes[node].next;
+    if (to_master)
+        return trial->outcomes[node].master;
+    return trial->outcomes[node].next;
 }
 
 static uint32_t target_of(const struct network_trial *trial, uint32_t node, bool to_master)
@@ -67,7 +69,9 @@ static uint32_t common_node(const struct network_trial *trial, const struct fail
 
     if (from == to)
         return NO_NODE;
-    return from ? next->first : target;
+    if (from)
+        return next->first;
+    return target;
 }
 
 static void write_failures(struct buf *out, const struct network_trial *trial,

@@ -97,7 +97,9 @@ static const char *missing_nodes(const struct session *session, struct buf *name
 
     if (gather->list.len)
         roster_name_missing(names, &session->roster, gather->list.data);
-    return names->len ? names->data : "some nodes";
+    if (names->len)
+        return names->data;
+    return "some nodes";
 }
 
 static void on_tick(struct session *session)
@@ -113,7 +115,10 @@ static void on_tick(struct session *session)
     }
     /* Where no node calls at all, their own line says rendezvous=off, and none of them waits. */
     bool ungreeted = gather->greeted_nodes && session->config.launched() > gather->greeted_tasks;
-    gather->ungreeted_ticks = ungreeted ? gather->ungreeted_ticks + 1 : 0;
+    if (ungreeted)
+        gather->ungreeted_ticks = gather->ungreeted_ticks + 1;
+    else
+        gather->ungreeted_ticks = 0;
     if (gather->ungreeted_ticks > UNGREETED_TICKS + gather->greeted_nodes / NODES_PER_EXTRA_TICK) {
         session_fail(session,
                      "no check-in will come from %s: another plugin failed there, ours is "

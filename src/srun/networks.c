@@ -38,7 +38,9 @@ const char *network_address(const struct network *network, const struct roster *
     if (!network->on_master)
         return offer->node_addr[0] ? offer->node_addr : roster->srun_addr;
     const struct interface *item = counterpart(offer, network->on_master);
-    return item ? item->addr : "";
+    if (item)
+        return item->addr;
+    return "";
 }
 
 uint32_t network_nccl_target(const struct roster *roster, uint32_t node)
@@ -100,7 +102,9 @@ uint32_t networks_find(struct network *networks, const struct roster *roster, bo
         networks[1] = networks[0];
         if (!master_stays)
             networks[1].master_addr = network_address(networks, roster, 0);
-        return is_worth_trying(&networks[1], networks, roster, nccl_must_move) ? 2 : 1;
+        if (is_worth_trying(&networks[1], networks, roster, nccl_must_move))
+            return 2;
+        return 1;
     }
     for (int wanted = 0; wanted <= 3; wanted++) {
         for (uint32_t i = 0; i < master->network_count && count < NETWORKS_MAX; i++) {

@@ -34,7 +34,10 @@ void session_next(struct session *session, const struct phase *phase)
 
     leave_phase(session);
     session->state = calloc(1, phase->state_size + 1);
-    session->phase = session->state ? phase : &none;
+    if (session->state)
+        session->phase = phase;
+    else
+        session->phase = &none;
     if (!session->state) {
         log_line(LOG_ERROR, "out of memory");
         session->result.failed = true;

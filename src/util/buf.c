@@ -81,12 +81,16 @@ void buf_consume(struct buf *buf, size_t len)
 
 const char *buf_text(const struct buf *buf)
 {
-    return buf->data ? buf->data : "";
+    if (buf->data)
+        return buf->data;
+    return "";
 }
 
 int buf_check(const struct buf *buf, struct error *err)
 {
-    return buf->failed ? error_set(err, "out of memory") : 0;
+    if (buf->failed)
+        return error_set(err, "out of memory");
+    return 0;
 }
 
 void *array_grow(void *array, size_t count, size_t element_size)

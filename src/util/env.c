@@ -20,7 +20,9 @@ const char *env_get_or(char *const *env, const char *name, const char *fallback)
 {
     const char *value = env_get(env, name);
 
-    return value ? value : fallback;
+    if (value)
+        return value;
+    return fallback;
 }
 
 int env_get_u32(char *const *env, const char *name, uint32_t low, uint32_t high, uint32_t *value,
@@ -32,7 +34,7 @@ int env_get_u32(char *const *env, const char *name, uint32_t low, uint32_t high,
         return 0;
     return error_set(err,
                      "%s is '%.64s', not a number from %u to %u; leave it as the launcher sets it",
-                     name, text ? text : "", low, high);
+                     name, text_or_empty(text), low, high);
 }
 
 bool env_fits(const char *name, size_t value_len)

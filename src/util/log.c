@@ -76,7 +76,8 @@ void log_line(enum log_level level, const char *format, ...)
     outlet(line);
 }
 
-/* Under -K an exit makes srun drop the output that it has not read, and nothing says when it has.
+/*
+ * Under -K an exit makes srun drop the output that it has not read, and nothing says when it has.
  */
 void log_linger(void)
 {

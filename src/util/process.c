@@ -69,7 +69,9 @@ int process_run(struct buf *output, size_t limit, const char *const *argv, char 
         waitpid(child, NULL, 0);
     if (ended <= 0)
         return PROCESS_TIMED_OUT;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    return 128 + WTERMSIG(status);
 }
 
 /* close_range() is too new for the systems that we support. */

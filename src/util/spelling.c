@@ -8,7 +8,9 @@
 
 static size_t smaller(size_t a, size_t b)
 {
-    return a < b ? a : b;
+    if (a < b)
+        return a;
+    return b;
 }
 
 static size_t edit_distance(const char *a, const char *b)

@@ -42,7 +42,9 @@ uint64_t text_number_after(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
 
-    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+    if (found)
+        return strtoull(found + strlen(key), NULL, 10);
+    return 0;
 }
 
 char *text_trim(char *text)
@@ -91,7 +93,9 @@ const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
 
-    return slash ? slash + 1 : path;
+    if (slash)
+        return slash + 1;
+    return path;
 }
 
 bool text_has_any(const char *text, const char *const *parts)
@@ -134,7 +138,9 @@ size_t text_char_length(const char *text)
             return 0;
         code = code << 6 | (bytes[i] & 0x3fU);
     }
-    return code < lowest[length] || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
+    if (code < lowest[length] || code > 0x10ffff || code >> 11 == 0x1b)
+        return 0;
+    return length;
 }
 
 bool text_is_control(const char *text)

@@ -58,4 +58,16 @@ bool text_is_control(const char *text);
 /* Control characters and stray bytes become '?', so that nothing can drive a terminal. */
 void text_sanitize(char *text);
 
+/* "" in place of NULL. */
+static inline const char *text_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* The ending of a noun, for this many. */
+static inline const char *text_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 #endif

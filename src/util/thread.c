@@ -21,5 +21,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *arg)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     errno = cause;
-    return cause ? -1 : 0;
+    if (cause)
+        return -1;
+    return 0;
 }

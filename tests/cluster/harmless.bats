@@ -58,7 +58,7 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
     done
     run srun -o full/out.%t -e err.%t --idr-torch=watch python3 -Sc 'print("x" * 999999)'
     assert_failure
-    assert_once "No space left on device"
+    assert_once "failed: OSError: .*No space left on device"
     run srun -o out.%t --idr-torch=watch python3 -Sc 'import os; os.fsync(1); print(os.readlink("/proc/self/fd/1"))'
     assert_silent
     assert_equal "$(<out.0)" "$PWD/out.0"

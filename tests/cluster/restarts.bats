@@ -68,7 +68,7 @@ load restarts
 		$PROBE
 		python3 -Bc 'import idr_torch as i; print("nodes", i.nodelist, i.num_nodes)'
 	EOF
-    batch -N3 $RESTARTS <<<"srun -N2 -n4 --ntasks-per-node=2 sh task"
+    batch -N3 --ntasks-per-node=2 $RESTARTS <<<"srun -N2 -n4 sh task"
     assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
     assert_world "10.77.0.1 n1:0,1 n3:2,3"
     assert_equal "$(grep ^nodes <<<"$output" | uniq)" "nodes ['n1', 'n3'] 2"
@@ -135,7 +135,7 @@ load restarts
     finish_job
     assert_has "attempt 1 rank 1/2 on n3"
     job=${array}_1
-    assert_equal "$(job_field Restarts) $(job_field ExcNodeList)" "0 (null)"
+    assert_equal "$(job_field Restarts) $(job_field ExcNodeList)" "0 n4,unlisted"
 }
 
 @test "it is refused outside a job and with a terminal" {

@@ -168,8 +168,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     assert_lines "rank 2 has exited" "ranks 0-1 on n[1-2] are sleeping (sleep)"
     assert_only "install py-spy or pystack"
     run user idr-torch stacks "$((job + 1))"
-    assert_has "rank 1 on n1 is sleeping (sleep)"
-    assert_lacks "rank 0 has exited"
+    assert_lines "rank 2 has exited" "ranks 0-1 on n[1-2] are sleeping (sleep)"
     run user idr-torch stacks "$job.7"
     assert_failure
     assert_only "runs no step 7"

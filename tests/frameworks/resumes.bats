@@ -13,7 +13,7 @@ load helpers
 		[ $IDR_TORCH_ATTEMPT = 1 ] && exec python with_lightning.py
 		[ $SLURMD_NODENAME != n1 ] || { echo "GPU 0 has fallen off the bus" >&2; exit 1; }
 	EOF
-    batch -N3 --idr-torch=restarts=1 <<<"srun -N2 -n4 --ntasks-per-node=2 sh task"
+    batch -N3 --ntasks-per-node=2 --idr-torch=restarts=1 <<<"srun -N2 -n4 sh task"
     assert_once "with the spare n3 in place of n1"
     assert_results {0,1,2,3}"/4 3.0"
 }

@@ -121,8 +121,8 @@ START_TEST(agrees_with_scontrol)
     struct buf text = {0};
     struct buf names = {0};
 
-    for (uint64_t round = 1; round <= 300; round++) {
-        uint64_t seed = round;
+    for (uint64_t turn = 1; turn <= 300; turn++) {
+        uint64_t seed = turn;
         buf_truncate(&text, 0);
         buf_truncate(&names, 0);
         add_random_list(&text, &seed);

@@ -48,8 +48,10 @@ static pid_t start_task(struct node *node, uint32_t rank, uint32_t local_rank, u
     char got[256];
 
     keep_log(false);
-    if (node_join(node, &facts, &layout) < 0)
-        _exit(*expected ? (strstr(buf_text(&logged), expected) ? 1 : 2) : logged.len ? 2 : 1);
+    if (node_join(node, &facts, &layout) < 0) {
+        bool is_right = *expected ? strstr(buf_text(&logged), expected) != NULL : !logged.len;
+        _exit(is_right ? 1 : 2);
+    }
     snprintf(got, sizeof got, "%u/%u %s gpu %u", facts.world.node_rank, facts.world.num_nodes,
              facts.nodelist, facts.gpu_position);
     _exit(strcmp(got, expected) == 0 ? 0 : 2);

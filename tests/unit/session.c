@@ -87,10 +87,12 @@ static enum outcome wait_on(uint32_t index, struct answer *answer)
     struct frame frame;
 
     while (link_receive(&nodes[index], &frame, clock_now() + PATIENCE_MS) == LINK_FRAME) {
+        if (frame.type == FRAME_REFUSAL)
+            return REFUSED;
+        if (!answer)
+            answer = &unused;
         if (frame.type != FRAME_ASK_LIST)
-            return frame.type == FRAME_REFUSAL ? REFUSED
-                   : answer_get(answer ? answer : &unused, &frame) ? ANSWERED
-                                                                   : LOST;
+            return answer_get(answer, &frame) ? ANSWERED : LOST;
         link_send_text(&nodes[index], FRAME_LIST, "n[0-2]");
     }
     return LOST;

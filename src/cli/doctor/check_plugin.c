@@ -53,7 +53,9 @@ int check_load(const char *path)
         printf("%s", dlerror());
     else
         printf("%u", version ? *version >> 8 : 0);
-    return plugin ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (plugin)
+        return EXIT_SUCCESS;
+    return EXIT_FAILURE;
 }
 
 static void check_release(struct findings *findings, const char *path, uint32_t built)

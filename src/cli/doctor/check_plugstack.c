@@ -95,7 +95,7 @@ static void check_slurms_own(struct doctor *doctor)
                      "PlugStackConfig=%s is relative, so Slurm looks for it in "
                      "each user's working folder; give an absolute path",
                      named);
-    plugstack_beside(path, conf ? conf : "", *named ? named : "plugstack.conf");
+    plugstack_beside(path, text_or_empty(conf), *named ? named : "plugstack.conf");
     if (conf || *path == '/')
         check_file(doctor, path);
     slurm_ask_srun(&srun);

@@ -96,7 +96,9 @@ static const char *describe_wrong_name(const struct resolved *resolved)
         return "nothing within two seconds";
     if (!resolved->count)
         return "nothing";
-    return address_is_public(resolved->addresses[0]) ? "another host" : "loopback";
+    if (address_is_public(resolved->addresses[0]))
+        return "another host";
+    return "loopback";
 }
 
 void check_network(struct doctor *doctor)

@@ -96,7 +96,7 @@ int command_doctor(int argc, char **argv)
     const char *given[OPTIONS] = {0};
     struct error err;
 
-    for (int id; (id = cli_next_option(argc, argv, options)) > 0; given[id] = optarg ? optarg : "")
+    for (int id; (id = cli_next_option(argc, argv, options)) > 0; given[id] = text_or_empty(optarg))
         if (id == '?')
             return EXIT_USAGE;
     if (optind < argc)
@@ -119,5 +119,7 @@ int command_doctor(int argc, char **argv)
     unsigned errors = findings_print(&doctor.findings, given[QUIET], given[JSON]);
     findings_free(&doctor.findings);
     host_free(&doctor.host);
-    return errors && !given[EXIT_ZERO] ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (errors && !given[EXIT_ZERO])
+        return EXIT_FAILURE;
+    return EXIT_SUCCESS;
 }

@@ -117,8 +117,8 @@ unsigned findings_print(const struct findings *findings, bool quiet, bool json)
                counts[LEVEL_WARNING]);
     else if (!quiet)
         printf("%s: %u error%s, %u warning%s\n", buf_text(&hosts), counts[LEVEL_ERROR],
-               counts[LEVEL_ERROR] == 1 ? "" : "s", counts[LEVEL_WARNING],
-               counts[LEVEL_WARNING] == 1 ? "" : "s");
+               text_plural(counts[LEVEL_ERROR]), counts[LEVEL_WARNING],
+               text_plural(counts[LEVEL_WARNING]));
     buf_free(&hosts);
     free(done);
     return counts[LEVEL_ERROR];

@@ -39,7 +39,10 @@ int launch_example(struct launch *launch, const struct example_step *step, struc
     facts->local_rank = facts->rank % facts->local_world_size;
     facts->cpus = 1;
     facts->gpus = gpus_numbered(gpus);
-    facts->gpu_position = gpus ? facts->local_rank % gpus : 0;
+    if (gpus)
+        facts->gpu_position = facts->local_rank % gpus;
+    else
+        facts->gpu_position = 0;
     TEXT_COPY(launch->host.name, hosts_name(nodes, place.list_index));
     hosts_join(&launch->nodelist, nodes, NULL, nodes->count);
     facts->nodelist = launch->nodelist.data;

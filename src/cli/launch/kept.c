@@ -68,7 +68,10 @@ int launch_keep_flag(struct launch *launch, uint32_t port_count, struct error *e
         text_to_u32(getenv("SLURM_LOCALID"), 0, LOCAL_TASKS_MAX, &facts->local_rank);
     TEXT_COPY(gpus->ids, env_get_or(environ, "IDR_TORCH_GPU_IDS", ""));
     gpus->count = text_count_fields(gpus->ids);
-    gpus->kind = text_starts_with(device, "xpu") ? "xpu" : "cuda";
+    if (text_starts_with(device, "xpu"))
+        gpus->kind = "xpu";
+    else
+        gpus->kind = "cuda";
     facts->gpu_position = 0;
     if (index && gpus->unfiltered && gpus_find(gpus, index + 1) >= 0)
         facts->gpu_position = (uint32_t)gpus_find(gpus, index + 1);

@@ -14,7 +14,10 @@ void launch_read_own_gpus(struct facts *facts)
     const struct gpus all = gpus_numbered(gpus_count_devices());
 
     facts->gpus = gpus_read(environ, &all);
-    facts->gpu_position = facts->gpus.count ? facts->local_rank % facts->gpus.count : 0;
+    if (facts->gpus.count)
+        facts->gpu_position = facts->local_rank % facts->gpus.count;
+    else
+        facts->gpu_position = 0;
 }
 
 int launch_begin(struct launch *launch, struct error *err)
@@ -25,7 +28,7 @@ int launch_begin(struct launch *launch, struct error *err)
 
     log_set_levels(settings->quiet, settings->verbose);
     host_init(&launch->host, env_get_or(environ, "SLURM_SRUN_COMM_HOST", ""));
-    layers_explain(&launch->settings_text, settings);
+    layers_write_records(&launch->settings_text, settings);
     launch->facts = (struct facts){
         .world_size = 1,
         .local_world_size = 1,

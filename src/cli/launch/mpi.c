@@ -73,16 +73,21 @@ static int guess_master(struct launch *launch, struct error *err)
 static int guess_ports(struct launch *launch, bool only_node, struct error *err)
 {
     struct facts *facts = &launch->facts;
-    /* On one node the ranks share their daemon. On several, only the job's id is the same in all.
+    /*
+     * On one node the ranks share their daemon. On several, only the job's id is the same in all.
      */
     uint32_t salt = only_node ? (uint32_t)ancestors_find_mpi() : UINT16_MAX;
 
     guess_avoid_known_ports(&launch->settings, facts->job_id, salt);
     facts->world.master_port = guess_port(&launch->settings, facts->job_id, salt);
-    facts->world.port_count = launch->settings.port ? 1 : PORT_BLOCK;
-    return facts->rank != 0 ? 0
-                            : ports_claim_guess(&launch->local.ports, &launch->settings,
-                                                facts->world.master_port, err);
+    if (launch->settings.port)
+        facts->world.port_count = 1;
+    else
+        facts->world.port_count = PORT_BLOCK;
+    if (facts->rank != 0)
+        return 0;
+    return ports_claim_guess(&launch->local.ports, &launch->settings, facts->world.master_port,
+                             err);
 }
 
 int launch_guess_mpi(struct launch *launch, struct error *err)
@@ -102,7 +107,10 @@ int launch_guess_mpi(struct launch *launch, struct error *err)
         return -1;
     /* MPI does not tell how the other ranks are spread, so with several nodes these stay unset. */
     facts->world.num_nodes = only_node;
-    facts->nodelist = only_node ? facts->hostname : NULL;
+    if (only_node)
+        facts->nodelist = facts->hostname;
+    else
+        facts->nodelist = NULL;
     TEXT_COPY(facts->world.master_addr, settings->addr[0] ? settings->addr : "127.0.0.1");
     if (!only_node && !settings->addr[0] && guess_master(launch, err) < 0)
         return -1;

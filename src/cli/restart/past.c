@@ -16,7 +16,8 @@
 #include "util/limits.h"
 #include "util/text.h"
 
-/* No step knows that it is its job's last, so a file stays until a later requeue finds it this old.
+/*
+ * No step knows that it is its job's last, so a file stays until a later requeue finds it this old.
  */
 #define KEPT_SECONDS (90L * 24 * 3600)
 
@@ -24,7 +25,7 @@ void past_read(struct past *past, const char *text)
 {
     uint32_t *const numbers[] = {&past->attempt, &past->avoids_nodes, &past->has_stale_step,
                                  &past->added_words, &past->early_error};
-    char *copy = strdup(text ? text : "");
+    char *copy = strdup(text_or_empty(text));
     char *rest = copy;
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -95,7 +96,9 @@ int past_save(const struct past *past, uint32_t job_id, struct error *err)
     if (file && fclose(file) != 0)
         saved = false;
     buf_free(&text);
-    return saved ? 0 : error_set(err, "%.300s cannot be written (%s)", path, strerror(errno));
+    if (saved)
+        return 0;
+    return error_set(err, "%.300s cannot be written (%s)", path, strerror(errno));
 }
 
 void past_load(struct past *past, uint32_t job_id)

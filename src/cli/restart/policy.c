@@ -41,7 +41,8 @@ static bool is_minority(const struct node_set *some, const struct attempt *attem
     bool is_few = some->count && 2 * some->count <= all.count;
     bool is_only_node = some->count == 1 && all.count == 1;
     node_set_free(&all);
-    /* A step on one node blames that node for everything, so only the hardware's own word counts.
+    /*
+     * A step on one node blames that node for everything, so only the hardware's own word counts.
      */
     return is_few || (is_only_node && attempt->kind == FAULT_HARDWARE);
 }
@@ -56,7 +57,8 @@ static enum policy_action decide(const struct attempt *last, const struct past *
         return STOP_SIGNALLED;
     if (past->attempt >= last->restarts)
         return STOP_USED_UP;
-    /* A node that has ended its own ranks has come back, and the cut may have been at srun's end.
+    /*
+     * A node that has ended its own ranks has come back, and the cut may have been at srun's end.
      */
     node_set_add_list(bad, last->lost);
     if (bad->count && (last->has_silent_node || is_minority(bad, last)))
@@ -72,7 +74,9 @@ static enum policy_action decide(const struct attempt *last, const struct past *
     if (names_nodes && bad->count)
         return LEAVE_OUT_BLAMED_TWICE;
     /* An error that moves from node to node, or is on all of them, is the program's after all. */
-    return repeats && last->kind != FAULT_NETWORK ? STOP_SAME_ERROR : RESTART_IN_PLACE;
+    if (repeats && last->kind != FAULT_NETWORK)
+        return STOP_SAME_ERROR;
+    return RESTART_IN_PLACE;
 }
 
 enum policy_action policy_decide(const struct attempt *last, const struct past *past,
@@ -88,7 +92,10 @@ enum policy_action policy_decide(const struct attempt *last, const struct past *
 void policy_remember(struct past *past, const struct attempt *last, const struct node_set *bad)
 {
     past->attempt++;
-    past->early_error = last->kind == FAULT_HARDWARE ? 0 : hash_early_error(last);
+    if (last->kind == FAULT_HARDWARE)
+        past->early_error = 0;
+    else
+        past->early_error = hash_early_error(last);
     node_set_free(&past->blamed);
     node_set_add_list(&past->blamed, last->blamed);
     if (!is_minority(&past->blamed, last))

@@ -32,7 +32,7 @@ void relaunch_add_excluded(struct node_set *set, const struct srun_line *line)
 {
     const char *list = srun_find_option(line->words, count_own_words(line), 'x', "exclude", true);
 
-    node_set_add_list(set, list ? list : "");
+    node_set_add_list(set, text_or_empty(list));
 }
 
 static void add_word(struct buf *out, const char *word)

@@ -79,5 +79,7 @@ int requeue_job(const struct job *job, const struct node_set *bad, struct error 
                      text_trim(output.data ? output.data : (char[]){""}));
     buf_free(&commands);
     buf_free(&output);
-    return code == EXIT_SUCCESS ? 0 : -1;
+    if (code == EXIT_SUCCESS)
+        return 0;
+    return -1;
 }

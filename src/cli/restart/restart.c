@@ -191,12 +191,15 @@ static void find_spares(struct node_set *spares, const struct restart *r)
 /* Appends "n2, which was lost". */
 static void write_bad_nodes(struct buf *out, const struct restart *r, enum policy_action action)
 {
+    const char *verb = r->bad.count > 1 ? "were" : "was";
+
     node_set_write(out, &r->bad, FOLD_BYTES);
     if (action == LEAVE_OUT_HARDWARE)
         buf_puts(out, ", where the hardware failed");
+    else if (action == LEAVE_OUT_LOST)
+        buf_printf(out, ", which %s lost", verb);
     else
-        buf_printf(out, ", which %s %s", r->bad.count > 1 ? "were" : "was",
-                   action == LEAVE_OUT_LOST ? "lost" : "blamed twice in a row");
+        buf_printf(out, ", which %s blamed twice in a row", verb);
 }
 
 static void restart_in_place(struct restart *r)
@@ -300,7 +303,9 @@ static const char *find_obstacle(struct restart *r, enum policy_action action)
     if (!r->job.is_known)
         return "scontrol gives no answer about the job; see that it is in PATH, and that slurmctld "
                "runs";
-    return r->job.is_running ? NULL : "the job is ending, or has been preempted";
+    if (r->job.is_running)
+        return NULL;
+    return "the job is ending, or has been preempted";
 }
 
 static void follow_verdict(struct restart *r)

@@ -89,17 +89,18 @@ static bool drop_silent(struct inquiry *inquiry, struct part *part, const struct
 static int explain_failure(const struct part *part, const struct buf *output, struct error *err)
 {
     const char *ours = strstr(buf_text(output), MESSAGE_PREFIX);
-    const char *slurms = strstr(buf_text(output), "error: ");
+    const char *slurms = text_or_empty(strstr(buf_text(output), "error: "));
 
     if (ours)
         return error_set(err, "%.*s", (int)strcspn(ours, "\n") - (int)strlen(MESSAGE_PREFIX),
                          ours + strlen(MESSAGE_PREFIX));
     return error_set(
         err, "srun --overlap failed in job %s (%.*s); see that its nodes are up, and have %.200s",
-        part->id, slurms ? (int)strcspn(slurms, "\n") : 0, slurms ? slurms : "", cli_own_path());
+        part->id, (int)strcspn(slurms, "\n"), slurms, cli_own_path());
 }
 
-/* srun gives a step up when one of its nodes is dead, and may kill the others before they finish.
+/*
+ * srun gives a step up when one of its nodes is dead, and may kill the others before they finish.
  */
 static int ask_part(struct inquiry *inquiry, struct part *part, uint32_t seconds, struct error *err)
 {

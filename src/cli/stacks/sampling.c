@@ -36,7 +36,8 @@ void spots_free(struct spots *spots)
     *spots = (struct spots){0};
 }
 
-/* DDP waits for the other ranks inside backward(), and NCCL wherever the program waits for its GPU.
+/*
+ * DDP waits for the other ranks inside backward(), and NCCL wherever the program waits for its GPU.
  */
 static bool is_waiting(const char *frames, const char *innermost)
 {
@@ -57,7 +58,8 @@ static void add_stack(struct spots *spots, char *stack, uint32_t samples)
 
     for (char *last; (last = strrchr(stack, ';')); *last = '\0') {
         buf_printf(&frames, "%s\n", last + 1);
-        innermost = innermost ? innermost : last + 1;
+        if (!innermost)
+            innermost = last + 1;
     }
     if (innermost) {
         bool waits = is_waiting(buf_text(&frames), innermost);

@@ -42,7 +42,9 @@ static double share_of(const struct answer *answer, const struct function_time *
         if (function ? same_function(spot, function) : spot->waits)
             inside += spot->samples;
     }
-    return inside ? (double)inside / count_samples(answer) : 0;
+    if (inside)
+        return (double)inside / count_samples(answer);
+    return 0;
 }
 
 static void add_spot(struct timing *timing, const struct spot *spot, uint32_t total)
@@ -101,7 +103,8 @@ static bool stands_out(const struct ranks *ranks, const struct answer *rank, dou
         return false;
     if (usual_waiting >= LEAST_LESS_WAITING)
         return usual_waiting - share_of(rank, NULL) >= LEAST_LESS_WAITING;
-    /* On GPUs the others may wait in any line, such as loss.item(). Then only a majority can tell.
+    /*
+     * On GPUs the others may wait in any line, such as loss.item(). Then only a majority can tell.
      */
     return ranks->count > 2 && share >= 2 * usual;
 }
@@ -131,7 +134,9 @@ static const char *busiest_frame(const struct answer *rank, const struct functio
          spot++)
         if (same_function(spot, function) && (!found || spot->samples > found->samples))
             found = spot;
-    return found ? found->frame : function->frame;
+    if (found)
+        return found->frame;
+    return function->frame;
 }
 
 static void find_slow(struct timing *timing, const struct ranks *ranks)

@@ -5,6 +5,7 @@
 
 #include "cli/quote.h"
 #include "cli/stacks/slow.h"
+#include "util/text.h"
 
 #define FUNCTIONS_SHOWN 6U
 #define LEAST_SHOWN 0.01
@@ -22,13 +23,14 @@ static size_t count_shown(const struct timing *timing)
 static void print_slow(const struct timing *timing)
 {
     const char *others = timing->others_frame;
-    bool is_plural = timing->slow_count > 1;
     struct buf subject = {0};
 
     group_write_subject(&subject, &(struct group){timing->slow, timing->slow_count}, "rank", true);
-    printf("%s %s slow: %.0f%% of %s time in %s, against %.0f%% in the others", buf_text(&subject),
-           is_plural ? "are" : "is", 100 * timing->slow_share, is_plural ? "their" : "its",
-           timing->slow_frame, 100 * timing->others_share);
+    if (timing->slow_count > 1)
+        printf("%s are slow: %.0f%% of their time", buf_text(&subject), 100 * timing->slow_share);
+    else
+        printf("%s is slow: %.0f%% of its time", buf_text(&subject), 100 * timing->slow_share);
+    printf(" in %s, against %.0f%% in the others", timing->slow_frame, 100 * timing->others_share);
     if (others && timing->others_wait)
         printf(", which wait in %.*s", (int)strcspn(others, " "), others);
     else if (others)
@@ -39,8 +41,8 @@ static void print_slow(const struct timing *timing)
 
 static void print_lines(const struct timing *timing, uint32_t seconds)
 {
-    printf("where %zu rank%s spent %u s, on average:\n", timing->ranks,
-           timing->ranks > 1 ? "s" : "", seconds);
+    printf("where %zu rank%s spent %u s, on average:\n", timing->ranks, text_plural(timing->ranks),
+           seconds);
     for (size_t i = 0; i < count_shown(timing); i++)
         printf("  %3.0f%%  %s\n", 100 * timing->functions[i].mean, timing->functions[i].frame);
     if (timing->slow_count)

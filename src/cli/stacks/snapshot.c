@@ -67,7 +67,10 @@ void snapshot_print(const struct answer *answers, size_t count, struct stacks_fo
         missing.place = "given no answer";
     for (size_t i = 0; i < count; i++) {
         positions[i] = answers[i].position;
-        positions[i].frames = format.all ? buf_text(&answers[i].frames) : "";
+        if (format.all)
+            positions[i].frames = buf_text(&answers[i].frames);
+        else
+            positions[i].frames = "";
     }
     for (size_t at = 0; missing.rank < world_size; missing.rank++) {
         while (at < count && answers[at].position.rank < missing.rank)

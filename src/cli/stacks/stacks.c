@@ -103,16 +103,18 @@ static int ask(struct inquiry *inquiry, uint32_t seconds, struct error *err)
     if (inquiry->answers.count)
         return 0;
     name_silent_nodes(&inquiry->silent);
-    return error_set(err, "job %.40s runs no step%s%.20s%s; see squeue --steps", inquiry->job,
-                     *inquiry->step ? " " : "", inquiry->step,
-                     inquiry->silent.count ? " on the other nodes" : "");
+    const char *where = inquiry->silent.count ? " on the other nodes" : "";
+    if (*inquiry->step)
+        return error_set(err, "job %.40s runs no step %.20s%s; see squeue --steps", inquiry->job,
+                         inquiry->step, where);
+    return error_set(err, "job %.40s runs no step%s; see squeue --steps", inquiry->job, where);
 }
 
 static int show(char *name, struct stacks_format format, struct error *err)
 {
     struct inquiry inquiry = {.job = strsep(&name, ".")};
 
-    inquiry.step = name ? name : "";
+    inquiry.step = text_or_empty(name);
     cli_leave_job();
     int rc = ask(&inquiry, format.seconds, err);
     if (rc == 0) {
@@ -169,5 +171,7 @@ int command_stacks(int argc, char **argv)
                      optind < argc ? argv[argc - 1] : "");
         return cli_fail(EXIT_USAGE, &err);
     }
-    return show(argv[optind], format, &err) < 0 ? cli_fail(EXIT_FAILURE, &err) : EXIT_SUCCESS;
+    if (show(argv[optind], format, &err) < 0)
+        return cli_fail(EXIT_FAILURE, &err);
+    return EXIT_SUCCESS;
 }

@@ -35,7 +35,9 @@ static int64_t silence_of(const struct liveness *liveness, uint32_t node)
 {
     const struct connection *link = liveness->session->roster.members[node].owner;
 
-    return link ? io_silence(link->fd) : clock_now() - liveness->nodes[node].closed_at;
+    if (link)
+        return io_silence(link->fd);
+    return clock_now() - liveness->nodes[node].closed_at;
 }
 
 bool liveness_has_tasks(const struct liveness *liveness, uint32_t node)

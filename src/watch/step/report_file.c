@@ -52,8 +52,9 @@ int report_file_check(const char *path, struct error *err)
         cause = EISDIR;
     else if (access(path, W_OK) < 0)
         cause = errno;
-    return cause ? error_set(err, "'report=%.300s' cannot be written (%s)", path, strerror(cause))
-                 : 0;
+    if (cause)
+        return error_set(err, "'report=%.300s' cannot be written (%s)", path, strerror(cause));
+    return 0;
 }
 
 /* NFS does not append atomically. A file system with no locks gets the line all the same. */

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "util/log.h"
+#include "util/text.h"
 #include "watch/verdict/cause.h"
 #include "watch/verdict/words.h"
 
@@ -49,7 +50,7 @@ static void add_position(struct standstill *standstill, struct position position
     if (positions)
         standstill->positions = positions;
     if (!positions ||
-        asprintf(&copy, "%s%c%s", position.place, '\0', position.error ? position.error : "") < 0)
+        asprintf(&copy, "%s%c%s", position.place, '\0', text_or_empty(position.error)) < 0)
         return;
     position.place = copy;
     position.error = copy + strlen(copy) + 1;
@@ -132,7 +133,8 @@ static bool hears_all_nodes(const struct liveness *liveness)
     return true;
 }
 
-/* A node whose processes are all stopped answers only with its kernel. That must not last for ever.
+/*
+ * A node whose processes are all stopped answers only with its kernel. That must not last for ever.
  */
 static bool has_heard_enough(struct stall *stall)
 {
@@ -153,7 +155,10 @@ static bool judge_answers(struct stall *stall, const struct settings *settings,
     struct buf groups = {0};
 
     stall->is_asking = false;
-    stall->standstill.unheard = heard < history->world_size ? history->world_size - heard : 0;
+    if (heard < history->world_size)
+        stall->standstill.unheard = history->world_size - heard;
+    else
+        stall->standstill.unheard = 0;
     stall->standstill.seconds = settings->stall_limit;
     add_ended_ranks(&stall->standstill, history);
     bool ends =
@@ -183,7 +188,8 @@ bool stall_tick(struct stall *stall, const struct liveness *liveness)
     if (stall->is_asking ? !is_complete && elapsed < ANSWER_MS
                          : stall->has_asked && elapsed < period)
         return false;
-    /* A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
+    /*
+     * A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
      */
     if (!hears_all_nodes(liveness)) {
         stall->is_asking = false;

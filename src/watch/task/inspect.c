@@ -117,7 +117,10 @@ void inspect_task(struct inspection *inspection, const struct tree *tree, uint32
     *inspection = (struct inspection){0};
     workers_find(workers, tree, rank);
     for (uint32_t i = 0; i < workers->count; i++) {
-        inspection->stacks[i].status = has_reader ? STACK_UNREADABLE : STACK_NO_READER;
+        if (has_reader)
+            inspection->stacks[i].status = STACK_UNREADABLE;
+        else
+            inspection->stacks[i].status = STACK_NO_READER;
         if (has_reader && workers->items[i].is_python)
             stack_read(&inspection->stacks[i], workers->items[i].pid, env);
     }

@@ -143,7 +143,10 @@ static void write_some(struct relay *relay)
         if (sent < 0 && errno == EPIPE)
             close_source(relay);
         relay->start += sent > 0 ? (size_t)sent : 0;
-        relay->len = sent > 0 ? relay->len - (size_t)sent : 0;
+        if (sent > 0)
+            relay->len = relay->len - (size_t)sent;
+        else
+            relay->len = 0;
     }
 }
 
@@ -156,10 +159,15 @@ size_t relay_work(struct relay *relay)
         if (got == 0 || (got < 0 && errno != EAGAIN))
             close_source(relay);
         relay->start = 0;
-        relay->len = got > 0 ? (size_t)got : 0;
+        if (got > 0)
+            relay->len = (size_t)got;
+        else
+            relay->len = 0;
     }
     write_some(relay);
-    return got > 0 ? (size_t)got : 0;
+    if (got > 0)
+        return (size_t)got;
+    return 0;
 }
 
 bool relay_file_has_grown(struct relay *relay, size_t limit, off_t *end)
@@ -182,6 +190,11 @@ size_t relay_read_file(struct relay *relay, off_t end)
     size_t wanted = end - relay->offset < RELAY_SIZE ? (size_t)(end - relay->offset) : RELAY_SIZE;
     ssize_t got = pread(relay->file, relay->bytes, wanted, relay->offset);
 
-    relay->offset = got > 0 ? relay->offset + got : end;
-    return got > 0 ? (size_t)got : 0;
+    if (got > 0)
+        relay->offset = relay->offset + got;
+    else
+        relay->offset = end;
+    if (got > 0)
+        return (size_t)got;
+    return 0;
 }

@@ -80,7 +80,10 @@ void report_ending(struct ending *ending, const struct node *node, uint32_t loca
 
     *ending = (struct ending){.rank = slot->rank, .kind = ENDED_TERMINATED};
     if (!still_runs) {
-        ending->kind = WIFSIGNALED(slot->status) ? ENDED_SIGNAL : ENDED_EXIT;
+        if (WIFSIGNALED(slot->status))
+            ending->kind = ENDED_SIGNAL;
+        else
+            ending->kind = ENDED_EXIT;
         ending->code = (uint32_t)(WIFSIGNALED(slot->status) ? WTERMSIG(slot->status)
                                                             : WEXITSTATUS(slot->status));
     }

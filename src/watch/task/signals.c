@@ -27,7 +27,8 @@ static bool misses_program(const struct signal_route *route, pid_t program,
 {
     bool from_slurm = (pid_t)signal->ssi_pid == route->slurmstepd;
 
-    /* The terminal signals its whole foreground group, but hangs up on the session's leader alone.
+    /*
+     * The terminal signals its whole foreground group, but hangs up on the session's leader alone.
      */
     if (signal->ssi_code == SI_KERNEL)
         return signal->ssi_signo == SIGHUP && getsid(0) == getpid();

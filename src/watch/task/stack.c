@@ -36,7 +36,8 @@ void stack_parse_py_spy(struct stack *stack, char *output, pid_t pid)
     }
 }
 
-/* "Traceback for thread 12 ...", and then "(Python) File "PATH", line N, in NAME", outermost first.
+/*
+ * "Traceback for thread 12 ...", and then "(Python) File "PATH", line N, in NAME", outermost first.
  */
 void stack_parse_pystack(struct stack *stack, char *output, pid_t pid)
 {
@@ -114,7 +115,10 @@ void stack_read(struct stack *stack, pid_t pid, char *const *env)
             PROCESS_NOT_FOUND) {
             bool refused = text_has_any(buf_text(&output), refusals);
             readers[i].parse(stack, output.data, pid);
-            stack->status = refused ? STACK_FORBIDDEN : STACK_UNREADABLE;
+            if (refused)
+                stack->status = STACK_FORBIDDEN;
+            else
+                stack->status = STACK_UNREADABLE;
             if (stack->frames.len)
                 stack->status = STACK_READ;
         }

@@ -293,7 +293,10 @@ bool supervisor_start(const struct supervision *task)
     relays_open(s.relays, task->program != PROGRAM_OTHER);
     if (task->node->handoff.settings.restarts)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-    s.program = s.signals < 0 ? -1 : fork();
+    if (s.signals < 0)
+        s.program = -1;
+    else
+        s.program = fork();
     if (s.program > 0)
         supervise(&s);
     if (s.program == 0) {

@@ -104,7 +104,10 @@ static void begin_survey(struct watcher *w)
     if (w->survey)
         return;
     pid_t survey = survey_start(w->node, w->env);
-    w->survey = survey > 0 ? survey : 0;
+    if (survey > 0)
+        w->survey = survey;
+    else
+        w->survey = 0;
     w->survey_began = w->now;
     /* Without a look, nobody can say that the tasks have stood still. */
     if (survey < 0)
@@ -195,7 +198,9 @@ static void send_activity(struct watcher *w)
 /* The counters were read when the survey began, so what it took since is no proof of stillness. */
 static uint32_t time_until_survey(const struct watcher *w, int64_t since)
 {
-    return since < w->survey_began ? (uint32_t)(w->survey_began - since) : 0;
+    if (since < w->survey_began)
+        return (uint32_t)(w->survey_began - since);
+    return 0;
 }
 
 static void send_stacks(struct watcher *w)

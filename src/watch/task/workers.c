@@ -28,10 +28,13 @@ static const struct process *find_program(const struct tree *tree)
         if (is_outermost && at->stat.state != 'Z' && (!found || at->stat.pages > found->stat.pages))
             found = at;
     }
-    return found ? found : tree->items;
+    if (found)
+        return found;
+    return tree->items;
 }
 
-/* PyTorch names the threads of a process group. A data loader's forked workers have none of them.
+/*
+ * PyTorch names the threads of a process group. A data loader's forked workers have none of them.
  */
 static bool has_process_group(pid_t pid)
 {

@@ -102,7 +102,10 @@ static const struct event *find_common_error(const struct verdict *verdict, size
             continue;
         if (!votes)
             common = &history->events[i];
-        votes = are_alike(common, &history->events[i]) ? votes + 1 : votes - 1;
+        if (are_alike(common, &history->events[i]))
+            votes = votes + 1;
+        else
+            votes = votes - 1;
     }
     *count = 0;
     for (size_t i = 0; common && i < history->count; i++) {
@@ -113,7 +116,9 @@ static const struct event *find_common_error(const struct verdict *verdict, size
             first = &history->events[i];
     }
     size_t failed = verdict->roles.counts[ROLE_FAILED] + verdict->roles.counts[ROLE_SILENT];
-    return *count > 1 && 2 * *count > failed ? first : NULL;
+    if (*count > 1 && 2 * *count > failed)
+        return first;
+    return NULL;
 }
 
 static bool stands_out(const struct verdict *verdict, size_t i, const struct event *common,
@@ -130,7 +135,9 @@ static bool stands_out(const struct verdict *verdict, size_t i, const struct eve
         return is_close && !are_alike(common, event) &&
                (speaks_of_peers || event->onset >= common->onset - UNWIND_MS);
     case ROLE_SILENT:
-        return speaks_of_peers ? is_close : event->onset <= common->onset;
+        if (speaks_of_peers)
+            return is_close;
+        return event->onset <= common->onset;
     case ROLE_STILL_RAN:
     case ROLE_FINISHED:
         return speaks_of_peers && common_is_most && !(event->flags & ENDING_AWAITS_PEERS);
@@ -222,7 +229,10 @@ static bool blame_first_exit(struct verdict *verdict, const struct event *first)
         roles_set(&verdict->roles, (size_t)(first - verdict->history->events), ROLE_SILENT);
         return conclude(verdict, FOUND_ONLY_EXITS, first);
     }
-    verdict->lead = second ? second->time - first->time : 0;
+    if (second)
+        verdict->lead = second->time - first->time;
+    else
+        verdict->lead = 0;
     return conclude(verdict, FOUND_FIRST_EXIT, first);
 }
 
@@ -246,7 +256,9 @@ static const struct event *first_own_error(const struct verdict *verdict, int64_
             hardware = event;
     }
     /* No other rank can have caused a hardware fault, though its effects may be printed sooner. */
-    return hardware && hardware->onset <= found->onset + UNWIND_MS ? hardware : found;
+    if (hardware && hardware->onset <= found->onset + UNWIND_MS)
+        return hardware;
+    return found;
 }
 
 static bool blame_failure(struct verdict *verdict, const struct event *time_out)
@@ -314,7 +326,9 @@ static bool blame_earlier_error(struct verdict *verdict)
 
 static uint32_t last_enqueued(const struct event *event)
 {
-    return event->collective.enqueued ? event->collective.enqueued : event->collective.awaited;
+    if (event->collective.enqueued)
+        return event->collective.enqueued;
+    return event->collective.awaited;
 }
 
 /* Most ranks waited for a collective that a few had never started. */

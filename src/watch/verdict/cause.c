@@ -195,12 +195,16 @@ static void take_worker_exit(struct search *search, const struct line *line, con
 {
     long code = strtol(report + strlen("failed (exitcode: "), NULL, 10);
     bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
-    struct error_line error = {.strength = crashed ? STRENGTH_EXCEPTION : STRENGTH_WRAPPER,
-                               .role = crashed ? CAUSE_OWN : CAUSE_UNSURE,
+    struct error_line error = {.strength = STRENGTH_WRAPPER,
+                               .role = CAUSE_UNSURE,
                                .is_fatal = true,
                                .stream = line->stream,
                                .time = line->time};
 
+    if (crashed) {
+        error.strength = STRENGTH_EXCEPTION;
+        error.role = CAUSE_OWN;
+    }
     errors_copy_text(error.text, report);
     char *binary = strstr(error.text, " of ");
     if (binary)
@@ -281,7 +285,10 @@ static void conclude(struct cause *cause, const struct search *search)
 
     cause->role = best->role;
     cause->kind = best->kind;
-    cause->age = age > 0 && age < UINT32_MAX ? (uint32_t)age : 0;
+    if (age > 0 && age < UINT32_MAX)
+        cause->age = (uint32_t)age;
+    else
+        cause->age = 0;
     cause->named_rank = best->named_rank;
     cause->collective = search->collective;
     TEXT_COPY(cause->text, best->text);
@@ -372,5 +379,7 @@ uint32_t cause_shape(const char *text)
                 shape[len++] = text[i];
         text += word ? word : 1;
     }
-    return len ? text_hash(shape, len) | 1U : 0;
+    if (len)
+        return text_hash(shape, len) | 1U;
+    return 0;
 }

@@ -46,7 +46,9 @@ static size_t name_length(const char *message)
 {
     size_t len = strspn(message, TEXT_ALNUM "._");
 
-    return !message[len] || (message[len] == ':' && strchr(" ", message[len + 1])) ? len : 0;
+    if (!message[len] || (message[len] == ':' && strchr(" ", message[len + 1])))
+        return len;
+    return 0;
 }
 
 static bool has_exception_name(const char *message)
@@ -158,8 +160,9 @@ static enum strength strength_of(const struct line *line, bool is_exception,
         return STRENGTH_LOGGED;
     if (known || is_exception)
         return STRENGTH_EXCEPTION;
-    return line->level == LEVEL_FAILURE || has_error_label(line->message) ? STRENGTH_LOGGED
-                                                                          : STRENGTH_NONE;
+    if (line->level == LEVEL_FAILURE || has_error_label(line->message))
+        return STRENGTH_LOGGED;
+    return STRENGTH_NONE;
 }
 
 static void start_error(struct error_line *error, const struct line *line, enum strength strength)
@@ -190,7 +193,10 @@ static void describe(struct error_line *error, const struct line *line, bool is_
         /* An error from the operating system or from a GPU's libraries may be the node's. */
         static const char *const outsiders[] = {"[Errno", "nccl",   "cuda",  "hip",
                                                 "gpu",    "cublas", "cudnn", NULL};
-        error->kind = has_any_word(line->message, outsiders) ? FAULT_UNKNOWN : FAULT_PROGRAM;
+        if (has_any_word(line->message, outsiders))
+            error->kind = FAULT_UNKNOWN;
+        else
+            error->kind = FAULT_PROGRAM;
     }
 }
 
@@ -229,7 +235,8 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
     bool is_exception = has_exception_name(line->message) ||
                         (scanner->in_traceback && !line->level && name_length(line->message));
     enum strength strength = strength_of(line, is_exception, known);
-    /* NCCL's result, such as "ncclSystemError: ...", stands between the error and its explanation.
+    /*
+     * NCCL's result, such as "ncclSystemError: ...", stands between the error and its explanation.
      */
     if (is_exception && text_starts_with(line->message, "nccl"))
         strength = STRENGTH_WRAPPER;
@@ -237,8 +244,9 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
         strength = STRENGTH_EXCEPTION;
     if (strength == STRENGTH_NONE) {
         scanner->is_announced = false;
-        return line->level == LEVEL_WARN || strstr(line->text, "Warning: ") ? LINE_NOISE
-                                                                            : LINE_ORDINARY;
+        if (line->level == LEVEL_WARN || strstr(line->text, "Warning: "))
+            return LINE_NOISE;
+        return LINE_ORDINARY;
     }
     start_error(error, line, strength);
     describe(error, line, is_exception, known, match);
@@ -251,9 +259,25 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
     return LINE_ERROR;
 }
 
+/*
+ * A line with a number such as 0.11 is a training's metrics, even if one of them is called error.
+ */
+static bool has_decimal_number(const char *text)
+{
+    for (const char *word = text; *word; word += *word != '\0') {
+        size_t whole = strspn(word, TEXT_DIGITS);
+        size_t fraction = whole && word[whole] == '.' ? strspn(word + whole + 1, TEXT_DIGITS) : 0;
+        if (fraction && word[whole + 1 + fraction] != '.')
+            return true;
+        word += strcspn(word, " =:(");
+    }
+    return false;
+}
+
 bool errors_read_last_words(const struct line *line, struct error_line *error)
 {
-    if (line->level != LEVEL_NONE || !has_any_word(line->message, failure_words))
+    if (line->level != LEVEL_NONE || !has_any_word(line->message, failure_words) ||
+        has_decimal_number(line->message))
         return false;
     start_error(error, line, STRENGTH_LOGGED);
     return true;

@@ -16,7 +16,7 @@ static int compare_numbers(uint64_t a, uint64_t b)
 
 static int compare_texts(const char *a, const char *b)
 {
-    return strcmp(a ? a : "", b ? b : "");
+    return strcmp(text_or_empty(a), text_or_empty(b));
 }
 
 static int compare_groups(const struct position *a, const struct position *b)
@@ -38,7 +38,9 @@ static int by_group_and_rank(const void *a, const void *b)
     const struct position *right = b;
     int order = compare_groups(left, right);
 
-    return order ? order : compare_numbers(left->rank, right->rank);
+    if (order)
+        return order;
+    return compare_numbers(left->rank, right->rank);
 }
 
 static int by_suspicion(const void *a, const void *b)

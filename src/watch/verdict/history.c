@@ -18,7 +18,9 @@ bool event_is_bad_exit(const struct event *event)
 
 int event_exit_code(const struct event *event)
 {
-    return event->kind == ENDED_SIGNAL ? 128 + event->code % 128 : event->code;
+    if (event->kind == ENDED_SIGNAL)
+        return 128 + event->code % 128;
+    return event->code;
 }
 
 bool history_has_signal(const struct history *history, unsigned number)

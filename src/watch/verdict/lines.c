@@ -19,7 +19,9 @@ static int64_t time_of_next(struct line_reader *reader, int stream)
     while (*stamp + 1 < text->stamp_count &&
            text->stamps[*stamp + 1].offset <= text->offset + reader->at[stream])
         ++*stamp;
-    return text->stamp_count ? text->stamps[*stamp].time : 0;
+    if (text->stamp_count)
+        return text->stamps[*stamp].time;
+    return 0;
 }
 
 /* A progress bar ends its lines with a carriage return. Colour codes are dropped. */
@@ -83,7 +85,9 @@ static enum line_level level_of_word(const char *word)
         return LEVEL_FAILURE;
     if (text_is_one_of(word, "WARNING WARN W"))
         return LEVEL_WARN;
-    return text_is_one_of(word, "INFO DEBUG TRACE I V") ? LEVEL_INFO : LEVEL_NONE;
+    if (text_is_one_of(word, "INFO DEBUG TRACE I V"))
+        return LEVEL_INFO;
+    return LEVEL_NONE;
 }
 
 /* Google's format, as in "E0101 10:00:00.5 77 a.cc:9] ", and PyTorch's "[E101 ...] ". */
@@ -96,10 +100,13 @@ static const char *skip_glog_prefix(const char *text, struct line *line)
     if (!end || (digits < 3 && letter == text) || letter[1 + digits] != ' ')
         return text;
     line->level = level_of_word((char[]){*letter, '\0'});
-    return line->level ? end + strlen("] ") : text;
+    if (line->level)
+        return end + strlen("] ");
+    return text;
 }
 
-/* Python's logging puts the level anywhere in a prefix. What follows an exception's name is none.
+/*
+ * Python's logging puts the level anywhere in a prefix. What follows an exception's name is none.
  */
 static const char *skip_level(const char *text, struct line *line)
 {
@@ -154,7 +161,8 @@ static const char *find_message(const char *text, struct line *line)
         const char *found = strstr(message, carriers[i]);
         if (found) {
             message = found + strlen(carriers[i]);
-            line->level = line->level ? line->level : LEVEL_FAILURE;
+            if (!line->level)
+                line->level = LEVEL_FAILURE;
         }
     }
     return skip_decorations(message);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "util/json.h"
+#include "util/text.h"
 #include "watch/verdict/evidence.h"
 #include "watch/verdict/words.h"
 
@@ -64,7 +65,8 @@ static void write_lost_ranks(struct buf *ranks, const struct verdict *verdict)
     free(is_elsewhere);
 }
 
-/* A task's number is no rank under a launcher, so there only the workers that we know are listed.
+/*
+ * A task's number is no rank under a launcher, so there only the workers that we know are listed.
  */
 static void write_culprit_ranks(struct buf *ranks, const struct verdict *verdict)
 {
@@ -133,7 +135,7 @@ void record_begin(struct buf *out, const struct verdict *verdict, const char *fa
     add_text(out, "outcome", outcome_names[verdict->outcome]);
     buf_printf(out, ", \"exit_code\": %d", verdict->exit_code);
     add_culprits(out, verdict);
-    buf_puts(&text, failure ? failure : "");
+    buf_puts(&text, text_or_empty(failure));
     words_write_cause(&text, verdict);
     add_buffer(out, "cause", &text);
     add_text(out, "kind", kind_names[verdict->kind]);

@@ -73,7 +73,9 @@ static int64_t find_slurms_kill(const struct history *history)
         emptied += nodes[i] == WAS_KILLED;
     }
     free(nodes);
-    return 2 * emptied > running ? began : 0;
+    if (2 * emptied > running)
+        return began;
+    return 0;
 }
 
 static bool has_own_exception(const struct event *event)
@@ -120,7 +122,9 @@ static enum role role_of_failure(const struct event *event)
         return ROLE_FAILED;
     if (cause_is_victims(event->role))
         return ROLE_FOLLOWED;
-    return *event->cause || event_crash_signal(event) ? ROLE_FAILED : ROLE_SILENT;
+    if (*event->cause || event_crash_signal(event))
+        return ROLE_FAILED;
+    return ROLE_SILENT;
 }
 
 static bool ran_until_ended(const struct history *history, const struct event *event)

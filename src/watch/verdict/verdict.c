@@ -70,7 +70,10 @@ static void blame_stall(struct verdict *verdict)
     for (size_t i = 0; i < standstill->count; i++)
         all_wait &= standstill->positions[i].has_exited || standstill->positions[i].awaits_peers;
     verdict->outcome = OUTCOME_STALLED;
-    verdict->exit_code = some_finished ? EXIT_FAILURE : 128 + SIGTERM;
+    if (some_finished)
+        verdict->exit_code = EXIT_FAILURE;
+    else
+        verdict->exit_code = 128 + SIGTERM;
     if (some_finished && all_wait) {
         verdict->finding = FOUND_EARLY_EXIT;
         blame_role(verdict, ROLE_FINISHED);
@@ -122,7 +125,10 @@ static void decide(struct verdict *verdict)
     } else if (history->end_reason == END_FOR_STALL) {
         blame_stall(verdict);
     } else {
-        verdict->outcome = verdict->was_stopped ? OUTCOME_CANCELLED : OUTCOME_FAILED;
+        if (verdict->was_stopped)
+            verdict->outcome = OUTCOME_CANCELLED;
+        else
+            verdict->outcome = OUTCOME_FAILED;
         /* At the second Ctrl-C srun sends SIGINT, and kills a supervisor that is passing it on. */
         if (history->slurm_code == 128 + SIGKILL && history_has_signal(history, SIGINT))
             verdict->exit_code = 128 + SIGINT;
@@ -133,7 +139,10 @@ void verdict_make(struct verdict *verdict, const struct history *history)
 {
     *verdict = (struct verdict){.history = history, .cause = "", .exit_code = history->slurm_code};
     if (!roles_assign(&verdict->roles, history)) {
-        verdict->outcome = history->slurm_code ? OUTCOME_FAILED : OUTCOME_COMPLETED;
+        if (history->slurm_code)
+            verdict->outcome = OUTCOME_FAILED;
+        else
+            verdict->outcome = OUTCOME_COMPLETED;
         return;
     }
     for (size_t i = 0; i < history->count; i++)

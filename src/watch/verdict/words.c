@@ -15,7 +15,9 @@
 /* Under a launcher, Slurm's tasks are not PyTorch's ranks. */
 static const char *noun_of(const struct verdict *verdict)
 {
-    return verdict->has_launcher ? "task" : "rank";
+    if (verdict->has_launcher)
+        return "task";
+    return "rank";
 }
 
 /* Returns how many ranks it wrote. With none, it does not write `before` either. */

@@ -1,11 +1,11 @@
 /* A node's side of an exchange with srun between its check-in and the answer. One file each. */
-#ifndef IDR_NODE_ROUND_H
-#define IDR_NODE_ROUND_H
+#ifndef IDR_NODE_EXCHANGE_H
+#define IDR_NODE_EXCHANGE_H
 
 #include "node/node.h"
 
 /* Only the node's first task runs these. Any may be NULL. */
-struct round {
+struct exchange {
     /* Adds to the check-in. */
     void (*open)(struct node *node, struct checkin *checkin);
     /* Is shown every frame from srun. */
@@ -15,6 +15,6 @@ struct round {
     void (*close)(void);
 };
 
-extern const struct round check_round;
+extern const struct exchange check_exchange;
 
 #endif
