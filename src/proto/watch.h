@@ -60,7 +60,7 @@ struct cause {
     uint32_t flags;
     uint32_t age;        /* in milliseconds */
     uint32_t worker;     /* the launcher's worker that printed it */
-    uint32_t named_rank; /* whose error it says it is, where every rank repeats one rank's */
+    uint32_t named_rank; /* whose error it only repeats, or in a time-out whom it waited for */
     struct collective collective;
     char text[CAUSE_SIZE];
     char earlier[CAUSE_SIZE]; /* an uncaught error of its own, before `text` spoke of a peer */

@@ -18,7 +18,7 @@ class Shards(torch.utils.data.Dataset):
         return 99
 
     def __getitem__(self, index):
-        if is_culprit and index == 9:
+        if is_culprit and index == 9 and way == "loader":
             os.kill(os.getpid(), signal.SIGKILL)
         return index
 
@@ -39,7 +39,8 @@ def train(_config=None):
     dist.init_process_group("gloo")
     if way == "checkpoint":
         save()
-    for step in torch.utils.data.DataLoader(Shards(), num_workers=1) if way == "loader" else range(99):
+    workers = 1 if way == "loader" else 0
+    for step in torch.utils.data.DataLoader(Shards(), batch_size=None, num_workers=workers):
         dist.all_reduce(torch.ones(1))
         if is_culprit and step == 5 and way == "cpp":
             faulthandler.enable()

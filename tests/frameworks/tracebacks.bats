@@ -35,7 +35,7 @@ assert_cause() { assert_once "rank 1 on n2 failed first: $1.*; ranks 0,2 followe
     run "${jax[@]}" leave
     assert_once "rank 1 on n2 left with exit 0 while the others still needed it"
     run "${jax[@]}" late
-    assert_once "rank 1 on n2 kept the others waiting, in load_batch"
+    assert_once "rank 1 on n2 kept the others waiting"
 }
 
 @test "a cancelled torchrun blames nobody" {

@@ -18,6 +18,7 @@
 #define KILLED(rank, second, number) {rank, ENDED_SIGNAL, number, second, ""}
 /* clang-format on */
 #define UNDECIDED "the evidence does not say which rank failed first: "
+#define MISSES_3 "XError: Barrier timed out.\nSome timed out task names:\n/job:w/replica:0/task:3"
 #define STRANGE "MeshError: the ring gave up on a peer"
 
 static const struct {
@@ -60,6 +61,10 @@ static const struct {
     {{TIMES_OUT(0, 1, 7), TIMES_OUT(1, 1, 7), TIMES_OUT(2, 2, 7), TIMES_OUT(3, 1, 7)},
      134,
      UNDECIDED},
+    {{RAISES(0, 1, MISSES_3), RAISES(1, 1, MISSES_3), RAISES(2, 1, MISSES_3),
+      RAISES(3, 6, MISSES_3)},
+     1,
+     "rank 3 on n2 kept the others waiting"},
     /* The odd one out is to blame, in a framework that we do not know. */
     {{RAISES(0, 1, STRANGE), RAISES(1, 1, STRANGE), RAISES(2, 1, STRANGE),
       RAISES(3, 2, "ShardError: torn")},

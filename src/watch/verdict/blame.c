@@ -6,7 +6,8 @@
  *   2. the first rank with an error of its own, or a clearly earlier one that exited without a word
  *   3. a rank that left with 0 before the others missed it
  *   4. a rank that had raised an exception, and then hung or lost a peer itself
- *   5. a rank that still ran, or came late, or whose collectives lag behind
+ *   5. a rank that still ran, or whose collectives lag behind, or that the others name, or came
+ * late
  *
  * Otherwise the evidence does not decide. A wrong name costs a user more than no name.
  */
@@ -361,6 +362,25 @@ static bool blame_lagging(struct verdict *verdict)
     return conclude(verdict, FOUND_LATE_RANK, ahead);
 }
 
+/* Most ranks say whom they waited for. That one may have gone down with them, as under JAX. */
+static bool blame_awaited(struct verdict *verdict, const struct event *time_out)
+{
+    const struct history *history = verdict->history;
+    const struct event *awaited = NULL;
+    size_t votes = 0;
+
+    for (size_t i = 0; time_out && time_out->named_rank && i < history->count; i++) {
+        const struct event *event = &history->events[i];
+        votes += event->role == CAUSE_TIMED_OUT && event->named_rank == time_out->named_rank;
+        if (event->rank + 1 == time_out->named_rank)
+            awaited = event;
+    }
+    if (!awaited || 2 * votes <= history->world_size)
+        return false;
+    blame_one(verdict, awaited);
+    return conclude(verdict, FOUND_LATE_RANK, time_out);
+}
+
 /* One rank reached the collective only after the others had given up and gone. */
 static bool blame_latecomer(struct verdict *verdict, const struct event *time_out)
 {
@@ -393,7 +413,7 @@ void blame_ranks(struct verdict *verdict)
         if (verdict->roles.of[i] == ROLE_RAISED)
             roles_set(&verdict->roles, i, ROLE_STILL_RAN);
     if (blame_hung(verdict, time_out) || blame_earlier_error(verdict) || blame_lagging(verdict) ||
-        blame_latecomer(verdict, time_out))
+        blame_awaited(verdict, time_out) || blame_latecomer(verdict, time_out))
         return;
     conclude(verdict, FOUND_ONLY_VICTIMS, victim);
 }

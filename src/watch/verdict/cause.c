@@ -41,6 +41,8 @@ struct search {
     bool in_root_cause;
     uint32_t summary_rank;
     struct collective collective;
+    bool awaits_late_rank;
+    uint32_t late_rank; /* plus 1 */
 };
 
 bool cause_is_victims(uint32_t role)
@@ -140,6 +142,7 @@ static void take_error(struct search *search, const struct error_line *next)
         *best = *next;
         search->earlier.strength = STRENGTH_NONE;
         search->victims = 0;
+        search->late_rank = 0;
         search->is_outlived = false;
     } else if (next->explains_last && strstr(best->text, "NCCL")) {
         take_explanation(best, next);
@@ -188,6 +191,16 @@ static void read_collective(struct collective *collective, const struct line *li
     read_number_after(line->text, "SeqNum=", 0, &collective->awaited);
     read_number_after(line->text, "ast enqueued work: ", 0, &collective->enqueued);
     read_number_after(line->text, "ast enqueued NCCL work: ", 0, &collective->enqueued);
+}
+
+/* After a barrier's time-out, JAX lists who was missing, as "1" or "/job:x/replica:0/task:1". */
+static void read_late_rank(struct search *search, const struct line *line)
+{
+    const char *task = strstr(line->text, "task:");
+
+    if (search->awaits_late_rank && !search->late_rank)
+        read_number_after(line->text, task ? "task:" : "", 1, &search->late_rank);
+    search->awaits_late_rank = strstr(line->text, "Some timed out task names:");
 }
 
 /* torchrun says how a worker ended. A crash is the worker's own error, though it printed none. */
@@ -244,6 +257,7 @@ static void take_line(struct search *search, const struct line *line)
     if (search->is_launcher && take_launcher_line(search, line))
         return;
     read_collective(&search->collective, line);
+    read_late_rank(search, line);
     enum line_sort sort = errors_scan(&search->scanners[line->stream], line, &error);
     if (sort == LINE_ERROR)
         take_error(search, &error);
@@ -290,6 +304,8 @@ static void conclude(struct cause *cause, const struct search *search)
     else
         cause->age = 0;
     cause->named_rank = best->named_rank;
+    if (best->role == CAUSE_TIMED_OUT)
+        cause->named_rank = search->late_rank;
     cause->collective = search->collective;
     TEXT_COPY(cause->text, best->text);
     if (best->strength == STRENGTH_EXCEPTION)
