@@ -6,10 +6,12 @@ dist_pages_DATA = \
 	docs/benchmark.md \
 	docs/command.md \
 	docs/guide.md \
+	docs/long-runs.md \
 	docs/network.md \
 	docs/profiles.md \
 	docs/python.md \
 	docs/recipes.md \
+	docs/reference.md \
 	docs/rendezvous.svg \
 	docs/watch.md
 

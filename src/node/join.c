@@ -79,10 +79,10 @@ static int keep_waiting(struct join *join, enum link_news news, const struct fra
     if (stopwatch_read(&join->waited) < timeout * 1000LL + slack)
         return 0;
     if (join->phase == GATHER)
-        return error_set(
-            &join->err,
-            "some tasks did not start within timeout=%u; check the node, or raise timeout=",
-            timeout);
+        return error_set(&join->err,
+                         "some tasks did not start within timeout=%u; look for a slow prolog or "
+                         "container import, or raise timeout=",
+                         timeout);
     return error_set(
         &join->err,
         "srun gave no answer within timeout=%u; see that srun is not stopped, or raise timeout=",

@@ -126,7 +126,8 @@ static void on_tick(struct session *session)
                      missing_nodes(session, &names));
     } else if (gather->waited.elapsed >= timeout * 1000LL) {
         session_fail(session,
-                     "%s did not check in within timeout=%u; check there, or raise timeout=",
+                     "%s did not check in within timeout=%u; look for a slow prolog or container "
+                     "import there, or raise timeout=",
                      missing_nodes(session, &names), timeout);
     } else if (gather->waited.elapsed >= NAME_LATE_MS && !gather->named_late) {
         gather->named_late = true;

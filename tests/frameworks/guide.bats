@@ -3,25 +3,6 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load helpers
 
-@test "the whole job saves on the warning signal, is requeued, and resumes" {
-    from_guide job.sh
-    from_guide resumable.py
-    id=$(sbatch --parsable job.sh)
-    await grep -qs "step 10" "train-$id.0.log"
-    # What Slurm sends ahead of the time limit.
-    user scancel --signal=USR1 "$id"
-    await eval '[[ $(scontrol show job "$id") == *PENDING*Restarts=1* ]]'
-    scontrol update JobId="$id" StartTime=now+2
-    LIMIT=120 await job_is_over "$id"
-    [[ -e finished && $(scontrol show job "$id") == *JobState=COMPLETED* ]]
-    for rank in 0 1 2 3; do
-        output=$(grep "starts at" "train-$id.$rank.log" | xargs)
-        [[ $output == "rank $rank starts at step 0 rank $rank starts at step "[1-9]* ]] || fail
-    done
-    run cat "slurm-$id.out"
-    assert_silent
-}
-
 @test "before and after" {
     cp worker.py train.py
     for name in snippet-before.sh snippet-after.sh torchrun-before.sh torchrun-after.sh; do

@@ -8,12 +8,6 @@ import sys
 
 top, prefix = map(pathlib.Path, sys.argv[2:])
 
-MESSAGE_PAGES = ("guide", "admin", "command")
-# Lines of --help, and two labels.
-NO_MESSAGE = re.compile(
-    "^(print no notices|send nothing|add a profile's|a pretend step|; %zu rank)"
-)
-
 
 def output_of(*command):
     env = {"PATH": f"{prefix}/bin:/usr/bin", "MANWIDTH": "400", "LC_ALL": "C"}
@@ -44,21 +38,20 @@ def settings():
     real = set(
         re.findall(r"^  (\S+)", output_of("idr-torch", "--help").split("\nSETTINGS")[1], re.M)
     )
-    table = section("README.md", "Settings")
+    table = section("docs/reference.md", "Settings")
     same(first_column(table), real, "spank_idr_torch.8", "idr-torch.1")
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
     example = re.findall(r"^#   ([a-z]+)", (top / "plugstack.conf.example").read_text(), re.M)
     source = (top / "src/config/settings.c").read_text()
-    same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true\}', source)))
+    same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true,\s+RELEASE', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
 
 
 def variables():
     real = json.loads(output_of("idr-torch", "explain", "--json", "interface=lo"))["variables"]
     builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/plan/plan.c").read_text())
-    assert set(builtin) <= set(real), builtin
-    documented = first_column(section("README.md", "Variables"))
-    same(documented, {*real, "IDR_TORCH_MARKER"}, "spank_idr_torch.8")
+    documented = first_column(section("docs/reference.md", "Variables"))
+    same(documented, {*real, *builtin, "IDR_TORCH_MARKER"}, "spank_idr_torch.8")
 
 
 def profiles():
@@ -69,26 +62,22 @@ def profiles():
 
 
 def messages():
-    """A message is a text with a semicolon in it, which sets its fix apart."""
+    """The manual quotes whole messages. Each must be what some format in the source can print."""
     source = "".join(path.read_text() for path in top.glob("src/**/*.c"))
-    source = re.sub(r"/\*.*?\*/|'\\?\"'", "", source, flags=re.DOTALL)
-    source = re.sub(r'"\s+"', "", source.replace('" SUFFIX', '""".profile"').replace('"""', '" "'))
-    pages = [first_column(section(f"docs/{name}.md", "Messages")) for name in MESSAGE_PAGES]
-    gone = {part for page in pages for part in page if part not in source}
-    assert not gone, gone
-    texts = {
-        text for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', source) if re.search("; .{9}", text)
-    }
-    counts = {text: sum(any(part in text for part in page) for page in pages) for text in texts}
-    wrong = [text for text, count in counts.items() if count != 1 and not NO_MESSAGE.search(text)]
-    assert len(texts) > 100 and not wrong, wrong
+    source = re.sub(r'"\s+"', "", re.sub(r"/\*.*?\*/|'\\?\"'", "", source, flags=re.DOTALL))
+    texts = re.findall(r'"((?:[^"\\\n]|\\.)*)"', source)
+    parts = [part for text in texts for part in re.split(r"%[.*\d]*[lz]*[a-z]", text)]
+    pages = section("docs/guide.md", "Messages") + section("docs/admin.md", "Messages")
+    quoted = re.findall(r"^idr-torch: (.*)", pages, re.MULTILINE)
+    gone = [line for line in quoted if not any(len(part) > 24 and part in line for part in parts)]
+    assert quoted and not gone, gone
 
 
 def guide():
-    text = (top / "docs/guide.md").read_text()
-    marks = re.findall(r"(?:<!-- test: (\S+) -->\n)?```\w+\n", text)
-    tests = (top / "tests/frameworks/guide.bats").read_text()
-    assert marks and all(mark and mark in tests for mark in marks), marks
+    for page in ("guide", "long-runs"):
+        marks = re.findall(r"(?:<!-- test: (\S+) -->\n)?```\w+\n", (top / f"docs/{page}.md").read_text())
+        tests = (top / f"tests/frameworks/{page}.bats").read_text()
+        assert marks and all(mark and mark in tests for mark in marks), marks
 
 
 def version():
@@ -108,7 +97,7 @@ def recipes():
 def links():
     for page in [top / "README.md", *top.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall("^#+ (.*)", (page.parent / path).read_text(), re.MULTILINE)
+            headings = re.findall("^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE)
             assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
 
 

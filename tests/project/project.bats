@@ -121,7 +121,7 @@ unpack() {
 @test "the manual has the code's settings" { docs settings; }
 @test "the manual has the code's variables" { docs variables; }
 @test "the manual has the code's facts and profiles" { docs profiles; }
-@test "the manual has the code's messages" { docs messages; }
+@test "the messages that the manual quotes are the code's" { docs messages; }
 @test "every recipe is a command from the tests" { docs recipes; }
 @test "every block of the guide is run by a test" { docs guide; }
 @test "the release has one number" { docs version; }
