@@ -68,7 +68,7 @@ load restarts
 		$PROBE
 		python3 -Bc 'import idr_torch as i; print("nodes", i.nodelist, i.num_nodes)'
 	EOF
-    batch -N3 --ntasks-per-node=2 $RESTARTS <<<"srun -N2 -n4 sh task"
+    batch -N3 --ntasks-per-node=2 $RESTARTS,profile=idr_torch <<<"srun -N2 -n4 sh task"
     assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
     assert_world "10.77.0.1 n1:0,1 n3:2,3"
     assert_equal "$(grep ^nodes <<<"$output" | uniq)" "nodes ['n1', 'n3'] 2"

@@ -14,14 +14,15 @@ static const struct {
     bool is_work;
 } usages[] = {
     {{0}, false},
-    {{.main_cpu_ms = 10000}, false},                   /* spins in a collective */
-    {{.main_cpu_ms = 100, .main_waits = 9000}, false}, /* polls every millisecond */
-    {{.bytes = 900, .writes = 10}, false},             /* a metrics logger */
-    {{.child_cpu_ms = 50}, false},                     /* the same, as a child */
-    {{.main_cpu_ms = 6000, .main_waits = 400}, true},  /* a training loop */
+    {{.main_cpu_ms = 10000}, false},                       /* spins in a collective */
+    {{.main_cpu_ms = 100, .main_waits = 9000}, false},     /* polls every millisecond */
+    {{.bytes = 900}, false},                               /* a metrics logger */
+    {{.child_cpu_ms = 50}, false},                         /* the same, as a child */
+    {{.child_cpu_ms = 3000, .store_cpu_ms = 2900}, false}, /* torchrun answers many hung ranks */
+    {{.main_cpu_ms = 6000, .main_waits = 400}, true},      /* a training loop */
     {{.main_bytes = 1, .bytes = 1}, true},
-    {{.bytes = 20000000, .writes = 20}, true}, /* a thread writes a checkpoint */
-    {{.child_cpu_ms = 9000}, true},            /* a compiler */
+    {{.bytes = 20000000}, true},    /* a thread writes a checkpoint */
+    {{.child_cpu_ms = 9000}, true}, /* a compiler */
 };
 
 START_TEST(real_work)

@@ -5,6 +5,8 @@
  */
 #include "watch/task/usage.h"
 
+#include <dirent.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "util/clock.h"
@@ -16,8 +18,8 @@
 static const struct threshold {
     uint64_t rate;
     uint64_t least;
-} bytes_moved = {256 * KIB, 128 * KIB}, write_calls = {20, 10}, child_cpu_ms = {100, 30},
-  main_cpu_ms = {200, 30}, main_waits = {5, 3};
+} bytes_moved = {256 * KIB, 128 * KIB}, child_cpu_ms = {100, 30}, main_cpu_ms = {200, 30},
+  main_waits = {5, 3};
 
 static uint64_t ticks_to_ms(uint64_t ticks)
 {
@@ -42,6 +44,30 @@ static void add_main_thread(struct usage *usage, pid_t pid, struct buf *text)
                                            "\nvoluntary_ctxt_switches:");
 }
 
+/*
+ * Every rank polls PyTorch's store, also while it hangs. In a large step that keeps the store's
+ * thread busy, so its share is taken out again.
+ */
+static void subtract_store(struct usage *usage, pid_t pid, bool is_rank, struct buf *text)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        const char *id = entry->d_name;
+        if (!text_starts_with(file_read_kernel(text, "%s/%s/comm", path, id), "pt_tcpstore"))
+            continue;
+        usage->bytes -= count_bytes(file_read_kernel(text, "%s/%s/io", path, id));
+        if (!is_rank)
+            usage->store_cpu_ms +=
+                text_number_after(file_read_kernel(text, "%s/%s/schedstat", path, id), "") /
+                1000000;
+    }
+    if (threads)
+        closedir(threads);
+}
+
 struct usage usage_read(const struct tree *tree, const struct workers *workers)
 {
     struct usage usage = {.time = clock_now()};
@@ -52,8 +78,8 @@ struct usage usage_read(const struct tree *tree, const struct workers *workers)
         /* These include its threads, and the children that it has waited for. */
         const char *io = file_read_kernel(&text, "/proc/%d/io", at->pid);
         usage.bytes += count_bytes(io);
-        usage.writes += text_number_after(io, "syscw:");
         usage.child_cpu_ms += ticks_to_ms(at->stat.child_ticks + (is_rank ? 0 : at->stat.ticks));
+        subtract_store(&usage, at->pid, is_rank, &text);
         if (is_rank)
             add_main_thread(&usage, at->pid, &text);
     }
@@ -90,6 +116,6 @@ bool usage_shows_work(const struct usage *before, const struct usage *after)
             return true;
     }
     return passes(before->bytes, after->bytes, bytes_moved, span) ||
-           passes(before->writes, after->writes, write_calls, span) ||
-           passes(before->child_cpu_ms, after->child_cpu_ms, child_cpu_ms, span);
+           passes(before->child_cpu_ms + after->store_cpu_ms,
+                  after->child_cpu_ms + before->store_cpu_ms, child_cpu_ms, span);
 }

@@ -15,8 +15,8 @@ struct usage {
     uint64_t script_bytes; /* of the shell that is the task, if it is one */
     /* Of every thread and process of the task. */
     uint64_t bytes;
-    uint64_t writes;
     uint64_t child_cpu_ms; /* of the processes that are no ranks */
+    uint64_t store_cpu_ms; /* the part of that which a launcher's store has used */
 };
 
 struct usage usage_read(const struct tree *tree, const struct workers *workers);
