@@ -126,7 +126,7 @@ void job_free(struct job *job)
         node_set_free(&job->parts[i].excluded);
     }
     free(job->parts);
-    *job = (struct job){0};
+    memset(job, 0, sizeof *job);
 }
 
 bool job_ask_steps(struct node_set *busy, const struct job *job, uint32_t step)

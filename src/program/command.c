@@ -125,9 +125,13 @@ static const char *const *enter_script(struct command *command, const char *scri
     const char *const *at = command->items;
 
     split_script(command, script);
-    while (at && is_preparation(at))
+    command->is_followed = false;
+    while (is_preparation(at)) {
         at = next_command(command, at);
-    command->is_followed = at && next_command(command, at);
+        if (!at)
+            return NULL;
+    }
+    command->is_followed = next_command(command, at);
     return at;
 }
 

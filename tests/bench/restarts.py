@@ -58,7 +58,7 @@ def report_share(label, launcher):
 
 
 print("| From a fault to the next training step | Seconds | Faults |\n| --- | --- | --- |")
-cold = f'for i in 1 2 3 4 5; do echo fault $(date +%s.%N) >>events; {PLAIN} {PROGRAM} 0; done'
+cold = f"for i in 1 2 3 4 5; do echo fault $(date +%s.%N) >>events; {PLAIN} {PROGRAM} 0; done"
 report_gaps("The limit: a cold start of the program", cold)
 report_gaps("`restarts=`", f"{OURS} {PROGRAM} 34 5 11 17 23 29")
 report_gaps("`torchrun --max-restarts`", f"{TORCHRUN} {PROGRAM} 50 8 22 36")

@@ -1,6 +1,6 @@
 # cluster:
 # Silence that must not end a healthy step. These take over a minute, so they share it.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
 # start_step NAME NODES: its ranks print to files, until the file "stop" exists.

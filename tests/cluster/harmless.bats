@@ -1,6 +1,6 @@
 # cluster: --proctrack cgroup
 # Healthy steps, which watch must leave as they are.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load helpers
 
 STALLS=--idr-torch=watch,stall=4,stall-limit=4
@@ -17,7 +17,7 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
 	EOF
     run srun -N2 --idr-torch=watch,grace=0 python3 -S job.py
     assert_silent
-    assert_has done
+    assert_has "done"
 }
 
 @test "after Slurm's signal a rank may save for longer than grace=" {

@@ -5,7 +5,7 @@ load restarts
 
 @test "the node is named, and the step ends, runs on or restarts as its settings say" {
     wait=(sh -c 'echo up; exec sleep 999')
-    submit -N3 $RESTARTS <<<"srun -N2 -n2 $RESUME hang"
+    submit -N3 "$RESTARTS" <<<"srun -N2 -n2 $RESUME hang"
     LOG=log.on start_srun -w n1,n2 --idr-torch=watch "${wait[@]}"
     left_alone=$srun_pid
     start_srun -w n1,n2 --idr-torch=watch,stall-limit=600,report=lost "${wait[@]}"

@@ -4,7 +4,7 @@
 load restarts
 
 @test "PyTorch resumes after an exception, and the first traceback stays in its file" {
-    batch -N2 $RESTARTS <<<"srun -o out.%t $RESUME raise"
+    batch -N2 "$RESTARTS" <<<"srun -o out.%t $RESUME raise"
     assert_once "rank 1 on n2 failed first: ValueError: bad shard 17"
     assert_once "restart 1 of 3, on the same nodes$"
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
@@ -14,20 +14,20 @@ load restarts
 }
 
 @test "PyTorch resumes after a stall" {
-    batch -N2 $RESTARTS,progress=hanging,stall-limit=3 <<<"srun $RESUME hang"
+    batch -N2 "$RESTARTS,progress=hanging,stall-limit=3" <<<"srun $RESUME hang"
     assert_resumed n1 n2
     assert_attempts "[0,stalled,restart]" "[1,completed,null]"
 }
 
 @test "a spare takes the place of a node whose hardware fails" {
-    batch -N3 $RESTARTS <<<"srun -N2 -n2 $RESUME hardware"
+    batch -N3 "$RESTARTS" <<<"srun -N2 -n2 $RESUME hardware"
     assert_once "restart 1 of 3, with the spare n3 in place of n2, where the hardware failed$"
     assert_resumed n1 n3
     assert_equal "$(records records '[.kind, .nodes]')" '["hardware","n2"] ["unknown",""]'
 }
 
 @test "with no spare the job is requeued, and keeps its comment, its exclusions and its output" {
-    submit -N2 -x n3,unlisted --comment mine $RESTARTS <<<"srun $RESUME hardware; echo went on"
+    submit -N2 -x n3,unlisted --comment mine "$RESTARTS" <<<"srun $RESUME hardware; echo went on"
     finish_job
     assert_resumed n1 n4
     assert_equal "$(job_field ExcNodeList) $(job_field Comment) $(job_field JobState)" "n[2-3],unlisted mine COMPLETED"
@@ -39,7 +39,7 @@ load restarts
 }
 
 @test "a node on which another step runs is no spare" {
-    submit -N3 -x unlisted $RESTARTS <<-EOF
+    submit -N3 -x unlisted "$RESTARTS" <<-EOF
 		if [[ -z \$SLURM_RESTART_COUNT ]]; then
 		    srun --idr-torch=off -N1 -n1 -w n3 sh -c 'touch busy; exec sleep 99' &
 		    until [[ -e busy ]]; do sleep 0.1; done
@@ -53,7 +53,7 @@ load restarts
 
 @test "where the user has named the nodes, the job is requeued or stops with the node's name" {
     export ERROR=$ECC
-    submit -N3 --no-requeue $RESTARTS <<<"srun -N2 -n2 -w n1,n2 ./flaky"
+    submit -N3 --no-requeue "$RESTARTS" <<<"srun -N2 -n2 -w n1,n2 ./flaky"
     finish_job
     assert_once "not restarting: no spare node can take the place of n2, .* may not be requeued; .*--exclude=n2$"
     assert_equal "$(job_field ExitCode)" 3:0
@@ -68,20 +68,20 @@ load restarts
 		$PROBE
 		python3 -Bc 'import idr_torch as i; print("nodes", i.nodelist, i.num_nodes)'
 	EOF
-    batch -N3 --ntasks-per-node=2 $RESTARTS,profile=idr_torch <<<"srun -N2 -n4 sh task"
+    batch -N3 --ntasks-per-node=2 "$RESTARTS,profile=idr_torch" <<<"srun -N2 -n4 sh task"
     assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
     assert_world "10.77.0.1 n1:0,1 n3:2,3"
     assert_equal "$(grep ^nodes <<<"$output" | uniq)" "nodes ['n1', 'n3'] 2"
 }
 
 @test "an import error costs two attempts" {
-    run salloc -N2 srun $RESTARTS python3 -Sc 'import no_such_module'
+    run salloc -N2 srun "$RESTARTS" python3 -Sc 'import no_such_module'
     assert_verdict 1 "not restarting: the program has failed twice in a row with the same error, soon after its start, so a restart will not mend it"
     assert_attempts "[0,failed,restart]" "[1,failed,null]"
 }
 
 @test "the count holds, and srun returns the last attempt's code" {
-    run salloc srun $RESTARTS sh -c 'echo "KeyError: $IDR_TORCH_ATTEMPT" >&2; exit $((10 + IDR_TORCH_ATTEMPT))'
+    run salloc srun "$RESTARTS" sh -c 'echo "KeyError: $IDR_TORCH_ATTEMPT" >&2; exit $((10 + IDR_TORCH_ATTEMPT))'
     assert_verdict 13 "not restarting: the step has had all that restarts= allows"
     assert_attempts "["{0,1,2}",failed,restart]" "[3,failed,null]"
 }
@@ -105,20 +105,20 @@ load restarts
 		until [ -e ready ]; do sleep 0.1; done
 		exit 1
 	EOF
-    batch -N2 $RESTARTS <<<"srun sh locked"
+    batch -N2 "$RESTARTS" <<<"srun sh locked"
     assert_lacks overlap
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
 }
 
 @test "in the background, with PMI, in a heterogeneous step and in an array" {
     profile counted 'TRY = {attempt}'
-    batch -N2 $RESTARTS <<-'EOF'
+    batch -N2 "$RESTARTS" <<-'EOF'
 		srun --mpi=pmi2 --idr-torch=profile=counted sh -c './flaky && echo "try $TRY $PMI_RANK"' &
 		wait $!
 	EOF
     assert_has "try 1 1"
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
-    run salloc -w n1 : -w n2 srun $RESTARTS ./flaky : ./flaky
+    run salloc -w n1 : -w n2 srun "$RESTARTS" ./flaky : ./flaky
     assert_success
     assert_equal "$(grep '^attempt 1' <<<"$output" | sort | paste -sd,)" "attempt 1 rank 0/2 on n1,attempt 1 rank 1/2 on n2"
     submit --array 0-1 -w n2 --open-mode=append '--idr-torch=restarts=1,report=array.{job_id}' <<<"srun ./flaky"
@@ -128,7 +128,7 @@ load restarts
 
 @test "a task of an array is requeued alone" {
     export ERROR=$ECC
-    submit --array 0-1 -N2 -x n4,unlisted --open-mode=append $RESTARTS <<<'[[ $SLURM_ARRAY_TASK_ID == 0 ]] || exit 0
+    submit --array 0-1 -N2 -x n4,unlisted --open-mode=append "$RESTARTS" <<<'[[ $SLURM_ARRAY_TASK_ID == 0 ]] || exit 0
         srun ./flaky'
     array=$job job=${job}_0
     await grep -qs requeueing job.out

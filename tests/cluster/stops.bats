@@ -11,7 +11,7 @@ start_job() {
 		echo up
 		sleep 99 & wait
 	EOF
-    submit -N2 "$@" $RESTARTS <<<"srun sh task"
+    submit -N2 "$@" "$RESTARTS" <<<"srun sh task"
     await has_lines 2 ^up job.out
 }
 
@@ -51,7 +51,7 @@ assert_one_attempt() {
 
 @test "Ctrl-C twice" {
     as-user salloc -Q --no-shell -N2
-    start_srun --jobid "$(squeue -h -o %i)" -N2 $RESTARTS sh -c 'echo up; exec sleep 99'
+    start_srun --jobid "$(squeue -h -o %i)" -N2 "$RESTARTS" sh -c 'echo up; exec sleep 99'
     await has_lines 2 ^up
     kill -INT "$srun_pid"
     await eval 'grep -q "interrupt (one more" log'
@@ -68,7 +68,7 @@ assert_one_attempt() {
     as-user salloc -Q --no-shell -N2
     for signal in TERM INT USR1; do
         rm -f asked sent log records
-        PATH=$PWD/bin:$PATH start_srun --jobid "$(squeue -h -o %i)" -N2 $RESTARTS ./flaky
+        PATH=$PWD/bin:$PATH start_srun --jobid "$(squeue -h -o %i)" -N2 "$RESTARTS" ./flaky
         await test -e asked
         kill -$signal "$srun_pid"
         touch sent

@@ -26,7 +26,11 @@ def wait_for_others():
 
 def main(index):
     if 2 * int(os.environ["RANK"]) + index == 2:
-        next(iter(torch.utils.data.DataLoader(Shards(), num_workers=1, multiprocessing_context="fork")))
+        next(
+            iter(
+                torch.utils.data.DataLoader(Shards(), num_workers=1, multiprocessing_context="fork")
+            )
+        )
     wait_for_others()
 
 

@@ -14,8 +14,15 @@ static void check_in(struct facts *facts, const struct gpus *step, const struct 
 {
     struct gpu_choice choices[2];
     /* The variables serve as a command line too. */
-    const struct layout layout = {"n[1-3]", (uint32_t[]){0, 1},       choices, step,
-                                  rules,    program_read(facts->env), 2,       true};
+    const struct layout layout = {.list = "n[1-3]",
+                                  .ranks = (uint32_t[]){0, 1},
+                                  .choices = choices,
+                                  .gpus = step,
+                                  .rules = rules,
+                                  .launched = &(struct launched_master){0},
+                                  .program = program_read(facts->env),
+                                  .program_tasks = 2,
+                                  .tasks_defaulted = true};
     struct checkin checkin;
     struct hostlist nodes;
     struct error err;

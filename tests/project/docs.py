@@ -75,7 +75,9 @@ def messages():
 
 def guide():
     for page in ("guide", "long-runs"):
-        marks = re.findall(r"(?:<!-- test: (\S+) -->\n)?```\w+\n", (top / f"docs/{page}.md").read_text())
+        marks = re.findall(
+            r"(?:<!-- test: (\S+) -->\n)?```\w+\n", (top / f"docs/{page}.md").read_text()
+        )
         tests = (top / f"tests/frameworks/{page}.bats").read_text()
         assert marks and all(mark and mark in tests for mark in marks), marks
 
@@ -97,7 +99,9 @@ def recipes():
 def links():
     for page in [top / "README.md", *top.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall("^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE)
+            headings = re.findall(
+                "^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE
+            )
             assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
 
 

@@ -55,7 +55,7 @@ START_TEST(policy)
         last.kind = turn->kind;
         last.seconds = turn->seconds;
         last.was_stopped = turn->was_stopped;
-        last.has_own_error = *turn->cause;
+        last.has_own_error = *turn->cause != '\0';
         TEXT_COPY(last.cause, turn->cause);
         TEXT_COPY(last.blamed, turn->blamed);
         TEXT_COPY(last.lost, turn->outcome == OUTCOME_NODE_LOST ? turn->blamed : "");

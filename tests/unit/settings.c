@@ -163,8 +163,8 @@ static const char *const layerings[][5] = {
     {"", "profile=a", "port=3000", "ports=3000-3003,profile=./b",
      "profile=a (IDR_TORCH_OPTIONS), ports=3000-3003 (command line), profile=./b (command line)"},
     {"watch=off report=/site/{user}", "", "restarts=3", "report=mine.{job_id},progress=loss=",
-     "watch (sbatch or salloc), restarts=3 (sbatch or salloc), progress=loss= (command line), "
-     "report=mine.{job_id} (command line)"},
+     ("watch (sbatch or salloc), restarts=3 (sbatch or salloc), progress=loss= (command line), "
+      "report=mine.{job_id} (command line)")},
     {"", "", "watch=off", "progress=it/s",
      "watch=off (sbatch or salloc), progress=it/s (command line)"},
     {"report=/site/log", "", "", "", "report=/site/log (plugstack.conf)"},

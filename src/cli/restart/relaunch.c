@@ -43,8 +43,8 @@ static void add_word(struct buf *out, const char *word)
 /* These stand at the start of each heterogeneous component, and stay for all later attempts. */
 static void add_leading_options(struct buf *out, char *const *next, const struct past *past)
 {
-    bool has_append = *next && strcmp(*next, APPEND) == 0;
-    bool has_overlap = has_append && next[1] && strcmp(next[1], "--overlap") == 0;
+    bool has_append = strcmp(text_or_empty(*next), APPEND) == 0;
+    bool has_overlap = has_append && strcmp(text_or_empty(next[1]), "--overlap") == 0;
 
     if (!has_append || (past->has_stale_step && !has_overlap))
         add_word(out, APPEND);

@@ -18,9 +18,12 @@
 static bool same_function(const struct spot *spot, const struct function_time *function)
 {
     const char *colon = strrchr(spot->frame, ':');
-    size_t len = colon ? (size_t)(colon - spot->frame) + 1 : strlen(spot->frame) + 1;
 
-    return spot->waits == function->waits && strncmp(spot->frame, function->frame, len) == 0;
+    if (spot->waits != function->waits)
+        return false;
+    if (!colon)
+        return strcmp(spot->frame, function->frame) == 0;
+    return strncmp(spot->frame, function->frame, (size_t)(colon + 1 - spot->frame)) == 0;
 }
 
 static uint32_t count_samples(const struct answer *answer)

@@ -281,7 +281,7 @@ static void add_quote(struct cause *cause, const char *text)
         if (strcmp(cause->quote[i].text, text) == 0)
             return;
     if (*text && cause->quote_count < QUOTE_LINES)
-        TEXT_COPY(cause->quote[cause->quote_count++].text, text);
+        text_copy(cause->quote[cause->quote_count++].text, CAUSE_SIZE, text);
 }
 
 static uint32_t find_worker(const struct search *search)

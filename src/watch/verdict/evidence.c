@@ -18,10 +18,10 @@ static uint64_t key_of(const struct event *event, bool is_culprit)
 void evidence_gather(struct evidence *evidence, const struct verdict *verdict)
 {
     const struct history *history = verdict->history;
-    size_t count = verdict->roles.of ? history->count : 0;
+    size_t count = history->count;
 
     *evidence = (struct evidence){.positions = calloc(count + 1, sizeof *evidence->positions)};
-    if (!evidence->positions)
+    if (!evidence->positions || !verdict->roles.of)
         return;
     for (size_t i = 0; i < count; i++) {
         const struct event *event = &history->events[i];

@@ -70,11 +70,9 @@ void words_write_cause(struct buf *out, const struct verdict *verdict)
     const struct event *witness = verdict->witness;
     bool is_culprits = verdict->finding == FOUND_OWN_ERROR || verdict->finding == FOUND_FIRST_EXIT;
 
-    if (!witness || !is_culprits)
-        buf_puts(out, verdict->cause);
-    else if (witness->flags & ENDING_NO_MEMORY)
+    if (witness && is_culprits && witness->flags & ENDING_NO_MEMORY)
         buf_printf(out, "out of memory%s%s", *verdict->cause ? ", " : "", verdict->cause);
-    else if (*verdict->cause)
+    else if (!witness || !is_culprits || *verdict->cause)
         buf_puts(out, verdict->cause);
     else if (witness->kind == ENDED_SIGNAL)
         buf_puts(out, strsignal(witness->code));
