@@ -108,7 +108,7 @@ completions() {
 
 @test "bash completes commands, settings and profiles" {
     assert_equal "$(completions d)" doctor
-    assert_equal "$(completions run p)" "port= ports= profile="
+    assert_equal "$(completions run p)" "port= ports= profile= progress="
     assert_equal "$(completions explain r)" rendezvous=off
     [[ $(completions run profile = b) == bound-gpu* ]]
     assert_equal "$(completions run stall)" "stall= stall-limit="

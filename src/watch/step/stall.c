@@ -115,8 +115,7 @@ static void add_ended_ranks(struct standstill *standstill, const struct history 
 {
     char place[32];
 
-    for (const struct event *event = history->events; event < history->events + history->count;
-         event++) {
+    for (const struct event *event = history->events; event != history_end(history); event++) {
         snprintf(place, sizeof place, "exited with %d", event_exit_code(event));
         add_position(standstill, (struct position){.rank = event->rank,
                                                    .node = history->nodes[event->node].name,

@@ -340,8 +340,7 @@ static bool blame_lagging(struct verdict *verdict)
     size_t waiting = 0;
     size_t lagging = 0;
 
-    for (const struct event *event = history->events; event < history->events + history->count;
-         event++)
+    for (const struct event *event = history->events; event != history_end(history); event++)
         if (!ahead || event->collective.awaited > ahead->collective.awaited ||
             (event->collective.awaited == ahead->collective.awaited && is_earlier(event, ahead)))
             ahead = event;

@@ -11,6 +11,13 @@
 /* Past this, only the first rank with each error keeps its quoted lines. */
 #define QUOTE_BYTES_MAX (KIB * KIB)
 
+const struct event *history_end(const struct history *history)
+{
+    if (!history->events)
+        return NULL;
+    return history->events + history->count;
+}
+
 bool event_is_bad_exit(const struct event *event)
 {
     return event->kind != ENDED_TERMINATED && event->code;

@@ -74,6 +74,9 @@ struct history {
     struct standstill standstill;  /* with END_FOR_STALL */
 };
 
+/* One past the last event. */
+const struct event *history_end(const struct history *history);
+
 /* Whether the task ended with an error or a signal. */
 bool event_is_bad_exit(const struct event *event);
 

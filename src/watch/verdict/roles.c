@@ -36,14 +36,14 @@ static bool died_with_supervisor(const struct history *history, const struct eve
 /* When the last burst of such deaths began, or 0. */
 static int64_t find_last_kills(const struct history *history)
 {
-    const struct event *end = history->events + history->count;
+    const struct event *end = history_end(history);
     int64_t last = 0;
 
-    for (const struct event *event = history->events; event < end; event++)
+    for (const struct event *event = history->events; event != end; event++)
         if (died_with_supervisor(history, event) && event->time > last)
             last = event->time;
     int64_t first = last;
-    for (const struct event *event = history->events; event < end; event++)
+    for (const struct event *event = history->events; event != end; event++)
         if (died_with_supervisor(history, event) && event->time >= last - KILL_SPREAD_MS &&
             event->time < first)
             first = event->time;
@@ -145,8 +145,7 @@ static int64_t find_first_failure(const struct roles *roles, const struct histor
 {
     int64_t first = 0;
 
-    for (const struct event *event = history->events; event < history->events + history->count;
-         event++)
+    for (const struct event *event = history->events; event != history_end(history); event++)
         if (is_failure(roles, history, event, despite_signal) && (!first || event->time < first))
             first = event->time;
     return first;

@@ -22,8 +22,7 @@ static bool was_stopped(const struct verdict *verdict)
     int64_t killed = verdict->roles.slurm_killed;
     bool signal_is_recent = history->signalled && history->end - history->signalled <= SAVING_MS;
 
-    for (const struct event *event = history->events; event < history->events + history->count;
-         event++)
+    for (const struct event *event = history->events; event != history_end(history); event++)
         if (event->signalled && !is_reaction(verdict, event->signalled))
             return true;
     /* The kill of -K comes KillWait after its SIGTERM. */
