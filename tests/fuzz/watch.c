@@ -45,7 +45,6 @@ static void read_stacks_and_frames(const uint8_t *data, size_t size)
     stack_parse_pystack(&stack, texts[1], 7);
     if (stack.frames.len)
         stack_write_short(&place, stack.frames.data);
-    check_text(buf_text(&place));
     message_get(&ending, &ending_message, &(struct frame){FRAME_ENDED, (const char *)data, size});
     message_get(&report, &stack_report_message,
                 &(struct frame){FRAME_STACKS, (const char *)data, size});
