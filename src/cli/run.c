@@ -13,7 +13,7 @@ static int set_variables(struct launch *launch, struct error *err)
     struct plan plan = {0};
     int rc = 0;
 
-    /* What these start has ranks of its own, and must not inherit ours. */
+    /* These programs start processes that get ranks of their own, and must not inherit ours. */
     if (kind == PROGRAM_MPI || kind == PROGRAM_SLURM)
         launch->scope = PLAN_SEARCH_PATHS;
     else

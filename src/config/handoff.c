@@ -25,7 +25,10 @@ void handoff_write_option(struct buf *out, const struct settings *settings)
     /* srun will not listen, whatever the node's line says. */
     if (old.rendezvous_off)
         old.origins[SETTING_RENDEZVOUS] = FROM_COMMAND;
-    /* A node opens no profile. It only has to expect the rules. */
+    /*
+     * srun reads the profiles and sends their rules. A node only needs to know that rules must
+     * come.
+     */
     for (unsigned i = 0; i < old.profile_count; i++)
         if (strchr(old.profiles[i].name, '/'))
             TEXT_COPY(old.profiles[i].name, "file");

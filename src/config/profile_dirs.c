@@ -78,7 +78,10 @@ static bool find_in(char *path, const struct profile_dirs *dirs, int folder, con
     return dirs->folders[folder][0] && access(path, F_OK) == 0;
 }
 
-/* A default from below must not beat the user's own default for the same variable. */
+/*
+ * The site's ?= rule runs first, and would set the variable before the user's own ?= rule could.
+ * So it is dropped.
+ */
 static void drop_replaced_defaults(struct rules *rules, size_t first, size_t users)
 {
     for (size_t i = users; i-- > first;) {

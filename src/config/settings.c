@@ -312,7 +312,7 @@ static int refuse(const char *word, const char *cause, enum origin origin, struc
     return -1;
 }
 
-/* Of two settings that answer one question, the later layer's drops the other. */
+/* Some settings exclude each other, as verbose and quiet do. The later layer's counts. */
 static void drop_rival(struct settings *s, enum setting_id id, enum origin origin)
 {
     if (id == SETTING_VERBOSE && s->origins[SETTING_QUIET] < origin) {

@@ -123,7 +123,10 @@ void io_await_delivery(int fd, int64_t deadline)
     struct timespec pause = {.tv_nsec = ACK_POLL_US * 1000L};
     int unsent;
 
-    /* No event tells of an acknowledgement. */
+    /*
+     * poll() does not report that the peer has acknowledged our bytes, so we ask the kernel in a
+     * loop.
+     */
     while (ioctl(fd, SIOCOUTQ, &unsent) == 0 && unsent > 0 && clock_now() < deadline &&
            ppoll(&broken, 1, &pause, NULL) <= 0)
         pause.tv_nsec += pause.tv_nsec < 50000000L ? pause.tv_nsec : 0;

@@ -45,7 +45,10 @@ int ports_bind(uint32_t port)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
     else
         fd = socket(AF_INET, type, 0);
-    /* Passes over TIME_WAIT, and still fails where something listens. */
+    /*
+     * With SO_REUSEADDR, bind() accepts a port in TIME_WAIT, and still fails where something
+     * listens.
+     */
     if (fd >= 0)
         setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     return bind_or_close(fd, &any, size);
@@ -80,7 +83,10 @@ static int lock(uint32_t port)
 
 void ports_release(struct ports *ports)
 {
-    /* Sockets go first: whoever gets the lock must find the port free. */
+    /*
+     * The sockets are closed before the locks, so that the next step to get a lock finds its port
+     * free.
+     */
     while (ports->count) {
         ports->count--;
         close(ports->sockets[ports->count]);
@@ -206,7 +212,10 @@ int ports_hand_over(struct ports *ports, int holder, struct error *err)
 
     memcpy(control.bytes + CMSG_LEN(0), ports->sockets, size);
     memcpy(control.bytes + CMSG_LEN(size), ports->locks, size);
-    /* The descriptors in flight of all this user's steps count against the limit. */
+    /*
+     * Linux counts descriptors that wait in a socket against the user's limit on open files, over
+     * all their steps.
+     */
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     int cause = sendmsg(holder, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? errno : 0;

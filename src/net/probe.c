@@ -218,7 +218,10 @@ static bool start_due_attempts(struct prober *prober)
     return more;
 }
 
-/* A free place, or else a stranger's, so that strangers cannot push a node out. */
+/*
+ * Takes a free slot, or else that of a peer that has not shown the key. A port scan then cannot
+ * push a node out.
+ */
 static struct probe_socket *place_for_caller(struct prober *prober)
 {
     struct probe_socket *stranger = NULL;

@@ -73,7 +73,10 @@ static void send_report(struct node *node)
         report.results[i].outcome = probe->outcome;
         if (probe->outcome == PROBE_PASSED)
             continue;
-        /* We have that address too, as every node has its docker0. */
+        /*
+         * This node has the same address, as with docker0, so a connection would only reach
+         * ourselves.
+         */
         if (interfaces_with_address(&node->host.interfaces, probe->target.addr))
             report.results[i].outcome = PROBE_OTHER_HOST;
         read_ephemeral_ports(&report);

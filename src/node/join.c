@@ -20,7 +20,10 @@
 #include "util/text.h"
 
 #define TICK_MS 100
-/* srun knows most about a delay, then the leader: each gets its chance to report first. */
+/*
+ * srun knows most about a delay, and the leader more than the other tasks. So each waits a little
+ * longer than the one before, which gets to report first.
+ */
 #define LEADER_SLACK_MS 2000
 #define SIBLING_SLACK_MS 6000
 #define SIBLING_PATIENCE_TICKS 10
@@ -60,7 +63,10 @@ static int keep_waiting(struct join *join, enum link_news news, const struct fra
         return 0;
     if (state == SHARED_TASK_DIED && node->mode == NODE_LOCAL)
         return error_set(&join->err, "a task ended during the start-up; see the other messages");
-    /* A link that was cut on this node is not a lost srun. */
+    /*
+     * If a task of this node has failed and closed the link, that failure is the cause, and srun
+     * is not lost.
+     */
     if (state != SHARED_WAITING)
         return fail_known(join, "another task failed");
     if (news == LINK_FRAME && frame->type == FRAME_REFUSAL)
@@ -207,7 +213,10 @@ static void on_frame(struct join *join, const struct frame *frame)
     for (size_t i = 0; i < COUNT_OF(exchanges); i++)
         if (exchanges[i]->frame)
             exchanges[i]->frame(node, frame);
-    /* Every node has checked in, so timeout= has done its part. */
+    /*
+     * A frame from srun means that every node has checked in, so the wait for timeout= starts
+     * anew.
+     */
     join->waited = stopwatch_start();
     join->waited.elapsed = -EXCHANGE_SLACK_MS;
 }
@@ -283,7 +292,7 @@ static int follow(struct join *join)
 int node_join(struct node *node, struct facts *facts, const struct layout *layout)
 {
     static int (*const phases[JOINED][2])(struct join *) = {
-        /* The others', and the leader's. */
+        /* The first function is for the node's other tasks, and the second for its leader. */
         [GATHER] = {gather, gather},
         [CHECK_IN] = {NULL, check_in},
         [EXCHANGE] = {follow, exchange},

@@ -144,7 +144,10 @@ bool link_report(struct link *link, const char *text)
     if (link->fd < 0)
         return false;
     link_send_text(link, FRAME_FAILURE, text);
-    /* The refusal is the receipt: srun sends it after it has printed. */
+    /*
+     * srun sends its refusal after it has printed our error, so the refusal tells us that we need
+     * not print it.
+     */
     while (link_receive(link, &frame, deadline) == LINK_FRAME)
         if (frame.type == FRAME_REFUSAL)
             return true;

@@ -83,7 +83,10 @@ int node_fail(struct node *node, uint32_t local_rank, const struct error *err, b
         tell_user(node, err);
     if (reports && shared->data)
         shared_finish(shared, SHARED_FAILED);
-    /* The first exit may get the reporter killed. */
+    /*
+     * Slurm may kill the other tasks as soon as one exits, so we wait until the error has been
+     * reported.
+     */
     if (!reports && shared->data)
         shared_await_state(shared, REPORTER_MS);
     link_close(&node->link);

@@ -8,7 +8,10 @@
 
 #include "util/futex.h"
 
-/* Children do not inherit a record lock, and it ends with its process. These bytes carry one. */
+/*
+ * A record lock on one of these bytes shows that a process is alive: children do not inherit it,
+ * and it ends with its process.
+ */
 enum { OWNER_BYTE, LINK_BYTE };
 
 static struct flock lock_on(off_t byte, short type)
@@ -29,7 +32,7 @@ int shared_open(struct shared *shared, uint32_t tasks, struct error *err)
     int fd = memfd_create("idr-torch", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
 
-    /* Unsealed, a task could shrink it and so crash slurmstepd. */
+    /* Without the seal, a task could shrink the memory and so crash slurmstepd. */
     if (fd >= 0 && ftruncate(fd, (off_t)size_for(tasks)) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
         fcntl(fd, F_SETLK, &lock) == 0)

@@ -110,7 +110,7 @@ static bool undo_renumbering(struct gpu_choice *tasks, uint32_t count, uint32_t 
     }
     if (all_see_all)
         return true;
-    /* With enough to go round, Slurm's other bindings give each task its own. */
+    /* Where the node has a GPU for each task, Slurm's other bindings give each task its own. */
     bool disjoint = total <= step_gpus && total <= SET_SIZE;
     for (uint32_t i = 0, taken = 0; (all_bound || disjoint) && i < count; i++) {
         if (all_bound)
@@ -185,7 +185,7 @@ struct gpu_usage gpu_choose(struct gpu_choice *tasks, uint32_t count, uint32_t s
     for (uint32_t i = 0; i < count; i++) {
         if (tasks[i].position == NOBODY)
             take_least_used(&tasks[i], load);
-        /* Too many for a set: take them in turn. */
+        /* There are more GPUs than a set has bits, so the tasks take them in turn. */
         if (tasks[i].count > SET_SIZE) {
             tasks[i].position = i % tasks[i].count;
             if (tasks[i].count < count)

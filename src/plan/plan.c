@@ -149,7 +149,7 @@ static int undo_mark(struct plan *plan, char *const *env, const struct mark *mar
         return 0;
     if (len == strlen(value))
         return put(plan, mark->name, NULL, (struct plan_item){.action = PLAN_UNSET}, err);
-    /* The element goes with one of the colons beside it. */
+    /* Removing an element of a search path also removes one of the colons beside it. */
     start -= value[start + len] == '\0';
     buf_add(&rest, value, start);
     buf_puts(&rest, value + start + len + 1);
@@ -176,7 +176,10 @@ static int undo_enclosing_step(struct plan *plan, char *const *env, struct buf *
     return 0;
 }
 
-/* From a torchrun worker that submitted this job. Rank 0 would wait for that agent's store. */
+/*
+ * This variable is inherited where a worker of torchrun has submitted the job. With it, rank 0
+ * would wait for that torchrun's store.
+ */
 static int undo_enclosing_agent(struct plan *plan, char *const *env, struct error *err)
 {
     static const char *const names[] = {"TORCHELASTIC_USE_AGENT_STORE", "TORCHELASTIC_RUN_ID"};
@@ -187,7 +190,10 @@ static int undo_enclosing_agent(struct plan *plan, char *const *env, struct erro
     return 0;
 }
 
-/* Puts `value` before the present one. A value that is all ours stays all ours. */
+/*
+ * Puts `value` before the present one. If we have set the whole variable, it still counts as set
+ * by us, and not as prepended.
+ */
 static void prepend(struct buf *value, const char *present, const struct plan_item *earlier,
                     struct plan_item *change)
 {
@@ -221,7 +227,10 @@ static int apply_rule(struct plan *plan, char *const *env, const struct facts *f
     if (known && !env_fits(rule->name, value->len) && template_uses(rule->template, "nodelist"))
         known = false;
     if (!known) {
-        /* We own a built-in variable, so a stale value must not pass for ours. */
+        /*
+         * A built-in variable with no value here is unset, or the program would take an inherited
+         * value for ours.
+         */
         change.action = PLAN_UNSET;
         if (rule->op == RULE_SET && !*rule->origin)
             return put(plan, rule->name, NULL, change, err);
@@ -243,7 +252,7 @@ static int apply_mirror(struct plan *plan, const struct rule *rule, struct error
 
     for (size_t i = 0; i < count; i++) {
         const struct plan_item item = plan->items[i];
-        /* A search path would replace the container's own. */
+        /* Search paths are not copied, since the copy would replace the container's own. */
         if ((item.action != PLAN_SET && item.action != PLAN_KEEP) ||
             (item.rule && item.rule->op == RULE_MIRROR) || text_starts_with(item.name, rule->name))
             continue;

@@ -38,7 +38,10 @@ static bool was_given(const char *value)
     return false;
 }
 
-/* It cannot wait for a hook: srun wants a program first, and sbatch reads a script. */
+/*
+ * The help is printed here and not in a later hook, since before any hook srun demands a program,
+ * and sbatch reads a script.
+ */
 static void answer_help(const char *value)
 {
     struct settings settings = settings_defaults;
@@ -65,7 +68,7 @@ static void answer_help_in_sbatch(void)
 static int on_option(int id, const char *value, int remote)
 {
     (void)id;
-    /* A bare option arrives in three spellings. */
+    /* Slurm has three spellings for an option that was given with no value. */
     TEXT_COPY(last, value && strcmp(value, "(null)") != 0 ? value : "");
     has_last = true;
     if (remote || replacing)

@@ -18,7 +18,7 @@
 #include "util/text.h"
 #include "watch/step/monitor.h"
 
-/* What srun holds besides its connections to the nodes. */
+/* The descriptors that srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U
 
 static struct request request;
@@ -44,7 +44,7 @@ static void to_verbose(const char *line)
 static void finish(int status, void *unused)
 {
     (void)unused;
-    /* A child of srun runs the exit handlers too, without our thread. */
+    /* A process that srun forks runs the exit handlers too, and it does not have our thread. */
     if (!session || own_process != getpid())
         return;
     struct session_result result = session_stop(session, status);

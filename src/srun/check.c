@@ -163,7 +163,7 @@ static void change_network(struct session *session, const struct network *networ
 
     network_write_setting(&setting, network, roster);
     diagnose(&cause, session, only_nccl_failed, false);
-    /* To follow the user's own MASTER_ADDR is no news. */
+    /* The user has exported a MASTER_ADDR on this network, so moving there needs no notice. */
     if (only_nccl_failed || !(pins & PIN_EXPORTED_MASTER) ||
         strcmp(network->master_addr, session->world.master_addr) != 0)
         log_line(LOG_NOTICE,
@@ -208,7 +208,10 @@ static void judge_probes(struct session *session)
             networks_find(check->networks, &session->roster, nccl_must_move && default_passed));
         return;
     }
-    /* The words come first, since a change replaces the addresses that they name. */
+    /*
+     * The failure is described first, because moving to another network replaces the addresses
+     * that it names.
+     */
     if (!default_passed && !moves)
         diagnose(&text, session, false, true);
     else if (!nccl_passed && !(moves && nccl_must_move))

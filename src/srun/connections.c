@@ -10,7 +10,10 @@
 
 #include "net/io.h"
 
-/* Few, because srun needs the descriptors. A node is a stranger only until its first bytes. */
+/*
+ * We keep few connections that have not shown the token, because srun needs the descriptors. A
+ * real node shows it in its first bytes.
+ */
 #define STRANGERS_MAX 16U
 #define EVENTS_AT_ONCE 256
 #define ACCEPTS_AT_ONCE 1024

@@ -1,4 +1,4 @@
-/* The words for a network that failed the check. */
+/* Describes a network that has failed the check. */
 #include <stdlib.h>
 
 #include "job/fold.h"

@@ -116,7 +116,7 @@ static void on_tick(struct session *session)
     /* Where no node calls at all, their own line says rendezvous=off, and none of them waits. */
     bool ungreeted = gather->greeted_nodes && session->config.launched() > gather->greeted_tasks;
     if (ungreeted)
-        gather->ungreeted_ticks = gather->ungreeted_ticks + 1;
+        gather->ungreeted_ticks++;
     else
         gather->ungreeted_ticks = 0;
     if (gather->ungreeted_ticks > UNGREETED_TICKS + gather->greeted_nodes / NODES_PER_EXTRA_TICK) {

@@ -9,7 +9,10 @@
 
 #define SETTING_BYTES 100
 
-/* Names differ between kinds of node, and subnets between racks, so either will do. */
+/*
+ * Two nodes are on one network if the interface's name or its subnet is the same, since names
+ * differ between kinds of node, and subnets between racks.
+ */
 static const struct interface *counterpart(const struct offer *offer,
                                            const struct interface *wanted)
 {
@@ -69,7 +72,7 @@ static bool is_worth_trying(const struct network *network, const struct network 
     return differs;
 }
 
-/* 0 is tried first. */
+/* A lower number is tried first. */
 static int preference(const struct interface *item, const char *master_addr)
 {
     if (strcmp(item->addr, master_addr) == 0)

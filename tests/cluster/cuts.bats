@@ -1,5 +1,7 @@
 # cluster:
 # Silence that must not end a healthy step. These take over a minute, so they share it.
+# one release
+# mostly waits
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 

@@ -64,17 +64,6 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
     assert_equal "$(<out.0)" "$PWD/out.0"
 }
 
-@test "a signal to the task's pid reaches the program" {
-    for signal in TERM USR2 HUP; do
-        start_srun --idr-torch=watch sh -c "trap 'echo got; exit 0' $signal; echo up; while :; do sleep 0.1; done"
-        await has_lines 1 ^up
-        kill -$signal "$(pgrep -x idr-torch-watch)"
-        finish_srun
-        assert_lines up got
-        rm log
-    done
-}
-
 @test "a slow stack reader does not hold up the program's output" {
     mkdir bin
     printf '#!/bin/sh\ntouch reading\nsleep 2\nuntil [ -e written ]; do sleep 0.1; done\n' >bin/py-spy

@@ -30,8 +30,10 @@ setup() {
     ! declare -F populate >/dev/null || populate
 }
 
+end_started() { for pid in $(jobs -p); do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done; }
+
 teardown() {
-    for pid in $(jobs -p); do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done
+    end_started
     for command in "${undo[@]}"; do eval "$command"; done
     calm
     scancel --signal KILL --full --user user 2>/dev/null || true
@@ -75,11 +77,11 @@ block() {
 # set_links NODE up|down: at the switch, so that the node's peers get no reset and no error.
 set_links() { for network in eth ib; do ip link set "$network-${1#n}" "$2"; done; }
 
-# power_off NODE: its links go down first, and then its steps die. Its slurmd is back after the test.
+# power_off NODE: its links go down first, and then its steps die. Slurm would need minutes to
+# recover, so such a test has a cluster to itself, and its teardown is only end_started.
 power_off() {
     local pids
     set_links "$1" down
-    at_exit set_links "$1" up
     mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -u user
         pgrep --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -x slurmstepd)
     kill -KILL "${pids[@]}"

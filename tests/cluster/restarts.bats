@@ -1,4 +1,4 @@
-# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=8
+# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=12
 # What restarts= does after each kind of failure. Slurm holds a requeued job back for cred_expire.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load restarts

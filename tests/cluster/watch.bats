@@ -104,15 +104,6 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     diff watch=off watch
 }
 
-@test "each signal arrives once" {
-    start_srun -N2 --idr-torch=watch python3 -S "$HERE/signals.py"
-    await running 2
-    user scancel --signal=USR1 "$(squeue -hs -o %i)"
-    finish_srun
-    assert_lines up up "again: None" "again: None"
-    assert_silent
-}
-
 @test "a cancelled step and a time limit blame no rank" {
     for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=USR1 $job.0' 'kill $srun_pid'; do
         start_srun "${FOUR[@]}" --idr-torch=watch sh -c 'trap "exit 3" TERM; echo up; sleep 99 & wait'

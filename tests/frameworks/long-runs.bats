@@ -1,4 +1,4 @@
-# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=8 --conf PreemptType=preempt/partition_prio --conf PreemptMode=REQUEUE
+# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=12 --conf PreemptType=preempt/partition_prio --conf PreemptMode=REQUEUE
 # The job of docs/long-runs.md, as it stands there.
 # shellcheck disable=SC2016,SC2154
 load helpers

@@ -14,7 +14,10 @@
 
 #define LOAD_MS 5000
 
-/* srun reads these files as each user, so that root can read them proves nothing. */
+/*
+ * srun reads these files as each user. The doctor may run as root, so it looks at the permissions
+ * and does not just open them.
+ */
 void check_open_to_all(struct doctor *doctor, const char *path)
 {
     char real[PATH_MAX];

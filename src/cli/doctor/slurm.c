@@ -74,7 +74,9 @@ void slurm_read_help(struct slurm_srun *srun, char *output)
         if (text_starts_with(line, HELP_LACKS))
             snprintf(srun->lacks + len, sizeof srun->lacks - len, "%s\n",
                      line + strlen(HELP_LACKS));
-        /* 1.0.0 refuses the word, and so shows that it is there. */
+        /*
+         * 1.0.0 does not know the setting help. Its refusal still shows that the plugin is loaded.
+         */
         if (srun->plugin[0] || text_starts_with(line, MESSAGE_PREFIX))
             srun->answer = SRUN_HAS_FLAG;
         else if (!srun->complaint.text[0])
@@ -84,7 +86,10 @@ void slurm_read_help(struct slurm_srun *srun, char *output)
 
 void slurm_ask_srun(struct slurm_srun *srun)
 {
-    /* From the root folder, since nothing may depend on where a user stands. */
+    /*
+     * This runs in the root folder, so that a relative path fails here as it would for a user in
+     * another folder.
+     */
     static const char *const command[] = {
         "sh", "-c", "cd / && unset " OPTIONS_VARIABLE " && exec srun --idr-torch=help true", NULL};
     struct buf output = {0};
@@ -112,7 +117,10 @@ uint32_t slurm_read_release(char *output)
 
 uint32_t slurm_ask_release(void)
 {
-    /* Not srun: a broken plugin would stop it. A compute node may have slurmd alone. */
+    /*
+     * We do not ask srun, since a broken plugin would stop it. A compute node may have only
+     * slurmd.
+     */
     static const char *const programs[] = {"sinfo", "slurmd", "/usr/sbin/slurmd"};
     uint32_t release = 0;
 

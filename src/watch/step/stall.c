@@ -184,8 +184,9 @@ bool stall_tick(struct stall *stall, const struct liveness *liveness)
     if (stopwatch_read(&stall->quiet) < QUIET_PERIODS * period || !period ||
         history->count >= history->world_size)
         return false;
-    if (stall->is_asking ? !is_complete && elapsed < ANSWER_MS
-                         : stall->has_asked && elapsed < period)
+    if (stall->is_asking && !is_complete && elapsed < ANSWER_MS)
+        return false;
+    if (!stall->is_asking && stall->has_asked && elapsed < period)
         return false;
     /*
      * A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.

@@ -142,32 +142,30 @@ static void write_some(struct relay *relay)
         /* The program learns of a closed pipe as it would have. */
         if (sent < 0 && errno == EPIPE)
             close_source(relay);
-        relay->start += sent > 0 ? (size_t)sent : 0;
-        if (sent > 0)
-            relay->len = relay->len - (size_t)sent;
-        else
+        if (sent <= 0) {
             relay->len = 0;
+            return;
+        }
+        relay->start += (size_t)sent;
+        relay->len -= (size_t)sent;
     }
 }
 
 size_t relay_work(struct relay *relay)
 {
-    ssize_t got = 0;
+    size_t added = 0;
 
     if (!relay->len && relay->source >= 0) {
-        got = read(relay->source, relay->bytes, RELAY_SIZE);
-        if (got == 0 || (got < 0 && errno != EAGAIN))
+        ssize_t got = read(relay->source, relay->bytes, RELAY_SIZE);
+        if (got > 0)
+            added = (size_t)got;
+        else if (got == 0 || errno != EAGAIN)
             close_source(relay);
         relay->start = 0;
-        if (got > 0)
-            relay->len = (size_t)got;
-        else
-            relay->len = 0;
+        relay->len = added;
     }
     write_some(relay);
-    if (got > 0)
-        return (size_t)got;
-    return 0;
+    return added;
 }
 
 bool relay_file_has_grown(struct relay *relay, size_t limit, off_t *end)
@@ -190,11 +188,10 @@ size_t relay_read_file(struct relay *relay, off_t end)
     size_t wanted = end - relay->offset < RELAY_SIZE ? (size_t)(end - relay->offset) : RELAY_SIZE;
     ssize_t got = pread(relay->file, relay->bytes, wanted, relay->offset);
 
-    if (got > 0)
-        relay->offset = relay->offset + got;
-    else
+    if (got <= 0) {
         relay->offset = end;
-    if (got > 0)
-        return (size_t)got;
-    return 0;
+        return 0;
+    }
+    relay->offset += got;
+    return (size_t)got;
 }

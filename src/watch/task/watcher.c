@@ -104,14 +104,12 @@ static void begin_survey(struct watcher *w)
     if (w->survey)
         return;
     pid_t survey = survey_start(w->node, w->env);
-    if (survey > 0)
-        w->survey = survey;
-    else
-        w->survey = 0;
     w->survey_began = w->now;
     /* Without a look, nobody can say that the tasks have stood still. */
     if (survey < 0)
         w->last_progress = w->now;
+    else
+        w->survey = survey;
 }
 
 static void read_link(struct watcher *w)

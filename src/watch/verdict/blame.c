@@ -104,9 +104,9 @@ static const struct event *find_common_error(const struct verdict *verdict, size
         if (!votes)
             common = &history->events[i];
         if (are_alike(common, &history->events[i]))
-            votes = votes + 1;
+            votes++;
         else
-            votes = votes - 1;
+            votes--;
     }
     *count = 0;
     for (size_t i = 0; common && i < history->count; i++) {

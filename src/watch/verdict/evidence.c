@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "job/fold.h"
+#include "util/text.h"
 #include "watch/verdict/words.h"
 
 #define GROUPS_SHOWN 8U
@@ -93,6 +94,16 @@ static void write_heading(struct buf *out, const struct verdict *verdict)
     buf_puts(out, "\n");
 }
 
+static void write_short_cause(struct buf *out, const char *cause)
+{
+    size_t len = strnlen(cause, CAUSE_SHOWN);
+
+    /* The cut must not fall inside a character. */
+    while (len && cause[len] && !text_char_length(cause + len))
+        len--;
+    buf_printf(out, ": %.*s%s", (int)len, cause, cause[len] ? "..." : "");
+}
+
 static void write_group(struct buf *out, const struct verdict *verdict, const struct group *group,
                         bool with_quote)
 {
@@ -109,8 +120,7 @@ static void write_group(struct buf *out, const struct verdict *verdict, const st
     if (*event->place)
         buf_printf(out, ", %s", event->place);
     if (*event->cause && !(with_quote && *event->quote))
-        buf_printf(out, ": %.*s%s", CAUSE_SHOWN, event->cause,
-                   strlen(event->cause) > CAUSE_SHOWN ? "..." : "");
+        write_short_cause(out, event->cause);
     buf_puts(out, "\n");
     for (const char *line = event->quote; with_quote && *line; line += strcspn(line, "\n") + 1)
         buf_printf(out, "    | %.*s\n", (int)strcspn(line, "\n"), line);
