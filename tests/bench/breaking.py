@@ -1,4 +1,4 @@
-"""A Gloo loop that logs each step's time, and in which the last rank raises at set times.
+"""A Gloo loop that logs each step's time, and whose two ranks take turns to raise.
 
 Usage: breaking.py SECONDS FAULT_SECOND... The seconds count from the time in the file "start".
 From the second in $BAD_FROM on, every rank on n2 has a hardware error.
@@ -29,7 +29,7 @@ def go_wrong(now):
         raise RuntimeError("CUDA error: uncorrectable ECC error encountered")
     for number, second in enumerate(faults):
         used = pathlib.Path(f"used.{start}.{number}")
-        if now >= second and dist.get_rank() == 1 and not used.exists():
+        if now >= second and dist.get_rank() != number % 2 and not used.exists():
             used.touch()
             log("fault")
             raise ValueError(f"bad shard {number}")

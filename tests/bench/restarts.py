@@ -18,6 +18,7 @@ TORCHRUN = (
 PLAIN = f"srun -N2 -n2 --idr-torch {PYTHON}"
 STEP_SECONDS = 0.1
 LONG_RUN = 150
+ROUNDS = 7
 
 
 def run_job(script, seconds):
@@ -34,15 +35,11 @@ def run_job(script, seconds):
     return [(line.split()[0], float(line.split()[1])) for line in events.read_text().splitlines()]
 
 
-def report_gaps(label, script):
-    """From each fault until the next step has begun."""
-    events = run_job(script, 400)
-    gaps = [
-        after[1] - before[1] - STEP_SECONDS
-        for before, after in zip(events, events[1:])
-        if (before[0], after[0]) == ("fault", "step")
-    ]
-    print(f"| {label} | {statistics.median(gaps):.2f} | {len(gaps)} |", flush=True)
+def time_recovery(script):
+    """From the job's one fault until the next step has begun."""
+    (first, fault), (second, step) = run_job(script, 400)[:2]
+    assert (first, second) == ("fault", "step")
+    return step - fault - STEP_SECONDS
 
 
 def report_share(label, launcher):
@@ -57,12 +54,17 @@ def report_share(label, launcher):
     print(f"| {label} | {100 * training / LONG_RUN:.0f}% |", flush=True)
 
 
-print("| From a fault to the next training step | Seconds | Faults |\n| --- | --- | --- |")
-cold = f"for i in 1 2 3 4 5; do echo fault $(date +%s.%N) >>events; {PLAIN} {PROGRAM} 0; done"
-report_gaps("The limit: a cold start of the program", cold)
-report_gaps("`restarts=`", f"{OURS} {PROGRAM} 34 5 11 17 23 29")
-report_gaps("`torchrun --max-restarts`", f"{TORCHRUN} {PROGRAM} 50 8 22 36")
-report_gaps("`scontrol requeue`", f"{PLAIN} {PROGRAM} 9 6 || scontrol requeue $SLURM_JOB_ID")
+WAYS = {
+    "The limit: a cold start": f"echo fault $(date +%s.%N) >>events; {PLAIN} {PROGRAM} 0",
+    "`restarts=`": f"{OURS} {PROGRAM} 0 0",
+    "`torchrun --max-restarts`": f"{TORCHRUN} {PROGRAM} 0 0",
+}
+rounds = [[time_recovery(script) for script in WAYS.values()] for _ in range(ROUNDS)]
+print("| From a fault to the next training step | Median, s | Range, s |\n| --- | --- | --- |")
+for label, times in zip(WAYS, zip(*rounds)):
+    print(f"| {label} | {statistics.median(times):.1f} | {min(times):.1f} to {max(times):.1f} |")
+requeue = time_recovery(f"{PLAIN} {PROGRAM} 0 0 || scontrol requeue $SLURM_JOB_ID")
+print(f"| `scontrol requeue` | {requeue:.1f} | one run |", flush=True)
 print("\n| With a node that stays bad | Time spent training |\n| --- | --- |")
 report_share("`restarts=`, with one spare", OURS)
 report_share("`torchrun --max-restarts`", TORCHRUN)
