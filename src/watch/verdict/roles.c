@@ -65,8 +65,12 @@ static int64_t find_slurms_kill(const struct history *history)
 
     for (size_t i = 0; nodes && i < history->count; i++) {
         const struct event *event = &history->events[i];
-        if (event->time >= began)
-            nodes[event->node] |= died_with_supervisor(history, event) ? WAS_KILLED : OUTLIVED_IT;
+        if (event->time < began)
+            continue;
+        if (died_with_supervisor(history, event))
+            nodes[event->node] |= WAS_KILLED;
+        else
+            nodes[event->node] |= OUTLIVED_IT;
     }
     for (uint32_t i = 0; nodes && i < history->node_count; i++) {
         running += nodes[i] != 0;
