@@ -109,7 +109,7 @@ completions() {
 @test "bash completes commands, settings and profiles" {
     assert_equal "$(completions d)" doctor
     assert_equal "$(completions run p)" "port= ports= profile= progress="
-    assert_equal "$(completions explain r)" rendezvous=off
+    assert_equal "$(completions explain r)" "rendezvous=off report= restarts="
     [[ $(completions run profile = b) == bound-gpu* ]]
     assert_equal "$(completions run stall)" "stall= stall-limit="
 }
