@@ -175,16 +175,18 @@ static int prepare(struct task *task)
 
 static void start_watch(const struct task *task)
 {
-    const struct supervision supervision = {.node = task->node,
-                                            .rank = task->facts.rank,
-                                            .local_rank = task->facts.local_rank,
-                                            .program = task->layout.program.kind,
-                                            .proctrack = internals_proctrack()};
+    struct supervision supervision = {.node = task->node,
+                                      .rank = task->facts.rank,
+                                      .local_rank = task->facts.local_rank,
+                                      .program = task->layout.program.kind,
+                                      .proctrack = internals_proctrack()};
     char **env = NULL;
     char pid[16];
 
     spank_get_item(task->spank, S_JOB_ENV, &env);
-    if (task->facts.local_rank == 0 && !watcher_start(task->node, env))
+    if (task->facts.local_rank == 0)
+        supervision.watcher = watcher_start(task->node, env);
+    if (supervision.watcher < 0)
         log_line(LOG_NOTICE, "only the exits on %.64s are watched (%s); raise 'ulimit -u'",
                  task->node->name, strerror(errno));
     if (!supervisor_start(&supervision))

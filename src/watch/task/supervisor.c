@@ -208,11 +208,10 @@ static _Noreturn void end_like(int status)
 /* proctrack/pgid misses a process with a session of its own, as each worker of torchrun has. */
 static void kill_orphans(const struct supervisor *s)
 {
-    pid_t watcher = shared_link_owner(&s->task.node->shared);
     struct tree all = tree_read_node();
 
     for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i].stat.parent != getpid() || all.items[i].pid == watcher)
+        if (all.items[i].stat.parent != getpid() || all.items[i].pid == s->task.watcher)
             continue;
         struct tree orphan = tree_below(&all, all.items[i].pid);
         tree_signal(&orphan, SIGKILL);

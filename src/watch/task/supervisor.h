@@ -11,6 +11,7 @@ struct supervision {
     uint32_t local_rank;
     enum program_kind program;
     const char *proctrack; /* Slurm's ProctrackType, or "" */
+    pid_t watcher;         /* if this task has forked it */
 };
 
 /* Returns in the child only. Where it cannot fork, it returns false and the task runs unwatched. */

@@ -325,7 +325,7 @@ static _Noreturn void run(struct watcher *w)
     _exit(EXIT_SUCCESS);
 }
 
-bool watcher_start(struct node *node, char *const *env)
+pid_t watcher_start(struct node *node, char *const *env)
 {
     struct watcher w = {
         .node = node, .env = env, .seen = calloc(node->shared.tasks, sizeof *w.seen)};
@@ -344,5 +344,5 @@ bool watcher_start(struct node *node, char *const *env)
         close(w.signals);
     free(w.seen);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return child > 0;
+    return child;
 }

@@ -4,7 +4,7 @@
 
 #include "node/node.h"
 
-/* Forks it, from the node's first task. Returns false, with errno, if that fails. */
-bool watcher_start(struct node *node, char *const *env);
+/* Forks it, from the node's first task. Returns its pid, or -1 with errno. */
+pid_t watcher_start(struct node *node, char *const *env);
 
 #endif
