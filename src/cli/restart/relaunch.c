@@ -40,11 +40,17 @@ static void add_word(struct buf *out, const char *word)
     buf_add(out, word, strlen(word) + 1);
 }
 
-/* These stand at the start of each heterogeneous component, and stay for all later attempts. */
-static void add_leading_options(struct buf *out, char *const *next, const struct past *past)
+static bool has_word_at(const struct srun_line *line, size_t index, const char *word)
 {
-    bool has_append = strcmp(text_or_empty(*next), APPEND) == 0;
-    bool has_overlap = has_append && strcmp(text_or_empty(next[1]), "--overlap") == 0;
+    return index < line->count && strcmp(line->words[index], word) == 0;
+}
+
+/* These stand at the start of each heterogeneous component, and stay for all later attempts. */
+static void add_leading_options(struct buf *out, const struct srun_line *line, size_t next,
+                                const struct past *past)
+{
+    bool has_append = has_word_at(line, next, APPEND);
+    bool has_overlap = has_append && has_word_at(line, next + 1, "--overlap");
 
     if (!has_append || (past->has_stale_step && !has_overlap))
         add_word(out, APPEND);
@@ -70,9 +76,12 @@ void relaunch_make_words(struct buf *out, const struct srun_line *line, struct p
     size_t own = count_own_words(line);
 
     for (size_t i = 0; i < own - past->added_words; i++) {
-        add_word(out, i ? replace_option(&line->words[i], past) : line->words[0]);
+        if (i == 0)
+            add_word(out, line->words[0]);
+        else
+            add_word(out, replace_option(&line->words[i], past));
         if (i == 0 || (!line->program_words && strcmp(line->words[i], ":") == 0))
-            add_leading_options(out, &line->words[i + 1], past);
+            add_leading_options(out, line, i + 1, past);
     }
     past->added_words = 0;
     /* Of two options the later counts, so ours come last. The world keeps its size. */
