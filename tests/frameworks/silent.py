@@ -8,7 +8,9 @@ import torch.distributed as dist
 dist.init_process_group("gloo")
 end = time.monotonic() + 15
 going = torch.ones(1)
+model = torch.nn.Linear(256, 256)
 while going.item():
+    model(torch.ones(256, 256)).sum().backward()
     going = torch.tensor([float(time.monotonic() < end)])
     dist.all_reduce(going, dist.ReduceOp.MIN)
 total = torch.tensor([dist.get_rank() + 1])

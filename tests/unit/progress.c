@@ -20,6 +20,7 @@ static const struct {
     {{.child_cpu_ms = 50}, false},                         /* the same, as a child */
     {{.child_cpu_ms = 3000, .store_cpu_ms = 2900}, false}, /* torchrun answers many hung ranks */
     {{.main_cpu_ms = 6000, .main_waits = 400}, true},      /* a training loop */
+    {{.main_cpu_ms = 500, .main_waits = 6000}, true},      /* one that mostly communicates */
     {{.main_bytes = 1, .bytes = 1}, true},
     {{.bytes = 20000000}, true},    /* a thread writes a checkpoint */
     {{.child_cpu_ms = 9000}, true}, /* a compiler */

@@ -14,11 +14,15 @@
 #include "util/limits.h"
 #include "util/text.h"
 
-/* Each is a rate for a second, and the least that counts however short the time was. */
+/*
+ * Each is a rate for a second, and the least that counts however short the time was. A main thread
+ * that polls every millisecond takes 1% of a CPU. One in a loop of small collectives takes 17%, and
+ * 5% on a crowded node.
+ */
 static const struct threshold {
     uint64_t rate;
     uint64_t least;
-} bytes_moved = {256 * KIB, 128 * KIB}, child_cpu_ms = {100, 30}, main_cpu_ms = {200, 30},
+} bytes_moved = {256 * KIB, 128 * KIB}, child_cpu_ms = {100, 30}, main_cpu_ms = {40, 30},
   main_waits = {5, 3};
 
 static uint64_t ticks_to_ms(uint64_t ticks)
