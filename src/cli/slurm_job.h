@@ -38,8 +38,7 @@ void job_read(struct job *job, uint32_t id, char *output);
 /* Adds the nodes of the job's steps. Returns whether `step` is among those steps. */
 bool job_ask_steps(struct node_set *busy, const struct job *job, uint32_t step);
 
-/* Removes the nodes that Slurm takes as down or not responding, and with `also_drained` those too.
- */
+/* Removes the nodes that are down or not responding, and if asked, those that are drained. */
 void nodes_keep_usable(struct node_set *nodes, bool also_drained);
 
 #endif

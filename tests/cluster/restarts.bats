@@ -38,6 +38,22 @@ load restarts
     assert_lacks "went on"
 }
 
+@test "a job that has lost its exclusion is requeued once more, at no cost to the count" {
+    export ERROR=$ECC ATTEMPTS='*'
+    submit -N2 -x n4,unlisted --open-mode=append --idr-torch=restarts=1,report=records <<-'EOF'
+		trap 'exit 143' TERM
+		srun ./flaky
+	EOF
+    # This leaves the job as it is when Slurm kills scontrol between its two commands.
+    await eval '[[ $(job_field ExcNodeList) == "n[2,4],unlisted" ]]'
+    scontrol update JobId="$job" ExcNodeList=n4,unlisted
+    finish_job
+    assert_once "requeueing the job once more, since Slurm gave it n2 again$"
+    assert_has "attempt 1 rank 1/2 on n3"
+    assert_equal "$(job_field ExcNodeList)" "n[2,4],unlisted"
+    assert_attempts "[0,failed,requeue]" "[1,completed,null]"
+}
+
 @test "a node on which another step runs is no spare" {
     submit -N3 -x unlisted "$RESTARTS" <<-EOF
 		if [[ -z \$SLURM_RESTART_COUNT ]]; then

@@ -69,7 +69,8 @@ int requeue_job(const struct job *job, const struct node_set *bad, struct error 
     }
     /*
      * A user may exclude nodes only once the job is pending, and by then Slurm is killing us. One
-     * scontrol that has read both commands wins that race, where a second one would often lose it.
+     * scontrol that has read both commands nearly always wins that race, where a second one would
+     * often lose it.
      */
     int code =
         slurm_run(&output, (const char *[]){"sh", "-c", "trap '' TERM; printf %s \"$0\" | scontrol",

@@ -153,8 +153,7 @@ static void add_job_nodes(struct node_set *set, const struct job *job, uint32_t 
             node_set_add_all(set, &job->parts[i].nodes);
 }
 
-/* In a job with --no-kill, Slurm takes a failed node away and kills the step. Nobody has stopped
- * it. */
+/* Under --no-kill, Slurm takes a failed node away and kills the step. Nobody has stopped it. */
 static bool slurm_took_lost_node(const struct restart *r)
 {
     struct node_set gone = {0};
@@ -231,10 +230,25 @@ static void restart_on_spares(struct restart *r, const struct node_set *spares, 
     become_srun(r, &r->nodes);
 }
 
+static void requeue_without(struct restart *r, const struct node_set *nodes, const char *names)
+{
+    struct error err;
+
+    /* The batch script must not go on to its next command meanwhile. */
+    if (requeue_job(&r->job, nodes, &err) == 0)
+        pause_for(r, REQUEUE_MS);
+    else if (pause_for(r, 0))
+        log_line(LOG_ERROR,
+                 "%s; unless squeue shows the job as pending, submit it again with --exclude=%s",
+                 err.text, names);
+}
+
 static void requeue(struct restart *r, const char *bad)
 {
-    /* The job gets a new allocation, so only the count and the last error still hold. */
-    const struct past kept = {.attempt = r->past.attempt, .early_error = r->past.early_error};
+    /* The job gets a new allocation, so what we know of this one's steps no longer holds. */
+    const struct past kept = {.attempt = r->past.attempt,
+                              .early_error = r->past.early_error,
+                              .left_out = r->past.left_out};
     struct buf names = {0};
     struct error err;
 
@@ -255,14 +269,7 @@ static void requeue(struct restart *r, const char *bad)
             "restart %u of %u: requeueing the job, since no spare node can take the place of %s",
             r->past.attempt, r->last.restarts, bad);
         requeue_keep_output(r->past.attempt - 1);
-        /* The batch script must not go on to its next command meanwhile. */
-        if (requeue_job(&r->job, &r->past.left_out, &err) == 0)
-            pause_for(r, REQUEUE_MS);
-        else if (pause_for(r, 0))
-            log_line(
-                LOG_ERROR,
-                "%s; unless squeue shows the job as pending, submit it again with --exclude=%s",
-                err.text, buf_text(&names));
+        requeue_without(r, &r->past.left_out, buf_text(&names));
     }
     buf_free(&names);
 }
@@ -327,6 +334,34 @@ static void follow_verdict(struct restart *r)
         leave_out(r, action);
 }
 
+/*
+ * Slurm may have killed us between the requeue and the exclusion, and given the job its bad node
+ * again. The file forgets the nodes first, so that we try only once more.
+ */
+static void start_after_requeue(struct restart *r, uint32_t job_id)
+{
+    struct buf names = {0};
+    struct error unused;
+
+    past_load(&r->past, job_id);
+    if (r->past.left_out.count)
+        job_ask(&r->job, job_id);
+    add_job_nodes(&r->nodes, &r->job, 0);
+    node_set_keep_only(&r->nodes, &r->past.left_out);
+    node_set_add_all(&r->bad, &r->past.left_out);
+    node_set_free(&r->past.left_out);
+    if (!r->nodes.count || !r->job.is_running || requeue_check(&r->job, &r->bad, &unused) < 0 ||
+        past_save(&r->past, job_id, &unused) < 0) {
+        become_srun(r, NULL);
+        return;
+    }
+    node_set_write(&names, &r->nodes, FOLD_BYTES);
+    log_line(LOG_ERROR, "requeueing the job once more, since Slurm gave it %s again",
+             buf_text(&names));
+    requeue_without(r, &r->bad, buf_text(&names));
+    buf_free(&names);
+}
+
 int command_restart(int argc, char **argv)
 {
     static struct restart r;
@@ -343,8 +378,7 @@ int command_restart(int argc, char **argv)
         continue;
     if (strcmp(argv[1], "requeued") == 0) {
         text_to_u32(getenv("SLURM_JOB_ID"), 1, UINT32_MAX, &job_id);
-        past_load(&r.past, job_id);
-        become_srun(&r, NULL);
+        start_after_requeue(&r, job_id);
         return EXIT_FAILURE;
     }
     past_read(&r.past, getenv(ATTEMPT_VARIABLE));
