@@ -80,7 +80,7 @@ start_unconnected() {
     start_srun -N3 --ntasks-per-node=2 --idr-torch "${TRACE[@]}"
     await waiting_are 2
     await connections_are 1
-    port=$(our_connections)
+    port=$(our_port)
 }
 
 @test "srun is out of reach: refused" {

@@ -27,7 +27,7 @@ load helpers
     await connections_are 1
     # The connection opens, and its first bytes are lost five times, for about 6 s.
     nft "table inet t { chain c { type filter hook input priority 0;
-        ip saddr 10.77.0.2 tcp dport $(our_connections) tcp flags psh counter drop; }; }"
+        ip saddr 10.77.0.2 tcp dport $(our_port) tcp flags psh counter drop; }; }"
     release
     await eval '[[ $(nft list ruleset) =~ packets\ ([5-9]|[1-9][0-9]) ]]'
     nft flush ruleset

@@ -209,6 +209,9 @@ our_connections() {
         'index($0, srun) && /keepalive,(1min|[0-9.]+(sec|ms))/ { sub(/.*:/, "", $3); print $3 }'
 }
 
+# While srun's last bytes wait for their acknowledgement, ss shows no keep-alive. So this waits.
+our_port() { await eval 'our_connections | grep -m 1 .'; }
+
 connections_are() { [[ $(our_connections | wc -l) == "$1" ]]; }
 
 # listen_on NODE PORT...

@@ -100,7 +100,7 @@ loopback_names() {
     sabotage n2 init.hold
     start_srun -N2 --idr-torch "$PROBE"
     await connections_are 1
-    start python3 -u "$HERE/strangers.py" "$(our_connections)"
+    start python3 -u "$HERE/strangers.py" "$(our_port)"
     await grep -q "strangers are connected" log
     release
     finish_srun

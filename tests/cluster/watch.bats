@@ -129,7 +129,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
             'echo up; until [ -e stop ]; do [ $RANK = 0 ] || echo; sleep 0.2; done'
         await running 2
         nft "table inet t { chain c { type filter hook input priority 0;
-            ip saddr 10.77.0.2 tcp dport $(our_connections | head -n 1) $verdict; }; }"
+            ip saddr 10.77.0.2 tcp dport $(our_port) $verdict; }; }"
         await eval '(($(wc -l <log) > 25))'
         touch stop
         finish_srun
