@@ -1,5 +1,6 @@
 /* task_init: the user's own process, just before it becomes the program. */
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -184,6 +185,9 @@ static void start_watch(const struct task *task)
     char pid[16];
 
     spank_get_item(task->spank, S_JOB_ENV, &env);
+    /* Setting up the task has left freed memory behind. The program's exec() gives that back, but
+     * the processes of watch would keep it for the whole step. */
+    malloc_trim(0);
     if (task->facts.local_rank == 0)
         supervision.watcher = watcher_start(task->node, env);
     if (supervision.watcher < 0)
