@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "spank/hooks.h"
@@ -26,6 +28,7 @@ static struct {
     char path[PATH_MAX];
     sigset_t mask;
     struct rlimit open_files;
+    off_t input_offset; /* negative unless the input is a file */
     int descriptors[INHERITED_MAX + 1];
     int flags[INHERITED_MAX];
     size_t count;
@@ -38,6 +41,7 @@ static void remember_process(void)
         TEXT_COPY(first.path, program_invocation_name);
     sigprocmask(SIG_BLOCK, NULL, &first.mask);
     getrlimit(RLIMIT_NOFILE, &first.open_files);
+    first.input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
     for (int fd = 0; fd < INHERITED_MAX; fd++) {
         if (fcntl(fd, F_GETFD) != 0)
             continue;
@@ -52,8 +56,16 @@ static void restore_process(int kept)
 
     fflush(NULL);
     alarm(0);
-    for (size_t i = 0; i < first.count; i++)
+    /*
+     * srun marks its input close-on-exec. If it were closed, the next srun would get a socket as
+     * descriptor 0, and read that socket as its input.
+     */
+    for (size_t i = 0; i < first.count; i++) {
+        fcntl(first.descriptors[i], F_SETFD, 0);
         fcntl(first.descriptors[i], F_SETFL, first.flags[i]);
+    }
+    if (first.input_offset >= 0)
+        lseek(STDIN_FILENO, first.input_offset, SEEK_SET);
     first.descriptors[first.count] = kept;
     process_close_on_exec(first.descriptors, first.count + 1);
     setrlimit(RLIMIT_NOFILE, &first.open_files);
@@ -124,12 +136,29 @@ void restart_prepare(struct handoff *handoff)
     unsetenv(ATTEMPT_VARIABLE);
 }
 
+/* An empty pipe does not count, because ssh gives one to every command. */
+static bool has_piped_input(void)
+{
+    struct stat input;
+    int waiting = 0;
+
+    return fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode) &&
+           ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;
+}
+
 void restart_check_launch(const struct watch_launch *launch)
 {
-    if (srun_find_option(launch->command->items, launch->command->count - launch->program_words,
-                         '\0', "pty", false))
+    char **words = launch->command->items;
+    size_t count = launch->command->count - launch->program_words;
+
+    if (srun_find_option(words, count, '\0', "pty", false))
         request_stop(&(struct error){"'restarts=' cannot hand a terminal on to the next attempt; "
                                      "drop --pty, or add restarts=0"});
+    if (launch->attempt == 0 && has_piped_input() &&
+        !srun_find_option(words, count, 'i', "input", true))
+        request_stop(&(struct error){
+            "'restarts=' cannot give piped input to a later attempt; put it in a file and write "
+            "'srun ... < FILE', or add --input=none if the program needs none"});
 }
 
 void restart_after(const struct attempt *attempt, const struct buf *record)

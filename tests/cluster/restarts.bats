@@ -154,10 +154,26 @@ load restarts
     assert_equal "$(job_field Restarts) $(job_field ExcNodeList)" "0 n4,unlisted"
 }
 
-@test "it is refused outside a job and with a terminal" {
+@test "a later attempt reads the same input, from the place where the first began" {
+    printf '%s\n' header "shard 17" >input
+    batch -N2 "$RESTARTS" <<-'EOF'
+		{
+		    read -r header
+		    srun sh -c 'echo "$IDR_TORCH_ATTEMPT $RANK read $(cat)" && ./flaky'
+		} <input
+	EOF
+    assert_equal "$(grep ' read ' <<<"$output" | sort)" "$(printf '%s read shard 17\n' "0 0" "0 1" "1 0" "1 1")"
+}
+
+@test "it is refused outside a job, with a terminal, and with input that a pipe gives only once" {
     run srun --idr-torch=restarts=1 "${TRACE[@]}"
     assert_only "'restarts=' needs a job that outlives the step"
     run salloc srun --pty --idr-torch=restarts=1 "${TRACE[@]}"
     assert_only "drop --pty"
+    # Python would run an empty script in the second attempt, and the step would pass for a success.
+    run salloc bash -c 'srun "$0" python3 - <<<"exit(3)"' "$RESTARTS"
+    assert_only "cannot give piped input to a later attempt"
+    run salloc sh -c 'echo unused | srun --input=none "$0" echo ran' "$RESTARTS"
+    assert_equal "$output" ran
     assert_no_harm
 }
