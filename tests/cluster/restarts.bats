@@ -173,7 +173,7 @@ load restarts
     # Python would run an empty script in the second attempt, and the step would pass for a success.
     run salloc bash -c 'srun "$0" python3 - <<<"exit(3)"' "$RESTARTS"
     assert_only "cannot give piped input to a later attempt"
+    assert_no_harm
     run salloc sh -c 'echo unused | srun --input=none "$0" echo ran' "$RESTARTS"
     assert_equal "$output" ran
-    assert_no_harm
 }
