@@ -5,10 +5,14 @@
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
-# start_step NAME NODES: its ranks print to files, until the file "stop" exists.
+# start_step NAME NODES: its ranks print to files, until the file "stop" exists. With LAST
+# set, rank 1 then fails with that line. Rank 0 waits, since its own exit would race with grace=0.
 start_step() {
     LOG=$1 start_srun -w "$2" -o "$1.%t" --idr-torch=watch,stall=10,stall-limit=10,grace=0 sh -c \
-        'until [ -e stop ]; do echo up; sleep 0.5; done; [ $RANK = 0 ] || [ -z "$LAST" ] || { echo "$LAST" >&2; exit 4; }'
+        'until [ -e stop ]; do echo up; sleep 0.5; done
+        [ -n "$LAST" ] || exit 0
+        [ $RANK = 1 ] || exec sleep 99
+        echo "$LAST" >&2; exit 4'
     await grep -qs up "$1.1"
 }
 
@@ -47,5 +51,5 @@ finish_step() {
     assert_success
     assert_lacks "was lost"
     finish_step healed "$healed"
-    assert_verdict 4 "rank 1 on n2 failed first: KeyError: 1 (exit 4)"
+    assert_verdict 4 "rank 1 on n2 failed first: KeyError: 1 (exit 4); rank 0 followed"
 }
