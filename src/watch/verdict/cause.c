@@ -24,6 +24,9 @@
 /* A rank that has raised may wait in its teardown until the others time out: 10 minutes in NCCL. */
 #define TEARDOWN_MS 900000
 
+/* torchrun prints this before the exit code of a worker that has failed. */
+static const char worker_exit[] = "failed (exitcode: ";
+
 struct search {
     const struct output *output;
     bool is_launcher;
@@ -206,7 +209,7 @@ static void read_late_rank(struct search *search, const struct line *line)
 /* torchrun says how a worker ended. A crash is the worker's own error, though it printed none. */
 static void take_worker_exit(struct search *search, const struct line *line, const char *report)
 {
-    long code = strtol(report + strlen("failed (exitcode: "), NULL, 10);
+    long code = strtol(report + strlen(worker_exit), NULL, 10);
     bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
     struct error_line error = {.strength = STRENGTH_WRAPPER,
                                .role = CAUSE_UNSURE,
@@ -228,7 +231,7 @@ static void take_worker_exit(struct search *search, const struct line *line, con
 /* Returns whether the line is the launcher's own. */
 static bool take_launcher_line(struct search *search, const struct line *line)
 {
-    const char *report = strstr(line->text, "failed (exitcode: ");
+    const char *report = strstr(line->text, worker_exit);
 
     if (report)
         take_worker_exit(search, line, report);
@@ -267,10 +270,9 @@ static void take_line(struct search *search, const struct line *line)
 
 static bool shows_launcher(const struct output *output)
 {
-    static const char report[] = "failed (exitcode: ";
-
     for (const struct stream_text *text = output->streams; text < output->streams + STREAMS; text++)
-        if (text->len && !text->is_shared && memmem(text->bytes, text->len, report, strlen(report)))
+        if (text->len && !text->is_shared &&
+            memmem(text->bytes, text->len, worker_exit, strlen(worker_exit)))
             return true;
     return false;
 }
