@@ -6,8 +6,8 @@
  *   2. the first rank with an error of its own, or a clearly earlier one that exited without a word
  *   3. a rank that left with 0 before the others missed it
  *   4. a rank that had raised an exception, and then hung or lost a peer itself
- *   5. a rank that still ran, or whose collectives lag behind, or that the others name, or came
- * late
+ *   5. a rank that still ran, or whose collectives lag behind, or that the others name,
+ *      or that came late
  *
  * Otherwise the evidence does not decide. A wrong name costs a user more than no name.
  */
