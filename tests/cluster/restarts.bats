@@ -14,7 +14,14 @@ load restarts
 }
 
 @test "PyTorch resumes after a stall" {
-    batch -N2 "$RESTARTS,progress=hanging,stall-limit=3" <<<"srun $RESUME hang"
+    # On a crowded machine, Python's start and exit can be silent for longer than this limit. The
+    # noise counts as progress until the program prints "hanging", which only the first attempt does.
+    cat >noisy <<-'EOF'
+		while sleep 0.3; do echo noise; done &
+		trap 'kill $!' EXIT
+		"$@"
+	EOF
+    batch -N2 "$RESTARTS,progress=hanging,stall-limit=3" <<<"srun sh noisy $RESUME hang"
     assert_resumed n1 n2
     assert_attempts "[0,stalled,restart]" "[1,completed,null]"
 }

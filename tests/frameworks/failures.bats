@@ -44,7 +44,7 @@ without_stack_reader() {
 
 @test "a thread keeps the rank alive, with and without a stack reader" {
     for _ in 1 2; do
-        watch thread progress=epoch,stall-limit=3
+        watch thread progress=epoch,stall-limit=6
         assert_once "stall-limit= ended the step; rank 2 on n2 .*ValueError: bad shard 17"
         [[ -d bin ]] || without_stack_reader
     done

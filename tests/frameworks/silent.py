@@ -1,5 +1,6 @@
 """Trains for a quarter of a minute without a word."""
 
+import os
 import time
 
 import torch
@@ -15,5 +16,7 @@ while going.item():
     dist.all_reduce(going, dist.ReduceOp.MIN)
 total = torch.tensor([dist.get_rank() + 1])
 dist.all_reduce(total)
-print(f"result {dist.get_rank()}/{dist.get_world_size()} {total.item()}\n", end="")
+print(f"result {dist.get_rank()}/{dist.get_world_size()} {total.item()}\n", end="", flush=True)
 dist.destroy_process_group()
+# Python's own exit is one long silent call, which on a crowded machine outlasts the test's limit.
+os._exit(0)
