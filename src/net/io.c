@@ -28,6 +28,14 @@ bool io_wait(int fd, short events, int64_t deadline)
     }
 }
 
+int io_take_error(int fd)
+{
+    int cause = 0;
+
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
+    return cause;
+}
+
 int io_send(int fd, const struct buf *bytes, int64_t deadline)
 {
     errno = ENOMEM;

@@ -15,6 +15,9 @@ bool io_make_token(char token[TOKEN_LEN + 1]);
 /* Whether `events` (of poll), an error or a hang-up came before the deadline. */
 bool io_wait(int fd, short events, int64_t deadline);
 
+/* Takes the error that the socket has met, as an errno value. Returns 0 if there is none. */
+int io_take_error(int fd);
+
 /* Returns 0, or -1 and errno. Never raises SIGPIPE. */
 int io_send(int fd, const struct buf *bytes, int64_t deadline);
 

@@ -155,11 +155,17 @@ static void note_failure(struct probe *probe, int cause)
         probe->outcome = PROBE_UNREACHABLE;
 }
 
-static void call(struct probe *probe, struct probe_socket *socket)
+static void call(struct probe *probe, struct probe_socket *socket, short events)
 {
     const char *key = probe->target.key;
     int cause = receive(socket, key + HALF);
 
+    /*
+     * A rejection that arrives while connect() still runs leaves the socket open. recv() does not
+     * report it, but poll() does, each time anew.
+     */
+    if (!cause && events & POLLERR)
+        cause = io_take_error(socket->fd);
     if (!cause)
         cause = send_up_to(socket, key, call_limit(probe, socket));
     if (socket->received >= HALF)
@@ -293,7 +299,7 @@ void prober_work(struct prober *prober, int fd, int milliseconds)
         if (!watched.fds[i].revents || watched.sockets[i]->fd < 0)
             continue;
         if (watched.probes[i])
-            call(watched.probes[i], watched.sockets[i]);
+            call(watched.probes[i], watched.sockets[i], watched.fds[i].revents);
         else
             answer(prober, watched.sockets[i]);
     }

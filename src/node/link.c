@@ -31,8 +31,6 @@ static int connect_to(struct link *link, uid_t user, int64_t deadline)
 {
     union endpoint srun;
     socklen_t size = address_parse(&srun, link->srun_addr, link->port);
-    int cause = 0;
-    socklen_t cause_size = sizeof cause;
 
     errno = EDESTADDRREQ;
     if (size)
@@ -44,10 +42,9 @@ static int connect_to(struct link *link, uid_t user, int64_t deadline)
     io_tune(link->fd);
     if (connect(link->fd, &srun.any, size) < 0 && errno != EINPROGRESS)
         return -1;
-    if (!io_wait(link->fd, POLLOUT, deadline))
-        cause = ETIMEDOUT;
-    else
-        getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &cause, &cause_size);
+    int cause = ETIMEDOUT;
+    if (io_wait(link->fd, POLLOUT, deadline))
+        cause = io_take_error(link->fd);
     errno = cause;
     if (cause)
         return -1;

@@ -75,6 +75,16 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
     assert_only "n2 cannot reach the master n1 .*(rejected, or no route); let the nodes reach each other on ports 25000-28999,"
 }
 
+@test "a firewall that rejects only a connection's first packet is not taken for a silent one" {
+    at_exit on n2 sysctl -q net.ipv4.icmp_ratelimit="$(on n2 sysctl -n net.ipv4.icmp_ratelimit)"
+    on n2 sysctl -q net.ipv4.icmp_ratelimit=0
+    block n2 "ct state established accept" "tcp dport 6818 accept" \
+        "ip saddr 10.77.0.1 meter first { tcp sport limit rate 1/hour burst 1 packets } reject" \
+        "ip saddr 10.77.0.1 drop"
+    run srun -N2 --idr-torch=interface=eth0 true
+    assert_only "n1 cannot reach n2 at 10.77.0.2 port [0-9]* (refused)"
+}
+
 @test "eth0 is blocked, and the step trains on ib0" {
     block_eth0 drop
     run srun -K -N2 --idr-torch "${ALLREDUCE[@]}"
