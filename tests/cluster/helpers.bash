@@ -11,6 +11,8 @@ ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
+# See usercustomize.py.
+export TEST_WITHOUT_GC=1
 # Some machines export this, which would hide output that stays in a buffer.
 unset PYTHONUNBUFFERED
 
