@@ -184,7 +184,13 @@ waiting() {
 }
 
 waiting_are() { [[ $(waiting | wc -l) == "$1" ]]; }
-is_over() { [[ $(ps -o stat= -p "$1") != [^Z]* ]]; }
+
+# Without ps, which is slow, since tests ask this several times a second.
+is_over() {
+    local stat
+    read -r stat 2>/dev/null <"/proc/$1/stat" || return 0
+    [[ ${stat##*) } == Z* ]]
+}
 
 # Starts a command in the background, to be ended with the test.
 start() {
