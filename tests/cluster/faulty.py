@@ -10,12 +10,16 @@ import sys
 import threading
 import time
 
+import noisy_import
+
 fault = sys.argv[1]
 is_culprit = os.environ["RANK"] == "2"
 if is_culprit and fault == "import":
     import no_such_module  # noqa: F401
 if is_culprit and fault == "absent":
     sys.exit(0)
+if fault in ("absent", "sleep", "thread"):
+    noisy_import.import_torch()
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402

@@ -3,8 +3,12 @@
 import os
 import time
 
-import torch
-import torch.distributed as dist
+import noisy_import
+
+noisy_import.import_torch()
+
+import torch  # noqa: E402
+import torch.distributed as dist  # noqa: E402
 
 dist.init_process_group("gloo")
 end = time.monotonic() + 15
