@@ -8,13 +8,9 @@ HERE=$CLUSTER/tests/cluster
 PLUGIN=$CLUSTER/usr/lib/slurm/spank_idr_torch.so
 PROBE=$HERE/probe
 ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
-# At its start PyTorch sees only the variables, so on a second Slurm release those are enough.
-[[ -z ${SECOND_RELEASE-} ]] || ALLREDUCE=("$PROBE") NO_SUM=" sum"
 # A program that must never run.
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
 export OMP_NUM_THREADS=1
-# See usercustomize.py.
-export TEST_WITHOUT_GC=1
 # Some machines export this, which would hide output that stays in a buffer.
 unset PYTHONUNBUFFERED
 

@@ -1,6 +1,10 @@
 # cluster: --conf MpiParams=ports=12000-12099
 load helpers
 
+# PyTorch sees only the variables, so on a second Slurm release those are enough.
+# shellcheck disable=SC2034
+[[ -z ${SECOND_RELEASE-} ]] || ALLREDUCE=("$PROBE") NO_SUM=" sum"
+
 @test "an uneven layout, -N2 -n3" {
     run srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
     assert_world "10.77.0.1 n1:0,1 n2:2 sum"

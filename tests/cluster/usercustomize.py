@@ -5,16 +5,9 @@ happens to any program that ends right after a collective. So let those threads 
 """
 
 import atexit
-import gc
 import os
 import sys
 import time
-
-# The tests start PyTorch hundreds of times, and a quarter of each start and exit goes into Python's
-# search for cyclic garbage. The benchmark does not set this, so it measures an ordinary Python.
-if os.environ.get("TEST_WITHOUT_GC"):
-    gc.disable()
-    atexit.register(gc.freeze)
 
 
 def is_runnable(thread):

@@ -60,6 +60,15 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     assert_silent
 }
 
+@test "a node whose slurmstepd dies is named" {
+    start_srun "${FOUR[@]}" --idr-torch=watch,grace=2 python3 "$HERE/faulty.py" none
+    await running 4
+    mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER"/nodes/n2/pid)" --nslist net -x 'slurmstepd|idr-torch-(watch|node)|python3')
+    kill -KILL "${pids[@]}"
+    finish_srun
+    assert_verdict 1 "n2 was lost: it died, or was cut off from srun; ranks 0-1 followed"
+}
+
 @test "a healthy program cannot tell: bytes, input, terminals, descriptors, signals and PMI" {
     head -c 3000000 /dev/urandom >bytes
     cat >show.py <<-'EOF'

@@ -9,11 +9,10 @@ setup() {
 }
 
 # follow FILE TEXT: runs, as a user with sudo, the page's first commands after that text.
-# FAST=1 builds without optimization, where only those commands are under test.
 follow() {
     sed -n "/$2/,\$p" "$1" | awk '/^```$/ { exit } found; /^```sh/ { found = 1 }' >/tmp/commands
     [[ -s /tmp/commands ]]
-    su - admin -c "cd $CLONE && MAKEFLAGS=-j2 ${FAST:+CFLAGS=-O0} bash -e /tmp/commands"
+    su - admin -c "cd $CLONE && MAKEFLAGS=-j2 bash -e /tmp/commands"
 }
 
 # On the test cluster, but with the system's own plugstack.conf.
@@ -29,7 +28,7 @@ assert_trains() {
 
 @test "an admin installs from a git clone, as the README says" {
     cp /etc/slurm/plugstack.conf /tmp/plugstack.conf
-    FAST=1 run follow README.md '^\*\*Install'
+    run follow README.md '^\*\*Install'
     echo "$output"
     [[ $status == 0 && $output == *"is built for this Slurm, 24.11"*": 0 errors"* ]]
 }
@@ -50,7 +49,7 @@ assert_trains() {
 @test "a user without the plugin builds the command, as the README says" {
     # The block's srun needs a cluster, and gets one below.
     sed '/^srun/d' README.md >/tmp/README.md
-    FAST=1 follow /tmp/README.md '^## Without the plugin'
+    follow /tmp/README.md '^## Without the plugin'
     chmod 755 /home/admin /home/admin/.local
     line=$(grep '^srun.*idr-torch run' README.md)
     run on_cluster env HOME=/home/admin sh -c "cp /run/cluster/tests/cluster/train.py . && $line"
