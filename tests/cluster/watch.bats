@@ -9,8 +9,6 @@ FOUR=(-N2 --ntasks-per-node=2)
 # only RANK PYTHON: that rank runs this, and the others sleep.
 only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep(99)\n%s\n' "$@" >job.py; }
 
-running() { [[ $(grep -c '^up' log) == "$1" ]]; }
-
 @test "one node, a heterogeneous step, labels, files and a terminal" {
     only 1 'raise KeyError("x")'
     line="failed first: KeyError: 'x' (exit 1); rank 0 followed"
@@ -62,7 +60,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 
 @test "a node whose slurmstepd dies is named" {
     start_srun "${FOUR[@]}" --idr-torch=watch,grace=2 python3 "$HERE/faulty.py" none
-    await running 4
+    await has_lines 4 ^up
     mapfile -t pids < <(pgrep --ns "$(cat "$CLUSTER"/nodes/n2/pid)" --nslist net -x 'slurmstepd|idr-torch-(watch|node)|python3')
     kill -KILL "${pids[@]}"
     finish_srun
@@ -107,7 +105,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 @test "a cancelled step and a time limit blame no rank" {
     for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=USR1 $job.0' 'kill $srun_pid'; do
         start_srun "${FOUR[@]}" --idr-torch=watch sh -c 'trap "exit 3" TERM; echo up; sleep 99 & wait'
-        await running 4
+        await has_lines 4 ^up
         job=$(squeue -h -o %i)
         eval "$cancel"
         finish_srun
@@ -116,7 +114,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
         await cluster_is_idle
     done
     start_srun -N2 --idr-torch=watch sh -c 'echo up; exec sleep 99'
-    await running 2
+    await has_lines 2 ^up
     scontrol update JobId="$(squeue -h -o %i)" EndTime=now+1
     LIMIT=90 finish_srun
     assert_has "TIME LIMIT"
@@ -127,7 +125,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
     for verdict in drop "reject with tcp reset"; do
         start_srun -N2 --idr-torch=watch,stall=0,stall-limit=2 sh -c \
             'echo up; until [ -e stop ]; do [ $RANK = 0 ] || echo; sleep 0.2; done'
-        await running 2
+        await has_lines 2 ^up
         nft "table inet t { chain c { type filter hook input priority 0;
             ip saddr 10.77.0.2 tcp dport $(our_port) $verdict; }; }"
         await eval '(($(wc -l <log) > 25))'
@@ -153,7 +151,7 @@ running() { [[ $(grep -c '^up' log) == "$1" ]]; }
 
 @test "stacks shows each process's state where there is no reader, and leaves the step running" {
     start_srun -w n2 sh -c 'echo up; exec sleep 99' : -w n1 -n2 sh -c 'echo up; [ $SLURM_PROCID = 2 ] || exec sleep 99'
-    await running 3
+    await has_lines 3 ^up
     job=$(squeue -h -o %A | sort -n | head -n 1)
     run user idr-torch stacks "$job.0"
     assert_lines "rank 2 has exited" "ranks 0-1 on n[1-2] are sleeping (sleep)"
