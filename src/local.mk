@@ -17,6 +17,7 @@ libidr_a_SOURCES = \
 	src/util/subnet.c src/util/subnet.h \
 	src/util/text.c src/util/text.h \
 	src/util/thread.c src/util/thread.h \
+	src/plan/builtin.c src/plan/builtin.h \
 	src/plan/facts.c src/plan/facts.h \
 	src/plan/gpu.c src/plan/gpu.h \
 	src/plan/gpu_choice.c src/plan/gpu_choice.h \

@@ -10,6 +10,7 @@
 #include "cli/launch/launchers.h"
 #include "cli/quote.h"
 #include "config/profile_dirs.h"
+#include "plan/builtin.h"
 #include "plan/marker.h"
 #include "util/env.h"
 #include "util/text.h"
@@ -54,9 +55,9 @@ static void describe_origin(struct error *text, const char *name, const char *or
 {
     const char *template = "";
 
-    for (size_t i = 0; plan_builtin(i); i++)
-        if (strcmp(plan_builtin(i)->name, name) == 0)
-            template = plan_builtin(i)->template;
+    for (size_t i = 0; builtin_rule(i); i++)
+        if (strcmp(builtin_rule(i)->name, name) == 0)
+            template = builtin_rule(i)->template;
     if (*origin)
         error_format(text, "profile %s%s", origin, remark);
     else

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "job/fold.h"
+#include "plan/builtin.h"
 #include "plan/marker.h"
-#include "plan/plan.h"
 #include "util/env.h"
 #include "util/text.h"
 

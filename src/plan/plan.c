@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/builtin.h"
 #include "plan/marker.h"
 #include "plan/template.h"
 #include "util/env.h"
@@ -11,72 +12,6 @@
 
 /* A forged marker may cost this many look-ups and no more. */
 #define MARKS_MAX 2048
-
-static bool steers_torchrun(const struct facts *facts)
-{
-    return !facts->launcher_has_own_world;
-}
-
-/* torchrun's c10d goes by host names, which other nodes may not resolve, or not to our network. */
-static bool steers_c10d(const struct facts *facts)
-{
-    return steers_torchrun(facts) && facts->world.node_addr[0] &&
-           (facts->world.num_nodes > 1 || facts->world.gloo_interface[0]);
-}
-
-/* Another task there could take the store's port first, and rank 0 would then fail. */
-static bool is_on_c10d_host(const struct facts *facts)
-{
-    return steers_c10d(facts) && facts->world.num_nodes && facts->world.node_rank == 0;
-}
-
-static bool has_restarts(const struct facts *facts)
-{
-    return facts->has_restarts;
-}
-
-static bool needs_prompt_output(const struct facts *facts)
-{
-    return facts->needs_prompt_output;
-}
-
-static const struct {
-    struct rule rule;
-    bool (*applies)(const struct facts *facts); /* NULL: always */
-} builtin[] = {
-    {{"RANK", RULE_SET, "{rank}", ""}, NULL},
-    {{"WORLD_SIZE", RULE_SET, "{world_size}", ""}, NULL},
-    {{"LOCAL_RANK", RULE_SET, "{local_rank}", ""}, NULL},
-    {{"LOCAL_WORLD_SIZE", RULE_SET, "{local_world_size}", ""}, NULL},
-    {{"GROUP_RANK", RULE_SET, "{node_rank}", ""}, NULL},
-    {{"NODE_RANK", RULE_SET, "{node_rank}", ""}, NULL},
-    {{"GROUP_WORLD_SIZE", RULE_SET, "{num_nodes}", ""}, NULL},
-    {{"MASTER_ADDR", RULE_SET, "{master_addr}", ""}, NULL},
-    {{"MASTER_PORT", RULE_SET, "{master_port}", ""}, NULL},
-    {{"PET_NNODES", RULE_SET, "{world_size}", ""}, steers_torchrun},
-    {{"PET_NODE_RANK", RULE_SET, "{rank}", ""}, steers_torchrun},
-    {{"PET_MASTER_ADDR", RULE_SET, "{master_addr}", ""}, steers_torchrun},
-    {{"PET_MASTER_PORT", RULE_SET, "{master_port}", ""}, steers_torchrun},
-    {{NODELIST_VARIABLE, RULE_SET, "{nodelist}", ""}, NULL},
-    {{"IDR_TORCH_IS_MASTER", RULE_SET, "{is_master}", ""}, NULL},
-    {{"IDR_TORCH_HOSTNAME", RULE_SET, "{hostname}", ""}, NULL},
-    {{"IDR_TORCH_CPUS", RULE_SET, "{cpus}", ""}, NULL},
-    {{"IDR_TORCH_GPU_IDS", RULE_SET, "{gpu_ids}", ""}, NULL},
-    {{"IDR_TORCH_DEVICE", RULE_SET, "{device}", ""}, NULL},
-    {{"GLOO_SOCKET_IFNAME", RULE_DEFAULT, "{gloo_interface}", ""}, NULL},
-    {{"NCCL_SOCKET_IFNAME", RULE_DEFAULT, "{nccl_interface}", ""}, NULL},
-    {{"PET_LOCAL_ADDR", RULE_DEFAULT, "{node_addr}", ""}, steers_c10d},
-    {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host={is_master}", ""}, is_on_c10d_host},
-    {{"IDR_TORCH_ATTEMPT", RULE_SET, "{attempt}", ""}, has_restarts},
-    {{"PYTHONUNBUFFERED", RULE_DEFAULT, "1", ""}, needs_prompt_output},
-};
-
-const struct rule *plan_builtin(size_t index)
-{
-    if (index < COUNT_OF(builtin))
-        return &builtin[index].rule;
-    return NULL;
-}
 
 const struct plan_item *plan_find(const struct plan *plan, const char *name)
 {
@@ -282,11 +217,11 @@ static int apply_rules(struct plan *plan, const struct facts *given, const struc
     struct buf value = {0};
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < COUNT_OF(builtin); i++) {
-        const struct rule *rule = &builtin[i].rule;
+    for (size_t i = 0; rc == 0 && builtin_rule(i); i++) {
+        const struct rule *rule = builtin_rule(i);
         bool follows_gpus = facts != given && (template_uses(rule->template, "device") ||
                                                template_uses(rule->template, "gpu_ids"));
-        if ((with_builtin || follows_gpus) && (!builtin[i].applies || builtin[i].applies(facts)))
+        if ((with_builtin || follows_gpus) && builtin_applies(i, facts))
             rc = apply_rule(plan, given->env, facts, rule, &value, err);
     }
     for (size_t i = 0; rc == 0 && i < rules->count; i++) {

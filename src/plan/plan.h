@@ -47,9 +47,4 @@ void plan_free(struct plan *plan);
 
 const struct plan_item *plan_find(const struct plan *plan, const char *name);
 
-/* Built-in rule `index`, or NULL past the last. */
-const struct rule *plan_builtin(size_t index);
-
-#define NODELIST_VARIABLE "IDR_TORCH_NODELIST"
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "plan/plan.h"
+#include "plan/builtin.h"
 
 #define SAY(...) snprintf(sentence, NOTICE_SIZE, __VA_ARGS__)
 

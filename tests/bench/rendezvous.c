@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #include "node/link.h"
-#include "plan/plan.h"
+#include "plan/builtin.h"
 #include "proto/check.h"
 #include "proto/order.h"
 #include "proto/watch.h"

@@ -49,7 +49,7 @@ def settings():
 
 def variables():
     real = json.loads(output_of("idr-torch", "explain", "--json", "interface=lo"))["variables"]
-    builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/plan/plan.c").read_text())
+    builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/plan/builtin.c").read_text())
     documented = first_column(section("docs/reference.md", "Variables"))
     same(documented, {*real, *builtin, "IDR_TORCH_MARKER"}, "spank_idr_torch.8")
 

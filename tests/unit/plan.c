@@ -3,6 +3,7 @@
 
 #include "config/profile.h"
 #include "host/layout.h"
+#include "plan/builtin.h"
 #include "plan/marker.h"
 #include "plan/plan.h"
 #include "unit.h"

@@ -5,6 +5,7 @@
 
 #include "cli/launch/launchers.h"
 #include "net/address.h"
+#include "plan/builtin.h"
 #include "util/env.h"
 #include "util/text.h"
 
