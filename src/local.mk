@@ -168,6 +168,7 @@ idr_torch_SOURCES = \
 	src/cli/restart/requeue.c src/cli/restart/requeue.h \
 	src/cli/restart/restart.c \
 	src/cli/run.c \
+	src/cli/side_step.c src/cli/side_step.h \
 	src/cli/slurm_job.c src/cli/slurm_job.h \
 	src/cli/stacks/answers.c src/cli/stacks/answers.h \
 	src/cli/stacks/ask.c src/cli/stacks/ask.h \

@@ -3,20 +3,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/side_step.h"
 #include "cli/slurm_job.h"
-#include "util/process.h"
 #include "util/text.h"
 
 #define SRUN_MS 120000
-#define OUTPUT_MAX (KIB * KIB * KIB)
 
 /* One running component or array element of the job. */
 struct part {
     const char *id;
-    const char *leader;    /* srun reaches a heterogeneous component only through its leader */
+    const char *leader;
     const char *component; /* NULL unless the job is heterogeneous */
     struct node_set nodes;
 };
@@ -24,47 +22,17 @@ struct part {
 static int run_on_nodes(struct buf *output, const struct part *part, const char *step,
                         uint32_t seconds)
 {
-    struct buf list = {0};
-    char group[32] = "--overlap";
-    char count[16];
     char duration[16];
+    const struct side_step side_step = {
+        .name = "idr-torch-stacks",
+        .job = part->component ? part->leader : part->id,
+        .component = part->component,
+        .nodes = &part->nodes,
+        .command = {cli_own_path(), "stacks", "--on-node", part->id, duration, step},
+        .milliseconds = SRUN_MS + (int)seconds * 2000};
 
-    if (part->component)
-        snprintf(group, sizeof group, "--het-group=%.8s", part->component);
-    snprintf(count, sizeof count, "%zu", part->nodes.count);
     snprintf(duration, sizeof duration, "%u", seconds);
-    node_set_write(&list, &part->nodes, 0);
-    const char *command[] = {"srun",
-                             "--jobid",
-                             part->component ? part->leader : part->id,
-                             group,
-                             "--overlap",
-                             "--quiet",
-                             "-w",
-                             buf_text(&list),
-                             "-N",
-                             count,
-                             "-n",
-                             count,
-                             "--ntasks-per-node=1",
-                             "--cpus-per-task=1",
-                             "--mem=0",
-                             "--gres=none",
-                             "--mpi=none",
-                             "--chdir=/",
-                             "--kill-on-bad-exit=0",
-                             "--wait=0",
-                             "--job-name=idr-torch-stacks",
-                             cli_own_path(),
-                             "stacks",
-                             "--on-node",
-                             part->id,
-                             duration,
-                             step,
-                             NULL};
-    int code = process_run(output, OUTPUT_MAX, command, environ, SRUN_MS + (int)seconds * 2000);
-    buf_free(&list);
-    return code;
+    return side_step_run(output, &side_step);
 }
 
 /* Takes the nodes that printed nothing out of `part`. Returns whether all the others finished. */
