@@ -232,10 +232,13 @@ static void restart_on_spares(struct restart *r, const struct node_set *spares, 
 
 static void requeue_without(struct restart *r, const struct node_set *nodes, const char *names)
 {
-    struct error err;
+    struct error err = {""};
+    bool is_requeued = requeue_from_step(&r->job, nodes);
 
+    if (!is_requeued && pause_for(r, 0))
+        is_requeued = requeue_directly(&r->job, nodes, &err);
     /* The batch script must not go on to its next command meanwhile. */
-    if (requeue_job(&r->job, nodes, &err) == 0)
+    if (is_requeued)
         pause_for(r, REQUEUE_MS);
     else if (pause_for(r, 0))
         log_line(LOG_ERROR,
