@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([spank-idr-torch], [1.2.0])
+AC_INIT([spank-idr-torch], [1.3.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([src/spank/plugin.c])
@@ -18,7 +18,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 ## Folders
 
-# Nobody looks in /usr/etc. 1.0.0 did, so its profiles are still read.
+# Nobody looks in /usr/etc, but profiles that a site has stored there are still read.
 AS_IF([test "$prefix" = /usr && test "$sysconfdir" = '${prefix}/etc'],
   [sysconfdir=/etc oldsiteprofiledir=/usr/etc/idr-torch/profiles])
 AC_SUBST([oldsiteprofiledir])

@@ -11,7 +11,7 @@ libidr_a_SOURCES = \
 	src/util/log.c src/util/log.h \
 	src/util/normalize.c src/util/normalize.h \
 	src/util/process.c src/util/process.h \
-	src/util/release.c src/util/release.h \
+	src/util/release.h \
 	src/util/spelling.c src/util/spelling.h \
 	src/util/stop_signals.c src/util/stop_signals.h \
 	src/util/subnet.c src/util/subnet.h \
@@ -55,7 +55,6 @@ libidr_a_SOURCES = \
 	src/host/layout.c src/host/layout.h \
 	src/host/local.c src/host/local.h \
 	src/proto/attempt.c src/proto/attempt.h \
-	src/proto/capability.c src/proto/capability.h \
 	src/proto/check.c src/proto/check.h \
 	src/proto/fields.c src/proto/fields.h \
 	src/proto/frame.c src/proto/frame.h \
@@ -73,8 +72,7 @@ libidr_a_SOURCES = \
 	src/srun/networks.c src/srun/networks.h \
 	src/srun/phase.h \
 	src/srun/session.c src/srun/session.h \
-	src/node/check.c \
-	src/node/exchange.h \
+	src/node/check.c src/node/check.h \
 	src/node/join.c src/node/join.h \
 	src/node/link.c src/node/link.h \
 	src/node/node.c src/node/node.h \

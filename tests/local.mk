@@ -50,7 +50,7 @@ bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a
 
 EXTRA_DIST += tests/bench tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
-	tests/assertions.bash tests/unit/protocol1 \
+	tests/assertions.bash \
 	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
 	tests/stage tests/suite
 

@@ -67,12 +67,6 @@ static bool read_interface(struct settings *s, char *value)
     return true;
 }
 
-static bool interface_is_name(const struct settings *settings)
-{
-    return text_made_of(settings->interface, NAME_CHARACTERS ":") &&
-           strcasecmp(settings->interface, "auto") != 0;
-}
-
 static bool read_timeout(struct settings *s, char *value)
 {
     return text_to_u32(value, 1, TIMEOUT_MAX, &s->timeout);
@@ -179,89 +173,74 @@ static const struct setting {
     bool (*read)(struct settings *s, char *value);
     const char *valid; /* NULL: takes no value */
 } table[SETTING_COUNT] = {
-    [SETTING_ON] = {{"on", "on", "set the variables (the default)", false, RELEASE_1_0_0},
-                    NULL,
-                    NULL},
-    [SETTING_OFF] = {{"off", "off", "set nothing, and forget your earlier settings", false,
-                      RELEASE_1_0_0},
+    [SETTING_ON] = {{"on", "on", "set the variables (the default)", false}, NULL, NULL},
+    [SETTING_OFF] = {{"off", "off", "set nothing, and forget your earlier settings", false},
                      NULL,
                      NULL},
-    [SETTING_HELP] = {{"help", "help", "print the settings and the site's values", false,
-                       RELEASE_1_1_0},
+    [SETTING_HELP] = {{"help", "help", "print the settings and the site's values", false},
                       NULL,
                       NULL},
-    [SETTING_VERBOSE] =
-        {{"verbose", "verbose", "print one summary of the step", true, RELEASE_1_0_0}, NULL, NULL},
-    [SETTING_QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true, RELEASE_1_0_0},
-                       NULL,
-                       NULL},
-    [SETTING_ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false, RELEASE_1_0_0},
+    [SETTING_VERBOSE] = {{"verbose", "verbose", "print one summary of the step", true}, NULL, NULL},
+    [SETTING_QUIET] = {{"quiet", "quiet", "print no notices; errors stay", true}, NULL, NULL},
+    [SETTING_ADDR] = {{"addr", "addr=HOST", "use this as MASTER_ADDR", false},
                       read_addr,
                       "a host name or an IP address, and no port"},
-    [SETTING_PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false, RELEASE_1_0_0},
+    [SETTING_PORT] = {{"port", "port=N", "use this one port as MASTER_PORT", false},
                       read_port,
                       "N from 1024 to 65535"},
-    [SETTING_PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true,
-                        RELEASE_1_0_0},
+    [SETTING_PORTS] = {{"ports", "ports=LO-HI", "reserve ports here (default 25000-28999)", true},
                        read_ports,
                        "at least 4 ports between 1024 and 65535"},
     [SETTING_INTERFACE] =
         {{"interface", "interface=NAME",
-          "the network to use: ib0, ib*, 10.1.0.0/16, ib*+eth0 or auto", true, RELEASE_1_0_0},
+          "the network to use: ib0, ib*, 10.1.0.0/16, ib*+eth0 or auto", true},
          read_interface,
          "a name of up to 15 characters, a pattern (ib*), a subnet (10.1.0.0/16) or auto, "
          "and + between alternatives"},
     [SETTING_TIMEOUT] = {{"timeout", "timeout=SECONDS",
-                          "longest wait for the other nodes (default 1800)", true, RELEASE_1_0_0},
+                          "longest wait for the other nodes (default 1800)", true},
                          read_timeout,
                          "whole seconds from 1 to 604800"},
     [SETTING_RENDEZVOUS] = {{"rendezvous", "rendezvous=off",
-                             "send nothing; guess the master and the port", true, RELEASE_1_0_0},
+                             "send nothing; guess the master and the port", true},
                             read_rendezvous,
                             "no other value but on"},
     [SETTING_PROFILE] =
         {{"profile", "profile=NAME", "add a profile's variables; may repeat, and may be ./FILE",
-          true, RELEASE_1_0_0},
+          true},
          NULL,
          "a name of up to 64 letters, digits and . - _, or for users a path of up to 512 "
          "bytes, at most 16 times"},
     [SETTING_CHECK] = {{"check", "check=MODE",
-                        "check the network first: on (the default), strict or off", true,
-                        RELEASE_1_1_0},
+                        "check the network first: on (the default), strict or off", true},
                        read_check,
                        "on, strict or off"},
     [SETTING_WATCH] = {{"watch", "watch", "name the rank that fails or hangs, and end the step",
-                        true, RELEASE_1_1_0},
+                        true},
                        read_watch,
                        "no value, or with =off"},
     [SETTING_GRACE] = {{"grace", "grace=SECONDS",
-                        "watch: what the other ranks get after a failure (default 30)", true,
-                        RELEASE_1_1_0},
+                        "watch: what the other ranks get after a failure (default 30)", true},
                        read_grace,
                        SECONDS},
     [SETTING_STALL] = {{"stall", "stall=SECONDS",
-                        "watch: report a step that stands still (default 300; 0 never)", true,
-                        RELEASE_1_1_0},
+                        "watch: report a step that stands still (default 300; 0 never)", true},
                        read_stall,
                        SECONDS},
     [SETTING_STALL_LIMIT] = {{"stall-limit", "stall-limit=SECONDS",
-                              "watch: end a step that stands still (default never)", false,
-                              RELEASE_1_1_0},
+                              "watch: end a step that stands still (default never)", false},
                              read_stall_limit,
                              SECONDS},
     [SETTING_PROGRESS] = {{"progress", "progress=TEXT",
-                           "watch: only lines that contain TEXT count as progress", false,
-                           RELEASE_1_2_0},
+                           "watch: only lines that contain TEXT count as progress", false},
                           read_progress,
                           "1 to 128 bytes, and no blank or comma"},
     [SETTING_REPORT] =
-        {{"report", "report=FILE", "watch: append a line of JSON when the step ends", true,
-          RELEASE_1_2_0},
+        {{"report", "report=FILE", "watch: append a line of JSON when the step ends", true},
          NULL,
          "a path of up to 1024 bytes, absolute for a site, with no braces but {job_id} and {user}"},
     [SETTING_RESTARTS] = {{"restarts", "restarts=N",
-                           "watch: start the step again after a failure, at most N times", false,
-                           RELEASE_1_2_0},
+                           "watch: start the step again after a failure, at most N times", false},
                           read_restarts,
                           "N from 0 to 1000"},
 };
@@ -271,14 +250,6 @@ const struct setting_info *settings_describe(size_t index)
     if (index < SETTING_COUNT)
         return &table[index].info;
     return NULL;
-}
-
-enum release settings_since(const struct settings *settings, enum setting_id id)
-{
-    /* Patterns, subnets, alternatives and auto came later than the setting itself. */
-    if (id == SETTING_INTERFACE && !interface_is_name(settings))
-        return RELEASE_1_1_0;
-    return table[id].info.since;
 }
 
 enum setting_id settings_find(const char *name)
@@ -397,4 +368,16 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
         buf_printf(out, "=%u", *numbers[id]);
     if (id == SETTING_PORTS)
         buf_printf(out, "-%u", s->port_high);
+}
+
+uint32_t settings_activity_ms(const struct settings *settings)
+{
+    /* Output is reported this many times within the shortest stall that matters. */
+    enum { REPORTS_PER_STALL = 8, LONGEST_MS = 20000 };
+    uint32_t stall = settings->stall;
+
+    if (!stall || (settings->stall_limit && settings->stall_limit < stall))
+        stall = settings->stall_limit;
+    uint32_t period = stall * (1000 / REPORTS_PER_STALL);
+    return period < LONGEST_MS ? period : LONGEST_MS;
 }

@@ -7,7 +7,6 @@
 
 #include "util/buf.h"
 #include "util/limits.h"
-#include "util/release.h"
 
 #define PORT_LOWEST 1024U
 #define PORT_HIGHEST 65535U
@@ -79,7 +78,6 @@ struct setting_info {
     const char *form;
     const char *help;
     bool for_site;
-    enum release since;
 };
 
 extern const struct settings settings_defaults;
@@ -103,7 +101,7 @@ bool settings_add_profile(struct settings *settings, const char *name, enum orig
 /* Appends a setting as settings_set() reads it. Profiles are the caller's to write. */
 void settings_write_one(struct buf *out, const struct settings *settings, enum setting_id id);
 
-/* The oldest release that reads the setting with the value that it has. */
-enum release settings_since(const struct settings *settings, enum setting_id id);
+/* How often a watched node tells srun of output, in milliseconds; 0 for never. */
+uint32_t settings_activity_ms(const struct settings *settings);
 
 #endif

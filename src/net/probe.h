@@ -6,7 +6,7 @@
 #include "util/clock.h"
 #include "util/limits.h"
 
-/* Two for each of five networks, and one for NCCL's. A node with 1.1.0 takes the first ten. */
+/* Two for each of five networks, and one for NCCL's. */
 #define PROBE_TARGETS_MAX 11U
 #define PROBE_ATTEMPTS 8U
 #define PROBE_CALLERS_MAX 64U

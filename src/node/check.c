@@ -1,8 +1,8 @@
-/* The network check: answer probes from the check-in on, and run those that srun asks for. */
+#include "node/check.h"
+
 #include <string.h>
 
 #include "net/ports.h"
-#include "node/exchange.h"
 #include "proto/check.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -12,12 +12,11 @@
 static struct prober prober;
 static enum { CLOSED, LISTENING, PROBING } state;
 
-static void open_prober(struct node *node, struct checkin *checkin)
+void check_open(struct node *node, struct checkin *checkin)
 {
     struct offer *offer = &checkin->offer;
 
-    if (node->handoff.from_srun && node->handoff.settings.check != CHECK_OFF &&
-        checkin->tasks < checkin->world_size) {
+    if (node->handoff.settings.check != CHECK_OFF && checkin->tasks < checkin->world_size) {
         prober_init(&prober);
         offer->probe_port = prober_listen(&prober, checkin->first_rank == 0 ? checkin->port : 0);
         TEXT_COPY(offer->probe_key, prober.key);
@@ -30,19 +29,19 @@ static void open_prober(struct node *node, struct checkin *checkin)
         *offer = (struct offer){0};
 }
 
-static void close_prober(void)
+void check_close(void)
 {
     if (state != CLOSED)
         prober_close(&prober);
     state = CLOSED;
 }
 
-static void on_frame(struct node *node, const struct frame *frame)
+void check_take_frame(struct node *node, const struct frame *frame)
 {
     struct probe_request request;
 
     if (frame->type == FRAME_STOP_PROBES) {
-        close_prober();
+        check_close();
         link_send_text(&node->link, FRAME_STOP_PROBES, "");
     } else if (state != CLOSED && message_get(&request, &probe_request_message, frame)) {
         prober_start(&prober, request.targets, request.count,
@@ -85,7 +84,7 @@ static void send_report(struct node *node)
     link_send(&node->link, &frame);
 }
 
-static bool work(struct node *node, int milliseconds)
+bool check_work(struct node *node, int milliseconds)
 {
     if (state == CLOSED)
         return false;
@@ -97,5 +96,3 @@ static bool work(struct node *node, int milliseconds)
     }
     return true;
 }
-
-const struct exchange check_exchange = {open_prober, on_frame, work, close_prober};

@@ -4,8 +4,8 @@
  *
  *   GATHER    until every task of the node has arrived
  *   CHECK_IN  describe the node, and on rank 0 reserve the ports
- *   EXCHANGE  with srun, such as the network check, until its answer; or else work the world out
- * here PUBLISH   wake the others
+ *   EXCHANGE  with srun, such as the network check, until its answer; or else guess the world
+ *   PUBLISH   wake the others
  */
 #include "node/join.h"
 
@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "host/local.h"
-#include "node/exchange.h"
+#include "node/check.h"
 #include "proto/order.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -31,14 +31,13 @@
 
 enum join_phase { GATHER, CHECK_IN, EXCHANGE, PUBLISH, JOINED };
 
-static const struct exchange *const exchanges[] = {&check_exchange};
-
 struct join {
     enum join_phase phase;
     struct node *node;
     const struct facts *facts;
     struct layout layout;
     struct local_node local;
+    struct buf order;        /* of the nodes, as srun has sent it */
     struct stopwatch waited; /* in this phase */
     int orphan_ticks;
     struct error err;
@@ -163,24 +162,26 @@ static int share_names(struct join *join, const uint32_t *order)
     return rc;
 }
 
-static int take_answer(struct join *join, const struct answer *answer)
+static int take_answer(struct join *join)
 {
     struct shared_data *data = join->node->shared.data;
+    const struct answer *answer = &data->answer;
     uint32_t count = join->local.nodes.count;
+    int rc;
 
     data->world = answer->world;
-    host_fill_world(&join->node->host, join->facts, data->decision.node_addr, answer->srun_addr,
+    host_fill_world(&join->node->host, join->facts, answer->node_addr, answer->srun_addr,
                     &data->world);
     if (!join->local.checkin.wants_order)
         return 0;
     uint32_t *order = calloc(count, sizeof *order);
-    int rc =
-        order && order_decode(order, count, answer->order, answer->order_len)
-            ? share_names(join, order)
-            : error_set(
-                  &join->err,
-                  "SLURM_STEP_NODELIST names %u nodes and %u checked in; leave it as Slurm sets it",
-                  count, answer->world.num_nodes);
+    if (order && order_decode(order, count, buf_text(&join->order), join->order.len))
+        rc = share_names(join, order);
+    else
+        rc = error_set(
+            &join->err,
+            "SLURM_STEP_NODELIST names %u nodes and %u checked in; leave it as Slurm sets it",
+            count, answer->world.num_nodes);
     free(order);
     return rc;
 }
@@ -189,13 +190,10 @@ static enum link_news next_frame(struct join *join, struct frame *frame)
 {
     struct link *link = &join->node->link;
     enum link_news news = link_receive(link, frame, 0);
-    bool waited = false;
 
     if (news != LINK_QUIET)
         return news;
-    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
-        waited |= exchanges[i]->work && exchanges[i]->work(join->node, waited ? 0 : TICK_MS);
-    if (waited)
+    if (check_work(join->node, TICK_MS))
         return LINK_QUIET;
     return link_receive(link, frame, clock_now() + TICK_MS);
 }
@@ -208,11 +206,9 @@ static void on_frame(struct join *join, const struct frame *frame)
         link_send_text(&node->link, FRAME_LIST, join->layout.list);
         return;
     }
-    if (frame->type == FRAME_DECISION)
-        message_get(&node->shared.data->decision, &decision_message, frame);
-    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
-        if (exchanges[i]->frame)
-            exchanges[i]->frame(node, frame);
+    if (frame->type == FRAME_ORDER)
+        buf_add(&join->order, frame->body, frame->len);
+    check_take_frame(node, frame);
     /*
      * A frame from srun means that every node has checked in, so the wait for timeout= starts
      * anew.
@@ -225,18 +221,16 @@ static int ask_srun(struct join *join)
 {
     struct node *node = join->node;
     struct buf frames = {0};
-    struct answer answer;
     struct frame frame;
 
-    if (!node->handoff.from_srun)
-        checkin_word_notices(&join->local.checkin);
-    checkin_put(&frames, &join->local.checkin);
+    join->local.checkin.gpus = node->gpus.count;
+    message_put(&frames, &checkin_message, &join->local.checkin);
     link_send(&node->link, &frames);
     for (;;) {
         enum link_news news = next_frame(join, &frame);
         if (news == LINK_FRAME && frame.type == FRAME_ANSWER) {
-            if (answer_get(&answer, &frame))
-                return take_answer(join, &answer);
+            if (message_get(&node->shared.data->answer, &answer_message, &frame))
+                return take_answer(join);
             news = LINK_LOST;
         }
         if (news == LINK_FRAME)
@@ -250,18 +244,15 @@ static int exchange(struct join *join)
 {
     struct node *node = join->node;
 
-    if (node->mode == NODE_LOCAL)
-        return local_world(&node->shared.data->world, &join->local, &node->host,
-                           &node->handoff.settings, join->facts, &join->err) < 0
-                   ? -1
-                   : share_names(join, NULL);
-    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
-        if (exchanges[i]->open)
-            exchanges[i]->open(node, &join->local.checkin);
+    if (node->mode == NODE_LOCAL) {
+        if (local_world(&node->shared.data->world, &join->local, &node->host,
+                        &node->handoff.settings, join->facts, &join->err) < 0)
+            return -1;
+        return share_names(join, NULL);
+    }
+    check_open(node, &join->local.checkin);
     int rc = ask_srun(join);
-    for (size_t i = 0; i < COUNT_OF(exchanges); i++)
-        if (exchanges[i]->close)
-            exchanges[i]->close();
+    check_close();
     return rc;
 }
 
@@ -269,7 +260,7 @@ static int publish(struct join *join)
 {
     struct node *node = join->node;
 
-    if (!node->shared.data->decision.watch)
+    if (!node->shared.data->answer.watch)
         link_close(&node->link);
     if (!shared_finish(&node->shared, SHARED_READY))
         return keep_waiting(join, LINK_QUIET, NULL);
@@ -318,6 +309,7 @@ int node_join(struct node *node, struct facts *facts, const struct layout *layou
             rc = 0;
     }
     local_free(&join.local);
+    buf_free(&join.order);
     if (rc < 0)
         return node_fail(node, facts->local_rank, &join.err, join.user_knows);
     facts->world = shared->data->world;

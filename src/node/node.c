@@ -25,7 +25,7 @@ void node_init(struct node *node, uint32_t tasks)
 void node_connect(struct node *node, const struct ticket *ticket, uid_t user)
 {
     struct hello hello = {
-        .version = PROTOCOL_VERSION, .tasks = node->shared.tasks, .capabilities = CAN_ALL};
+        .tasks = node->shared.tasks, .protocol = PROTOCOL, .release = PACKAGE_VERSION};
 
     TEXT_COPY(hello.token, ticket->token);
     TEXT_COPY(hello.host, node->name);
@@ -98,7 +98,7 @@ void node_pass_on_exit(struct node *node, uint32_t local_rank, int status)
     const struct shared *shared = &node->shared;
     struct buf frame = {0};
 
-    if (!shared->data || local_rank >= shared->tasks || !shared->data->decision.watch)
+    if (!shared->data || local_rank >= shared->tasks || !shared->data->answer.watch)
         return;
     const struct task_exit report = {shared->for_root[local_rank].rank, (uint32_t)status,
                                      shared->for_root[local_rank].signal};

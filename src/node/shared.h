@@ -16,13 +16,13 @@ enum shared_state {
     SHARED_TASK_DIED, /* set by slurmstepd, which cannot reach the user */
 };
 
-/* The user's processes write this. As root, touch only `state` and `decision.watch`. */
+/* The user's processes write this. As root, touch only `state` and `answer.watch`. */
 struct shared_data {
     _Alignas(uint64_t) atomic_uint state;
     atomic_uint arrived;
     atomic_uint reporters;
     struct world world;
-    struct decision decision;
+    struct answer answer;
     char nodelist[ENV_ENTRY_MAX]; /* "" if it is too long */
 };
 

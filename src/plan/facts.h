@@ -8,7 +8,6 @@
 #include "plan/gpu.h"
 #include "util/buf.h"
 #include "util/limits.h"
-#include "util/release.h"
 
 /* What the tasks of a node have in common. Plain data, since they share it in memory. */
 struct world {
@@ -52,7 +51,6 @@ struct facts {
 
 struct fact_info {
     const char *name;
-    enum release since;
     const char *help;
 };
 

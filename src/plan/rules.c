@@ -70,14 +70,6 @@ const char *rules_fixed_value(const struct rules *rules, const char *name, const
     return value;
 }
 
-bool rules_use(const struct rules *rules, const char *fact)
-{
-    for (size_t i = 0; i < rules->count; i++)
-        if (template_uses(rules->items[i].template, fact))
-            return true;
-    return false;
-}
-
 void rules_remove(struct rules *rules, size_t index)
 {
     struct rule *rule = &rules->items[index];

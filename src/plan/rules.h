@@ -35,7 +35,6 @@ bool rules_assign(const struct rules *rules, const char *name);
 /* What a variable becomes, from `value` or NULL, by those rules that give it a fixed text. */
 const char *rules_fixed_value(const struct rules *rules, const char *name, const char *value);
 
-bool rules_use(const struct rules *rules, const char *fact);
 void rules_remove(struct rules *rules, size_t index);
 void rules_free(struct rules *rules);
 

@@ -47,26 +47,6 @@ static bool get_value(void *message, const struct field *field, const char *byte
     return true;
 }
 
-void fields_put_fixed(struct buf *out, const void *message, const struct field *fields)
-{
-    for (; fields->tag; fields++) {
-        put_value(out, message, fields);
-        buf_add(out, "", fields->size != 0);
-    }
-}
-
-bool fields_get_fixed(void *message, struct frame *rest, const struct field *fields)
-{
-    for (; fields->tag; fields++) {
-        size_t len = fields->size ? strnlen(rest->body, rest->len) : sizeof(uint32_t);
-        size_t whole = len + (fields->size != 0);
-        if (whole > rest->len || !get_value(message, fields, rest->body, len))
-            return false;
-        skip(rest, whole);
-    }
-    return true;
-}
-
 static size_t begin_tag(struct buf *out, uint8_t tag)
 {
     buf_add(out, (uint8_t[TAG_HEADER_SIZE]){tag}, TAG_HEADER_SIZE);
@@ -94,7 +74,7 @@ static uint32_t count_values(const void *message, const struct field *field)
 /* The tables, not the input, set how deep these go. */
 /* NOLINTBEGIN(misc-no-recursion) */
 
-void fields_put_tagged(struct buf *out, const void *message, const struct field *fields)
+void fields_put(struct buf *out, const void *message, const struct field *fields)
 {
     for (; fields->tag; fields++) {
         const char *value = (const char *)message + fields->offset;
@@ -102,7 +82,7 @@ void fields_put_tagged(struct buf *out, const void *message, const struct field 
         for (uint32_t i = 0; i < count; i++) {
             size_t begun = begin_tag(out, fields->tag);
             if (fields->items)
-                fields_put_tagged(out, value + i * fields->size, fields->items);
+                fields_put(out, value + i * fields->size, fields->items);
             else
                 put_value(out, message, fields);
             end_tag(out, begun);
@@ -118,11 +98,10 @@ static bool get_item(void *message, const struct field *field, struct frame *val
     if (count == field->capacity)
         return true;
     memcpy((char *)message + field->count_offset, &(uint32_t){count + 1}, sizeof count);
-    return fields_get_tagged((char *)message + field->offset + count * field->size, value,
-                             field->items);
+    return fields_get((char *)message + field->offset + count * field->size, value, field->items);
 }
 
-bool fields_get_tagged(void *message, struct frame *rest, const struct field *fields)
+bool fields_get(void *message, struct frame *rest, const struct field *fields)
 {
     while (rest->len >= TAG_HEADER_SIZE) {
         const uint8_t *header = (const uint8_t *)rest->body;
@@ -134,8 +113,11 @@ bool fields_get_tagged(void *message, struct frame *rest, const struct field *fi
         skip(rest, TAG_HEADER_SIZE + value.len);
         while (field->tag && field->tag != header[0])
             field++;
-        if (field->tag && !(field->items ? get_item(message, field, &value)
-                                         : get_value(message, field, value.body, value.len)))
+        if (!field->tag)
+            continue;
+        if (field->items && !get_item(message, field, &value))
+            return false;
+        if (!field->items && !get_value(message, field, value.body, value.len))
             return false;
     }
     return rest->len == 0;
@@ -147,7 +129,7 @@ void message_put(struct buf *out, const struct message_kind *kind, const void *m
 {
     size_t begun = frame_begin(out, kind->type);
 
-    fields_put_tagged(out, message, kind->fields);
+    fields_put(out, message, kind->fields);
     frame_end(out, begun);
 }
 
@@ -158,5 +140,5 @@ bool message_get(void *message, const struct message_kind *kind, const struct fr
     if (frame->type != (int)kind->type)
         return false;
     memset(message, 0, kind->size);
-    return fields_get_tagged(message, &rest, kind->fields);
+    return fields_get(message, &rest, kind->fields);
 }

@@ -1,7 +1,7 @@
 /*
- * A message is a table of fields, so that writing and reading cannot disagree. Protocol 1 has them
- * in a fixed order. All later ones are tagged: a tag byte, a 16-bit length and a value. A reader
- * skips the tags that it does not know, and a field that is left out is 0 or "".
+ * A message is a table of fields, so that writing and reading cannot disagree. Each field is a tag
+ * byte, a 16-bit length and a value. A reader skips the tags that it does not know, and a field
+ * that is left out is 0 or "".
  */
 #ifndef IDR_PROTO_FIELDS_H
 #define IDR_PROTO_FIELDS_H
@@ -32,12 +32,10 @@ struct field {
      sizeof MEMBER(type, member) / sizeof *MEMBER(type, member), offsetof(struct type, count)}
 /* clang-format on */
 
-void fields_put_fixed(struct buf *out, const void *message, const struct field *fields);
-void fields_put_tagged(struct buf *out, const void *message, const struct field *fields);
+void fields_put(struct buf *out, const void *message, const struct field *fields);
 
-/* These take what they read off `rest`, and make texts fit for a terminal. Zero `message` first. */
-bool fields_get_fixed(void *message, struct frame *rest, const struct field *fields);
-bool fields_get_tagged(void *message, struct frame *rest, const struct field *fields);
+/* Takes what it reads off `rest`, and makes texts fit for a terminal. Zero `message` first. */
+bool fields_get(void *message, struct frame *rest, const struct field *fields);
 
 /* A whole frame of tagged fields. */
 struct message_kind {

@@ -1,15 +1,13 @@
 /*
  * A frame is a type byte, a 32-bit length and a body. Numbers are big-endian.
  *
- *   node: HELLO, then CHECKIN or FAILURE, and LIST whenever asked
- *   srun: ASK_LIST now and then, and at last ANSWER or REFUSAL
- *
- * That is protocol 1, which every release speaks. A node names its capabilities in its HELLO, and
- * srun sends any other frame only to a node that has the capability for it.
- *
+ *   node:  HELLO, then CHECKIN or FAILURE, and LIST whenever asked
+ *   srun:  ASK_LIST now and then, and at last ORDER and ANSWER, or else REFUSAL
  *   check: srun PROBE, node PROBED, once or twice; then STOP_PROBES to the master, which echoes it
- *   both:  srun DECISION, just before the ANSWER
- *   watch: node ACTIVE, SIGNALLED, ENDED, TASK_EXIT and STACKS; srun ASK_STACKS and TERMINATE
+ *   watch: see watch.h
+ *
+ * A reader skips the frames that it does not know. HELLO, FAILURE and REFUSAL never change, so that
+ * any two releases can tell the user that they do not work together.
  */
 #ifndef IDR_PROTO_FRAME_H
 #define IDR_PROTO_FRAME_H
@@ -32,7 +30,7 @@ enum frame_type {
     FRAME_PROBE = 'P',
     FRAME_PROBED = 'p',
     FRAME_STOP_PROBES = 'S',
-    FRAME_DECISION = 'D',
+    FRAME_ORDER = 'O',
     FRAME_ACTIVE = 'a',
     FRAME_ENDED = 'e',
     FRAME_ASK_STACKS = 'K',

@@ -33,7 +33,6 @@ static const struct field exit_fields[] = {
 static const struct field signalled_fields[] = {FIELD_NUMBER(1, signalled, signal), {0}};
 static const struct field activity_fields[] = {FIELD_NUMBER(1, activity, matched), {0}};
 
-/* Tag 2 is taken: 1.1.0 sends it. */
 static const struct field request_fields[] = {FIELD_NUMBER(1, stack_request, serial), {0}};
 
 static const struct field worker_fields[] = {

@@ -1,7 +1,4 @@
-/*
- * The messages of watch. An srun with 1.1.0 reads them too: it skips the frames and the tags that
- * it does not know. TERMINATE has no fields.
- */
+/* The messages of watch. TERMINATE has no fields. */
 #ifndef IDR_PROTO_WATCH_H
 #define IDR_PROTO_WATCH_H
 
@@ -71,7 +68,7 @@ struct cause {
 enum ending_kind {
     ENDED_EXIT,
     ENDED_SIGNAL,
-    ENDED_TERMINATED = 3, /* it still ran when srun ended the step. Only 1.1.0 sends 2 */
+    ENDED_TERMINATED, /* it still ran when srun ended the step */
 };
 
 enum ending_flag {
@@ -82,10 +79,6 @@ enum ending_flag {
     ENDING_LOST_SRUN = 128,   /* its node killed it, since srun may have started the next attempt */
     /* srun sets this one, where slurmstepd reports a kill and the supervisor has said nothing. */
     ENDING_WITH_SUPERVISOR = 256,
-    /* For an srun with 1.1.0, which knows neither a cause's role nor SIGNALLED. */
-    ENDING_LOST_PEER = 1,
-    ENDING_SIGNALLED = 2,
-    ENDING_EXCEPTION = 16,
 };
 
 /* A task that srun terminates sends two: one for that moment, and one for its end. */

@@ -11,12 +11,3 @@ void checkin_notice(struct checkin *checkin, enum notice_kind kind, uint32_t a, 
     *notice = (struct notice){.kind = kind, .a = a, .b = b};
     TEXT_COPY(notice->text, text);
 }
-
-void checkin_word_notices(struct checkin *checkin)
-{
-    for (uint32_t i = 0; i < checkin->notice_count; i++) {
-        const struct notice *notice = &checkin->notices[i];
-        if (notice->kind < NOTICE_WORDED_KINDS)
-            notice_word(checkin->sentences[notice->kind], notice, checkin->node);
-    }
-}

@@ -37,13 +37,13 @@ struct checkin {
     uint32_t wants_order; /* 0 if the expanded list is too long for a variable */
     uint32_t port;
     uint32_t port_count;
+    uint32_t gpus; /* the step's, on this node */
     char node[HOST_SIZE];
     char addr[HOST_SIZE];       /* its address as master; "" if it has only loopback to offer */
     char srun_addr[IP_SIZE];    /* where it reached srun, unless that is loopback */
     char users_addr[HOST_SIZE]; /* exported, and about to be replaced */
     char users_port[16];
-    char detail[DETAIL_SIZE];                         /* its line of the summary */
-    char sentences[NOTICE_WORDED_KINDS][NOTICE_SIZE]; /* only to or from 1.0.0 */
+    char detail[DETAIL_SIZE]; /* its line of the summary */
     uint32_t notice_count;
     struct notice notices[NOTICE_KINDS];
     struct offer offer;
@@ -51,8 +51,5 @@ struct checkin {
 
 void checkin_notice(struct checkin *checkin, enum notice_kind kind, uint32_t a, uint32_t b,
                     const char *text);
-
-/* Words the notices that an srun with 1.0.0 can print. */
-void checkin_word_notices(struct checkin *checkin);
 
 #endif

@@ -22,8 +22,6 @@ enum notice_kind {
     NOTICE_KINDS
 };
 
-/* Protocol 1 carries the first kinds as finished sentences. */
-#define NOTICE_WORDED_KINDS (NOTICE_LONG_LIST + 1)
 #define NOTICE_SIZE 512
 
 struct notice {

@@ -44,13 +44,12 @@ static void remember(struct roster *roster, const struct checkin *in)
 {
     roster->present[in->list_index / 8] |= (uint8_t)(1U << in->list_index % 8);
     roster->tasks += in->tasks;
+    roster->gpus += in->gpus;
     roster->world_size = in->world_size;
     roster->wants_order |= in->wants_order != 0;
     if (in->first_rank == 0)
         roster->master = *in;
     keep_first(roster->srun_addr, sizeof roster->srun_addr, in->srun_addr);
-    for (int kind = 0; kind < NOTICE_WORDED_KINDS; kind++)
-        keep_first(roster->notices[kind], NOTICE_SIZE, in->sentences[kind]);
     for (const struct notice *at = in->notices; at < in->notices + in->notice_count; at++)
         if (at->kind < NOTICE_KINDS && !roster->notices[at->kind][0])
             notice_word(roster->notices[at->kind], at, in->node);

@@ -19,6 +19,7 @@ struct roster {
     struct member *members; /* in NODE_RANK order after roster_order() */
     uint32_t count;
     uint32_t tasks;
+    uint32_t gpus;
     uint32_t world_size;
     uint8_t *present; /* one bit for each list index */
     bool wants_order;

@@ -131,7 +131,7 @@ void restart_prepare(struct handoff *handoff)
     }
     if (past) {
         handoff->attempt = (uint32_t)text_number_after(past, "");
-        handoff->left_nodes_out = text_number_after(past, " ");
+        handoff->left_nodes_out = text_number_after(past, " ") != 0;
     }
     unsetenv(ATTEMPT_VARIABLE);
 }

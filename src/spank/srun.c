@@ -30,7 +30,7 @@ static int listener = -1;
 static struct session *session;
 static pid_t own_process;
 static struct words command;
-static struct handoff handoff = {.from_srun = true};
+static struct handoff handoff;
 
 static void to_verbose(const char *line)
 {
@@ -82,12 +82,11 @@ static void hand_off(bool tasks_defaulted)
 
     handoff.settings = request.settings;
     handoff.tasks_defaulted = tasks_defaulted;
-    handoff_write_option(&text, &request.settings);
-    if (buf_check(&text, &err) < 0 || option_send_to_nodes(text.data, &err) < 0)
+    if (option_send_to_nodes(is_on ? HANDOFF_OPTION : "off", &err) < 0)
         request_stop(&err);
-    buf_truncate(&text, 0);
+    unsetenv(HANDOFF_VARIABLE);
     if (is_on) {
-        handoff_write(&text, &handoff, option_last());
+        handoff_write(&text, &handoff);
         export(HANDOFF_VARIABLE, &text);
     }
     buf_truncate(&text, 0);
@@ -147,26 +146,6 @@ static void end_step(void)
     kill(getpid(), SIGTERM);
 }
 
-static struct requirement find_requirement(void)
-{
-    const struct settings *settings = &request.settings;
-    struct requirement found = {RELEASE_1_0_0, ""};
-
-    if (settings->origins[SETTING_INTERFACE] > FROM_SITE &&
-        !interfaces_allow_auto(settings->interface)) {
-        found.since = settings_since(settings, SETTING_INTERFACE);
-        snprintf(found.name, sizeof found.name, "interface=%s", settings->interface);
-    }
-    for (size_t i = 0; facts_describe(i); i++) {
-        const struct fact_info *fact = facts_describe(i);
-        if (fact->since > found.since && rules_use(&request.rules, fact->name)) {
-            found.since = fact->since;
-            snprintf(found.name, sizeof found.name, "the fact {%s}", fact->name);
-        }
-    }
-    return found;
-}
-
 static void start_session(uint32_t nodes, const struct watch_launch *launch)
 {
     struct session_config config = {.settings = request.settings,
@@ -180,7 +159,6 @@ static void start_session(uint32_t nodes, const struct watch_launch *launch)
     if (listener < 0)
         open_listener();
     config.ticket = ticket;
-    config.requirement = find_requirement();
     if (request.settings.watch)
         config.watch_argument = watch_begin(&request.settings, launch);
     session = session_start(listener, &config, &err);

@@ -1,6 +1,7 @@
 /* All that runs as root. Nothing here fails a hook: errors are kept for the tasks to tell. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "job/slurm_env.h"
@@ -100,15 +101,17 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
     /* The batch script, the extern step and salloc's shell get nothing. */
     if (step.id > STEP_ID_MAX || !step.local_tasks)
         return NULL;
-    handoff_read(&handoff, env_get(step.env, HANDOFF_VARIABLE), option, site->count, site->words,
-                 &failure);
-    if (handoff.settings.off)
+    const char *text = env_get(step.env, HANDOFF_VARIABLE);
+    bool is_off = !text && strcmp(option, "off") == 0;
+    if (is_off) {
         spank_unsetenv(spank, RULES_VARIABLE);
-    else
+    } else {
+        handoff_read(&handoff, text, site->count, site->words, &failure);
         prepare(&node, &step, &handoff, &failure);
+    }
     spank_unsetenv(spank, TICKET_VARIABLE);
     spank_unsetenv(spank, HANDOFF_VARIABLE);
-    if (handoff.settings.off)
+    if (is_off)
         return NULL;
     return &node;
 }

@@ -120,7 +120,7 @@ static int read_rules(struct task *task, struct error *err)
 static int set_variables(const struct task *task, struct error *err)
 {
     struct plan plan;
-    /* srun leaves MPI's daemons out, but not in a heterogeneous step, nor in 1.0.0. */
+    /* srun leaves MPI's daemons out, but not in a heterogeneous step. */
     int rc = task->layout.program.kind == PROGRAM_MPI
                  ? plan_clear(&plan, task->facts.env, err)
                  : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);
@@ -168,7 +168,7 @@ static int prepare(struct task *task)
     if (node_join(task->node, &task->facts, &task->layout) < 0)
         return -1;
     task->facts.needs_prompt_output =
-        task->node->shared.data->decision.watch && (settings->stall_limit || settings->progress[0]);
+        task->node->shared.data->answer.watch && (settings->stall_limit || settings->progress[0]);
     if (set_variables(task, &err) < 0)
         return node_fail(task->node, task->facts.local_rank, &err, false);
     return 0;
@@ -213,7 +213,7 @@ void task_prepare(spank_t spank, struct node *node)
     buf_free(&task.settings);
     if (node->handoff.left_nodes_out)
         hide_left_out_nodes(&task);
-    if (node->shared.data->decision.watch)
+    if (node->shared.data->answer.watch)
         start_watch(&task);
     end_waiting();
 }

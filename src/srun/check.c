@@ -298,8 +298,7 @@ static bool is_possible(const struct session *session)
 {
     const struct roster *roster = &session->roster;
 
-    if (session->config.settings.check == CHECK_OFF || roster->count == 1 ||
-        !session_all_can(session, CAN_CHECK, SETTING_CHECK))
+    if (session->config.settings.check == CHECK_OFF || roster->count == 1)
         return false;
     for (uint32_t i = 0; i < roster->count; i++) {
         if (roster->members[i].offer)

@@ -12,7 +12,6 @@ struct connection {
     char *name; /* NULL until connections_admit() */
     int fd;
     uint32_t member; /* its place in the roster, once it has checked in */
-    uint32_t capabilities;
     bool checked_in;
     struct buf in;
     struct buf out;

@@ -13,7 +13,7 @@
 #include "util/log.h"
 
 #define NAME_LATE_MS 30000
-/* A node's HELLO has arrived before it starts tasks, unless the node has 1.0.0. */
+/* A node's HELLO has arrived before it starts tasks. */
 #define UNGREETED_TICKS 12
 #define NODES_PER_EXTRA_TICK 25
 
@@ -29,17 +29,12 @@ struct gather {
 
 static void on_hello(struct session *session, struct connection *node, uint32_t tasks)
 {
-    const struct requirement *requirement = &session->config.requirement;
     struct gather *gather = session->state;
 
+    (void)node;
     gather->greeted_nodes++;
     gather->greeted_tasks += tasks;
     gather->ungreeted_ticks = 0;
-    if (capabilities_release(node->capabilities) < requirement->since)
-        session_fail(session,
-                     "the plugin on %.64s is too old for %s; do without that, or ask an "
-                     "admin to upgrade that node to %s",
-                     node->name, requirement->name, release_name(requirement->since));
 }
 
 static void complete(struct session *session)
@@ -69,19 +64,13 @@ static void on_frame(struct session *session, struct connection *node, const str
         buf_puts(&gather->list, list);
         stopwatch_read(&gather->waited);
         gather->asking = false;
-    } else if (node->checked_in || !checkin_get(&checkin, frame)) {
+    } else if (node->checked_in || !message_get(&checkin, &checkin_message, frame)) {
         session_fail(session,
                      "%.64s sent a garbled message; check the network and the plugin there",
                      node->name);
     } else if (roster_add(&session->roster, &checkin, node, &err) < 0) {
         session_fail(session, "%s", err.text);
     } else {
-        /* 1.0.0 greets with its host name, and not with Slurm's name for the node. */
-        char *name = strcmp(node->name, checkin.node) != 0 ? strdup(checkin.node) : NULL;
-        if (name) {
-            free(node->name);
-            node->name = name;
-        }
         node->checked_in = true;
         node->member = session->roster.count - 1;
         if (session->roster.count == 1)

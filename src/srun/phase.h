@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 
-#include "proto/capability.h"
 #include "roster/roster.h"
 #include "srun/connections.h"
 #include "srun/session.h"
@@ -31,8 +30,6 @@ struct session {
     /* What the phases leave for each other. A member's owner is its connection, or NULL if lost. */
     struct roster roster;
     struct world world;
-    bool watching;
-    uint32_t activity_ms;
     bool network_changed; /* each offer's node_addr is then its address on the new one */
     struct session_result result;
     bool done;
@@ -52,9 +49,5 @@ void session_fail(struct session *session, const char *format, ...) PRINTF_LIKE(
 void session_send(struct session *session, struct connection *node, struct buf *frames);
 void session_send_text(struct session *session, struct connection *node, enum frame_type type,
                        const char *text);
-
-/* Whether every node can. If not, and the user asked for the setting by name, a notice says so. */
-bool session_all_can(const struct session *session, enum capability capability,
-                     enum setting_id setting);
 
 #endif

@@ -75,28 +75,6 @@ void session_send_text(struct session *session, struct connection *node, enum fr
     session_send(session, node, &frame);
 }
 
-bool session_all_can(const struct session *session, enum capability capability,
-                     enum setting_id setting)
-{
-    const struct settings *settings = &session->config.settings;
-    struct buf name = {0};
-
-    for (uint32_t i = 0; i < session->roster.count; i++) {
-        const struct connection *node = session->roster.members[i].owner;
-        if (!node || node->capabilities & capability)
-            continue;
-        settings_write_one(&name, settings, setting);
-        if (settings->origins[setting] > FROM_SITE)
-            log_line(LOG_NOTICE,
-                     "the plugin on %.64s is too old for %s, so the step runs without "
-                     "it; ask an admin to upgrade that node to %s",
-                     node->name, buf_text(&name), release_name(capability_since(capability)));
-        buf_free(&name);
-        return false;
-    }
-    return true;
-}
-
 static bool has_token(const struct session *session, const struct hello *hello)
 {
     unsigned char difference = 0;
@@ -114,12 +92,9 @@ static bool on_hello(struct session *session, struct connection *node, const str
     if (!session->phase->hello || !hello_get(&hello, frame) || !has_token(session, &hello) ||
         !connections_admit(&session->connections, node, hello.host))
         return false;
-    node->capabilities = hello.capabilities;
-    if (hello.version != PROTOCOL_VERSION && session->phase->is_startup)
-        session_fail(session,
-                     "%.64s speaks protocol %u and srun speaks %u; install one release of the "
-                     "plugin everywhere",
-                     hello.host, hello.version, PROTOCOL_VERSION);
+    if (hello.protocol != PROTOCOL && session->phase->is_startup)
+        session_fail(session, "%.64s: " RELEASES_DIFFER, hello.host, hello.release,
+                     PACKAGE_VERSION);
     else
         session->phase->hello(session, node, hello.tasks);
     return true;

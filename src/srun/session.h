@@ -8,16 +8,9 @@
 struct phase;
 struct session;
 
-/* The newest thing that the user asked for and that the step cannot run without. */
-struct requirement {
-    enum release since;
-    char name[INTERFACE_SETTING_SIZE + 16];
-};
-
 struct session_config {
     struct ticket ticket;
     struct settings settings;
-    struct requirement requirement;
     const struct phase *watch; /* follows the answer if the settings ask for it */
     void *watch_argument;
     uint32_t kill_wait; /* Slurm's seconds from SIGTERM to SIGKILL */

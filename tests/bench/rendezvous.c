@@ -36,6 +36,7 @@ static struct error err;
 static struct session_config config;
 static struct watched_step step;
 static uint32_t count;
+static bool wants_order;
 static size_t up;
 static size_t down;
 
@@ -137,7 +138,7 @@ static void check_in(struct link *link, uint32_t place, uint32_t index)
         .master_addr = "10.0.0.1",
         .network_count = 2,
         .networks = {{"eth0", "10.0.0.1", 16, true}, {"ib0", "10.1.0.1", 16, true}}};
-    struct hello hello = {.version = PROTOCOL_VERSION, .tasks = TASKS, .capabilities = CAN_ALL};
+    struct hello hello = {.tasks = TASKS, .protocol = PROTOCOL, .release = PACKAGE_VERSION};
     struct checkin in = {count * TASKS,
                          place * TASKS,
                          TASKS,
@@ -150,7 +151,8 @@ static void check_in(struct link *link, uint32_t place, uint32_t index)
     snprintf(in.node, sizeof in.node, "node%05u", index);
     snprintf(in.detail, sizeof in.detail, "ranks %u-%u, GPUs 0,1,2,3,4,5,6,7", in.first_rank,
              in.first_rank + TASKS - 1);
-    in.wants_order = env_fits(NODELIST_VARIABLE, count * (strlen(in.node) + 1));
+    wants_order = env_fits(NODELIST_VARIABLE, count * (strlen(in.node) + 1));
+    in.wants_order = wants_order;
     if (config.settings.check != CHECK_OFF)
         in.offer = offer;
     TEXT_COPY(hello.token, config.ticket.token);
@@ -159,7 +161,7 @@ static void check_in(struct link *link, uint32_t place, uint32_t index)
     hello_put(&frame, &hello);
     up += frame.len;
     buf_truncate(&frame, 0);
-    checkin_put(&frame, &in);
+    message_put(&frame, &checkin_message, &in);
     send_counted(link, &frame);
 }
 
@@ -202,7 +204,9 @@ static void be_nodes(const char *kind, int channel)
 {
     struct link *links = calloc(count, sizeof *links);
     uint32_t *order = calloc(2UL * count, sizeof *order);
-    struct answer answer = {0};
+    struct answer answer;
+    struct buf sent_order = {0};
+    struct frame frame;
     long memory;
 
     require(links && order);
@@ -213,15 +217,19 @@ static void be_nodes(const char *kind, int channel)
     if (config.settings.check != CHECK_OFF)
         pass_check(links);
     for (uint32_t i = 0; i < count; i++) {
-        if (config.settings.watch)
-            receive(&links[i], FRAME_DECISION);
-        struct frame frame = receive(&links[i], FRAME_ANSWER);
-        require(answer_get(&answer, &frame) && answer.world.node_rank == i);
+        if (wants_order) {
+            frame = receive(&links[i], FRAME_ORDER);
+            buf_truncate(&sent_order, 0);
+            buf_add(&sent_order, frame.body, frame.len);
+        }
+        frame = receive(&links[i], FRAME_ANSWER);
+        require(message_get(&answer, &answer_message, &frame) && answer.world.node_rank == i);
     }
     double elapsed = seconds() - start;
     /* Real nodes decode in parallel, so one stands for all, off the clock. */
-    require(order_decode(order + count, count, answer.order, answer.order_len) &&
-            memcmp(order, order + count, count * sizeof *order) == 0);
+    require(!wants_order || (order_decode(order + count, count, sent_order.data, sent_order.len) &&
+                             memcmp(order, order + count, count * sizeof *order) == 0));
+    buf_free(&sent_order);
     start = seconds();
     if (config.settings.watch)
         fail_all(links);

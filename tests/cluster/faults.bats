@@ -23,8 +23,7 @@ load helpers
 
 @test "where srun never listens, the nodes take the checked guess" {
     # As with --async: the nodes get the option, and no ticket.
-    release_on 1.0.0 login
-    host_line login "$STACK $OLD/lib/slurm/spank_idr_torch.so rendezvous=off"
+    for node in n1 n2; do sabotage $node unsetenv SLURM_IDR_TORCH_TICKET; done
     run srun -N2 --ntasks-per-node=2 --idr-torch "$PROBE"
     assert_world "n1 n1:0,1 n2:2,3"
     assert_only "srun does not wait for this step.*guessed"

@@ -61,13 +61,6 @@ host_line() {
     echo "$2" >"$dir/stack"
 }
 
-# release_on RELEASE HOST...: those hosts run an earlier release, which $OLD then holds.
-release_on() {
-    OLD=$CLUSTER/usr/$1
-    [[ -d $OLD || ${CI-} == true ]] || skip "earlier releases are built from git's history"
-    for host in "${@:2}"; do host_line "$host" "required $OLD/lib/slurm/spank_idr_torch.so"; done
-}
-
 # block NODE RULE...: nftables rules for what arrives at a node.
 block() {
     blocked+=("$1")
@@ -100,7 +93,7 @@ release() { rm -f $CLUSTER/nodes/*/*.hold; }
 
 # Undoes all that a test may have done to the cluster.
 calm() {
-    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
+    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,*setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
     for hosts in "$CLUSTER"/nodes/*/hosts; do cat $CLUSTER/etc/hosts >"$hosts"; done
     nft flush ruleset
     for node in "${blocked[@]}"; do on "$node" nft flush ruleset; done

@@ -5,6 +5,7 @@
  *   HOOK.fail   the hook fails
  *   HOOK.hold   the hook waits for as long as the file exists, and writes its pid to HOOK.held
  *   setenv      task_init sets this NAME=value
+ *   unsetenv    init removes the variable of this name
  *
  * HOOK is init, user_init, task_init, or taskN for local task N alone.
  */
@@ -51,7 +52,13 @@ static int misbehave(const char *folder, const char *hook)
 
 int slurm_spank_init(spank_t spank, int ac, char **argv)
 {
-    (void)spank;
+    FILE *file = ac ? fopen(path_of(argv[0], "unsetenv", ""), "re") : NULL;
+    char name[VARIABLE_NAME_SIZE];
+
+    while (file && fscanf(file, "%128s", name) == 1)
+        spank_unsetenv(spank, name);
+    if (file)
+        fclose(file);
     return ac ? misbehave(argv[0], "init") : 0;
 }
 

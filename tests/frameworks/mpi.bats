@@ -16,12 +16,6 @@ export PRTE_MCA_hwloc_default_binding_policy=none
     assert_lines "[]"
 }
 
-@test "the same where srun has 1.0.0" {
-    release_on 1.0.0 login
-    run salloc -N2 --ntasks-per-node=2 --idr-torch mpirun sh -c 'echo "[$RANK]"; sleep 1'
-    assert_lines "[]"{,,,}
-}
-
 @test "idr-torch run under mpirun takes MPI's ranks, and checks its guess of the master" {
     batch -N2 --ntasks-per-node=2 --idr-torch <<<'mpirun idr-torch run -- python worker.py'
     assert_world_of 4

@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         message_get(&decision, &decision_message, &frame);
         if (frame.type == FRAME_PROBED)
             message_get(&report, &probe_report_message, &frame);
-        if (checkin_get(&in, &frame)) {
+        if (message_get(&in, &checkin_message, &frame)) {
             in.world_size = NODES;
             in.tasks = in.offer.probe_port = 1;
             in.first_rank = in.list_index = roster.count;

@@ -51,7 +51,7 @@ static void read_all(char *const *env, uint32_t turn)
     if (ticket_read(&ticket, env_get_or(env, TICKET_VARIABLE, "")))
         assert(ticket.port >= 1024 && strlen(ticket.token) == TOKEN_LEN);
     address_parse(&endpoint, env_get_or(env, "SLURM_SRUN_COMM_HOST", ""), 1);
-    if (handoff_read(&handoff, env_get(env, HANDOFF_VARIABLE), "", 0, NULL, &err) < 0)
+    if (handoff_read(&handoff, env_get(env, HANDOFF_VARIABLE), 0, NULL, &err) < 0)
         fuzz_check_error(&err);
     if (slurm_env_read(&facts, env, &err) < 0)
         fuzz_check_error(&err);

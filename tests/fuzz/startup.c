@@ -6,21 +6,21 @@
 
 #include "util/log.h"
 
-#define ORDER_MAX 4096
+#define ORDER_MAX 256
 
 static void check_line(const char *line)
 {
     assert(!strchr(line, '\n'));
 }
 
-static void check_order(const struct answer *answer)
+static void check_order(const struct frame *frame)
 {
     static uint32_t order[ORDER_MAX];
     static uint32_t again[ORDER_MAX];
-    uint32_t count = answer->world.num_nodes % ORDER_MAX;
+    uint32_t count = (uint8_t)frame->body[0];
     struct buf bytes = {0};
 
-    if (!order_decode(order, count, answer->order, answer->order_len))
+    if (!order_decode(order, count, frame->body + 1, frame->len - 1))
         return;
     order_encode(&bytes, order, count);
     bool decoded = order_decode(again, count, buf_text(&bytes), bytes.len);
@@ -39,10 +39,13 @@ static void read_frame(struct roster *roster, const struct frame *frame)
 
     if (hello_get(&hello, frame))
         check_line(hello.host);
-    if (checkin_get(&checkin, frame) && roster_add(roster, &checkin, NULL, &err) < 0)
+    if (message_get(&checkin, &checkin_message, frame) &&
+        roster_add(roster, &checkin, NULL, &err) < 0)
         fuzz_check_error(&err);
-    if (answer_get(&answer, frame))
-        check_order(&answer);
+    if (message_get(&answer, &answer_message, frame))
+        check_line(answer.world.master_addr);
+    if (frame->type == FRAME_ORDER && frame->len)
+        check_order(frame);
     if (list && strlen(list) < 8)
         roster_name_missing(&missing, roster, list);
     buf_free(&missing);

@@ -43,7 +43,7 @@ def settings():
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
     example = re.findall(r"^#   ([a-z]+)", (top / "plugstack.conf.example").read_text(), re.M)
     source = (top / "src/config/settings.c").read_text()
-    same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true,\s+RELEASE', source)))
+    same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true\}', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
 
 

@@ -73,7 +73,7 @@ unpack() {
     ((${newest#*.} <= 28))
 }
 
-@test "--prefix=/usr puts site profiles under /etc, and still reads those of 1.0.0" {
+@test "--prefix=/usr puts site profiles under /etc, and still reads those in /usr/etc" {
     unpack
     ./configure --prefix=/usr --without-slurm CFLAGS=-O0
     make idr-torch

@@ -20,9 +20,9 @@ static struct node nodes[2];
 static void prepare(struct node *node, const char *name, uint32_t tasks, const char *settings)
 {
     node_init(node, tasks);
-    ck_assert(handoff_read(&node->handoff, NULL, settings, 0, NULL, &err) == 0 &&
+    node->handoff.settings = settings_defaults;
+    ck_assert(layers_add(&node->handoff.settings, settings, FROM_COMMAND, &err) == 0 &&
               !node->failure.text[0]);
-    node->handoff.from_srun = true;
     host_init(&node->host, "127.0.0.1");
     TEXT_COPY(node->name, name);
     node->gpus = gpus_numbered(tasks);

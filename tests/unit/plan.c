@@ -112,13 +112,15 @@ START_TEST(a_long_node_list_is_left_out_with_a_notice)
     struct checkin checkin;
     struct hostlist nodes;
     struct buf names = {0};
+    char sentence[NOTICE_SIZE];
 
     reset();
     facts.node_name = "n099999";
     ck_assert_int_eq(layout_check_in(&checkin, &nodes, &layout, &facts, &err), 0);
-    checkin_word_notices(&checkin);
     ck_assert(!checkin.wants_order && checkin.list_index == 99998 && checkin.first_rank == 4);
-    assert_has(checkin.sentences[NOTICE_LONG_LIST], "100000 names pass the 128 KiB");
+    ck_assert_uint_eq(checkin.notice_count, 1);
+    notice_word(sentence, checkin.notices, checkin.node);
+    assert_has(sentence, "100000 names pass the 128 KiB");
     hosts_join(&names, &nodes, NULL, nodes.count);
     facts.nodelist = names.data;
     setenv(NODELIST_VARIABLE, "stale", 1);

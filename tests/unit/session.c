@@ -21,6 +21,7 @@ static struct session *session;
 static struct link nodes[3];
 static uint32_t launched_tasks;
 static sem_t ended;
+static uint32_t order[3];
 
 static uint32_t launched(void)
 {
@@ -54,9 +55,9 @@ static void assert_said_once(const char *part)
     ck_assert_uint_eq(strcspn(logged.data, "\n"), logged.len - 1);
 }
 
-static int greet_as(uint32_t index, uint32_t version, const char *token)
+static int greet_as(uint32_t index, uint32_t protocol, const char *token)
 {
-    struct hello hello = {.version = version, .tasks = 1};
+    struct hello hello = {.protocol = protocol, .tasks = 1, .release = "9.9.9"};
 
     TEXT_COPY(hello.token, token);
     snprintf(hello.host, sizeof hello.host, "n%u", index);
@@ -65,7 +66,7 @@ static int greet_as(uint32_t index, uint32_t version, const char *token)
 
 static void greet(uint32_t index)
 {
-    ck_assert_msg(greet_as(index, PROTOCOL_VERSION, ticket.token) == 0, "%s", err.text);
+    ck_assert_msg(greet_as(index, PROTOCOL, ticket.token) == 0, "%s", err.text);
 }
 
 static void check_in(uint32_t index, uint32_t rank)
@@ -76,11 +77,10 @@ static void check_in(uint32_t index, uint32_t rank)
     snprintf(in.node, sizeof in.node, "n%u", index);
     snprintf(in.addr, sizeof in.addr, "host%u", index);
     greet(index);
-    checkin_put(&frame, &in);
+    message_put(&frame, &checkin_message, &in);
     link_send(&nodes[index], &frame);
 }
 
-/* As a node with 1.0.0, which takes any other frame as the end of srun. */
 static enum outcome wait_on(uint32_t index, struct answer *answer)
 {
     struct answer unused;
@@ -91,9 +91,12 @@ static enum outcome wait_on(uint32_t index, struct answer *answer)
             return REFUSED;
         if (!answer)
             answer = &unused;
-        if (frame.type != FRAME_ASK_LIST)
-            return answer_get(answer, &frame) ? ANSWERED : LOST;
-        link_send_text(&nodes[index], FRAME_LIST, "n[0-2]");
+        if (message_get(answer, &answer_message, &frame))
+            return ANSWERED;
+        if (frame.type == FRAME_ORDER)
+            ck_assert(order_decode(order, 3, frame.body, frame.len));
+        else
+            link_send_text(&nodes[index], FRAME_LIST, "n[0-2]");
     }
     return LOST;
 }
@@ -101,10 +104,9 @@ static enum outcome wait_on(uint32_t index, struct answer *answer)
 START_TEST(every_node_learns_the_master_and_the_order)
 {
     struct answer answer;
-    uint32_t order[3];
 
     start(60);
-    ck_assert_int_eq(greet_as(0, PROTOCOL_VERSION, "0123456789abcdef0123456789abcdef"), 0);
+    ck_assert_int_eq(greet_as(0, PROTOCOL, "0123456789abcdef0123456789abcdef"), 0);
     ck_assert_int_eq(wait_on(0, NULL), LOST);
     link_close(&nodes[0]);
     for (uint32_t i = 0; i < 3; i++)
@@ -113,11 +115,10 @@ START_TEST(every_node_learns_the_master_and_the_order)
         ck_assert_int_eq(wait_on(i, &answer), ANSWERED);
         ck_assert(answer.world.node_rank == (i + 1) % 3 && answer.world.master_port == 3002);
         ck_assert_str_eq(answer.world.master_addr, "host2");
-        ck_assert(order_decode(order, 3, answer.order, answer.order_len));
         ck_assert(order[0] == 2 && order[1] == 0 && order[2] == 1);
         link_close(&nodes[i]);
     }
-    ck_assert_int_eq(greet_as(0, PROTOCOL_VERSION, ticket.token), -1);
+    ck_assert_int_eq(greet_as(0, PROTOCOL, ticket.token), -1);
     assert_has(err.text, "cannot reach srun at 127.0.0.1");
     ck_assert(!session_stop(session, false).failed);
     ck_assert_uint_eq(logged.len, 0);
@@ -174,9 +175,9 @@ END_TEST
 START_TEST(another_protocol_is_named)
 {
     start(60);
-    ck_assert_int_eq(greet_as(0, PROTOCOL_VERSION + 1, ticket.token), 0);
+    ck_assert_int_eq(greet_as(0, PROTOCOL + 1, ticket.token), 0);
     ck_assert_int_eq(wait_on(0, NULL), REFUSED);
-    assert_said_once("n0 speaks protocol 2");
+    assert_said_once("n0: its plugin is release 9.9.9 and srun's is " PACKAGE_VERSION);
 }
 END_TEST
 

@@ -179,31 +179,38 @@ START_TEST(layers_add_up_and_reach_the_nodes)
     struct settings site = parsed(row[0], FROM_SITE);
     struct handoff sent = {.settings = settings_defaults, .tasks_defaulted = true};
     struct handoff got;
-    struct buf texts[4] = {{0}};
+    struct buf texts[3] = {{0}};
 
     for (enum origin origin = FROM_ENVIRONMENT; origin < ORIGIN_COUNT; origin++)
         ck_assert_int_eq(layers_add(&sent.settings, row[origin - 1], origin, &err), 0);
     ck_assert_int_eq(layers_merge(&sent.settings, &site, &err), 0);
     layers_explain(&texts[0], &sent.settings);
     ck_assert_str_eq(texts[0].data, row[4]);
-    handoff_write_option(&texts[1], &sent.settings);
-    ck_assert(!strpbrk(texts[1].data, "*/") && !strstr(texts[1].data, "watch") &&
-              !strstr(texts[1].data, "check"));
-    handoff_write(&texts[2], &sent, texts[1].data);
-    buf_puts(&texts[2], ",from-a-later-release=1");
-    ck_assert_int_eq(handoff_read(&got, texts[2].data, texts[1].data, 0, NULL, &err), 0);
-    layers_explain(&texts[3], &got.settings);
-    ck_assert_str_eq(texts[3].data, row[4]);
-    ck_assert(got.from_srun && got.tasks_defaulted);
-    ck_assert(handoff_read(&got, texts[2].data, "quiet", 0, NULL, &err) == 0 && !got.from_srun &&
-              got.settings.quiet);
+    handoff_write(&texts[1], &sent);
+    buf_puts(&texts[1], ",from-a-later-release=1");
+    ck_assert_int_eq(handoff_read(&got, texts[1].data, 0, NULL, &err), 0);
+    layers_explain(&texts[2], &got.settings);
+    ck_assert_str_eq(texts[2].data, row[4]);
+    ck_assert(got.tasks_defaulted);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buf_free(&texts[i]);
 }
 END_TEST
 
+START_TEST(a_node_names_an_srun_of_another_protocol)
+{
+    struct handoff got;
+
+    ck_assert_int_eq(handoff_read(&got, "99 9.9.9 attempt=0\x1f", 0, NULL, &err), -1);
+    assert_has(err.text, "is release " PACKAGE_VERSION " and srun's is 9.9.9, which cannot");
+    ck_assert_int_eq(handoff_read(&got, NULL, 0, NULL, &err), -1);
+    assert_has(err.text, "srun's is 1.2.0 or older");
+}
+END_TEST
+
 void add_settings_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_node_names_an_srun_of_another_protocol);
     add_table_test(tests, layers_add_up_and_reach_the_nodes, layerings);
     tcase_add_test(tests, defaults);
     add_table_test(tests, spelling, spellings);

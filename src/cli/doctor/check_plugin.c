@@ -87,8 +87,6 @@ static void check_release(struct findings *findings, const char *path, uint32_t 
 static void check_loading(struct findings *findings, const char *path)
 {
     static const char *const not_elf[] = {"file too short", "invalid ELF header", NULL};
-    static const char *const needs_slurm[] = {"undefined symbol: spank_",
-                                              "undefined symbol: slurm_", NULL};
     struct buf output = {0};
     uint32_t built = 0;
     int code =
@@ -99,9 +97,6 @@ static void check_loading(struct findings *findings, const char *path)
     if ((code == EXIT_SUCCESS && text_to_u32(text, 0, UINT16_MAX, &built)) ||
         text_has_any(text, not_elf))
         check_release(findings, path, built);
-    else if (text_has_any(text, needs_slurm))
-        findings_add(findings, LEVEL_WARNING,
-                     "%s is an older plugin, which only Slurm can load; upgrade it", path);
     else
         findings_add(findings, LEVEL_ERROR,
                      "%s cannot be loaded (%.300s); build it on a host like this one", path,

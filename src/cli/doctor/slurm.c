@@ -74,9 +74,7 @@ void slurm_read_help(struct slurm_srun *srun, char *output)
         if (text_starts_with(line, HELP_LACKS))
             snprintf(srun->lacks + len, sizeof srun->lacks - len, "%s\n",
                      line + strlen(HELP_LACKS));
-        /*
-         * 1.0.0 does not know the setting help. Its refusal still shows that the plugin is loaded.
-         */
+        /* A plugin that refuses a setting of the site is loaded all the same. */
         if (srun->plugin[0] || text_starts_with(line, MESSAGE_PREFIX))
             srun->answer = SRUN_HAS_FLAG;
         else if (!srun->complaint.text[0])

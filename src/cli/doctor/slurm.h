@@ -35,7 +35,7 @@ void slurm_ask_config(struct slurm_config *config);
 /* What this host's srun makes of --idr-torch. */
 struct slurm_srun {
     enum { SRUN_ABSENT, SRUN_TIMED_OUT, SRUN_LACKS_FLAG, SRUN_HAS_FLAG } answer;
-    char plugin[PATH_MAX];            /* "" from 1.0.0 */
+    char plugin[PATH_MAX];
     char settings[SETTINGS_TEXT_MAX]; /* of the site's line */
     char lacks[2 * KIB];              /* a line for each weak symbol that this Slurm lacks */
     struct error complaint;           /* its first line, where it lacks the flag */

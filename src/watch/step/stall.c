@@ -177,7 +177,7 @@ static bool judge_answers(struct stall *stall, const struct settings *settings,
 bool stall_tick(struct stall *stall, const struct liveness *liveness)
 {
     const struct history *history = liveness->history;
-    int64_t period = liveness->session->activity_ms;
+    int64_t period = settings_activity_ms(&liveness->session->config.settings);
     int64_t elapsed = stopwatch_read(&stall->elapsed);
     bool is_complete = stall->answers + history->count >= history->world_size;
 

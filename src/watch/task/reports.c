@@ -100,10 +100,6 @@ void report_ending(struct ending *ending, const struct node *node, uint32_t loca
         ending->flags |= ENDING_LAUNCHER;
     if (!slot->tails[STREAM_ERR].written)
         ending->flags |= ENDING_NO_OUTPUT;
-    if (cause_is_victims(cause->role))
-        ending->flags |= ENDING_LOST_PEER;
-    if (cause->flags & CAUSE_EXCEPTION)
-        ending->flags |= ENDING_EXCEPTION;
 }
 
 void report_places(struct stack_report *report, const struct node *node, uint32_t local_rank)

@@ -130,7 +130,7 @@ static bool reap(const struct supervisor *s, int *status)
 static int follow(struct supervisor *s)
 {
     enum { SIGNALS = STREAMS };
-    uint32_t period = s->task.node->shared.data->decision.activity_ms;
+    uint32_t period = s->task.node->shared.data->answer.activity_ms;
     int tick_ms = period && period < TICK_MS ? (int)period : TICK_MS;
     int64_t next_tick = clock_now() + tick_ms;
     int status = 0;

@@ -47,7 +47,6 @@ struct watcher {
     int64_t now;
     int64_t last_progress;
     int64_t last_match;
-    int64_t last_signal; /* from Slurm; 0 if none */
     int64_t next_activity;
     bool has_activity;
     struct activity activity;
@@ -138,8 +137,6 @@ static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
     struct ending ending;
 
     report_ending(&ending, w->node, local_rank, still_runs);
-    if (w->last_signal && w->now - w->last_signal < SAVING_MS)
-        ending.flags |= ENDING_SIGNALLED;
     if (w->has_lost_srun)
         ending.flags |= ENDING_LOST_SRUN;
     send_later(w, &ending_message, &ending);
@@ -171,7 +168,6 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
     if (take_news(&seen->moves, slot->survey.moves))
         w->last_progress = w->now;
     if (take_news(&seen->signals, slot->signals)) {
-        w->last_signal = w->now + 1;
         send_later(w, &signalled_message,
                    &(struct signalled){w->node->shared.for_root[local_rank].signal});
     }
@@ -183,7 +179,7 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
 
 static void send_activity(struct watcher *w)
 {
-    uint32_t period = w->node->shared.data->decision.activity_ms;
+    uint32_t period = w->node->shared.data->answer.activity_ms;
 
     if (!period || !w->has_activity || w->now < w->next_activity || w->unsent.len)
         return;

@@ -14,7 +14,6 @@ struct known_message {
     const char *pattern; /* part of a line; a star stands for any text */
     int meaning;
     enum fault_kind kind;
-    const char *library; /* that prints it */
 };
 
 /* The first row that matches, or NULL. `where` receives the start of the match. */
