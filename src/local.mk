@@ -54,6 +54,10 @@ libidr_a_SOURCES = \
 	src/host/host.c src/host/host.h \
 	src/host/layout.c src/host/layout.h \
 	src/host/local.c src/host/local.h \
+	src/health/health.c src/health/health.h \
+	src/health/infiniband.c src/health/infiniband.h \
+	src/health/nvml.c src/health/nvml.h \
+	src/health/reading.c src/health/reading.h \
 	src/proto/attempt.c src/proto/attempt.h \
 	src/proto/check.c src/proto/check.h \
 	src/proto/fields.c src/proto/fields.h \

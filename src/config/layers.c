@@ -44,25 +44,90 @@ static void tighten(char *text)
     *to = '\0';
 }
 
+static int add_words(struct settings *settings, char *text, enum origin origin, bool known_only,
+                     struct error *err)
+{
+    tighten(text);
+    while (text) {
+        const char *word = strsep(&text, "," TEXT_BLANKS);
+        if (*word && (!known_only || starts_with_setting(word)) &&
+            settings_set(settings, word, origin, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Finds "node-check=" at the start of a word. Returns its value, or NULL. */
+static char *find_command(char *text, char **word)
+{
+    static const char name[] = "node-check";
+
+    for (*word = text; (*word = strcasestr(*word, name)); ++*word) {
+        char *sign = *word + strlen(name) + strspn(*word + strlen(name), TEXT_BLANKS);
+        if (*sign == '=' && (*word == text || strchr("," TEXT_BLANKS, (*word)[-1])))
+            return sign + 1 + strspn(sign + 1, TEXT_BLANKS);
+    }
+    return NULL;
+}
+
+/* Whether the text, up to its first comma, is nothing but settings. */
+static bool has_only_settings(const char *text)
+{
+    for (text += strspn(text, TEXT_BLANKS); *text && *text != ',';
+         text += strspn(text, TEXT_BLANKS)) {
+        if (!starts_with_setting(text))
+            return false;
+        text += strcspn(text, "," TEXT_BLANKS);
+    }
+    return true;
+}
+
+/*
+ * A command keeps its blanks and quotes. It ends at a comma, or where only settings follow, as they
+ * do on a line of plugstack.conf. Neither counts inside quotes that open the command.
+ */
+static size_t measure_command(const char *command)
+{
+    const char *closing =
+        *command && strchr("\"'", *command) ? strchr(command + 1, *command) : NULL;
+    size_t len = closing ? (size_t)(closing - command) : 0;
+
+    while (command[len] && command[len] != ',') {
+        if (strchr(TEXT_BLANKS, command[len]) && has_only_settings(command + len))
+            break;
+        len++;
+    }
+    return len;
+}
+
 static int add(struct settings *settings, const char *text, enum origin origin, bool known_only,
                struct error *err)
 {
     struct buf plain = {0};
+    struct buf command = {0};
+    char *word;
 
     if (strnlen(text, SETTINGS_TEXT_MAX + 1) > SETTINGS_TEXT_MAX)
         return error_set(err, "'%.40s...' is longer than %zu bytes; give fewer settings", text,
                          SETTINGS_TEXT_MAX);
     text_normalize(&plain, text, strlen(text));
     int rc = buf_check(&plain, err);
-    if (rc == 0)
-        tighten(plain.data);
+    char *rest = plain.data;
     settings->off = false;
-    for (char *rest = plain.data; rc == 0 && rest;) {
-        const char *word = strsep(&rest, "," TEXT_BLANKS);
-        if (*word && (!known_only || starts_with_setting(word)))
-            rc = settings_set(settings, word, origin, err);
+    for (char *value; rc == 0 && (value = find_command(rest, &word));) {
+        size_t len = measure_command(value);
+        buf_truncate(&command, 0);
+        buf_printf(&command, "node-check=%.*s", (int)len, value);
+        *word = '\0';
+        rc = add_words(settings, rest, origin, known_only, err);
+        if (rc == 0)
+            rc = settings_set(settings, buf_text(&command), origin, err);
+        rest = value + len;
     }
+    if (rc == 0)
+        rc = add_words(settings, rest, origin, known_only, err);
     buf_free(&plain);
+    buf_free(&command);
     return rc;
 }
 
@@ -126,6 +191,10 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return s->watch ? SETTING_WATCH : SETTING_COUNT;
     if (s->restarts)
         return SETTING_RESTARTS;
+    if (s->continues)
+        return SETTING_CONTINUE;
+    if (s->node_check[0])
+        return SETTING_NODE_CHECK;
     if (s->progress[0])
         return SETTING_PROGRESS;
     if (s->report[0])

@@ -129,6 +129,23 @@ static bool read_restarts(struct settings *s, char *value)
     return text_to_u32(value, 0, RESTARTS_MAX, &s->restarts);
 }
 
+static bool read_continue(struct settings *s, char *value)
+{
+    return text_to_u32(value, 0, RESTARTS_MAX, &s->continues);
+}
+
+static bool read_node_check(struct settings *s, char *value, enum origin origin)
+{
+    size_t len = strlen(value);
+
+    if (len > 1 && strchr("\"'", *value) && value[len - 1] == *value) {
+        value[len - 1] = '\0';
+        value++;
+    }
+    text_copy(origin == FROM_SITE ? s->site_node_check : s->node_check, NODE_CHECK_SIZE, value);
+    return is_plain_text(value, NODE_CHECK_SIZE) && !strchr(value, ',');
+}
+
 static bool read_report(struct settings *s, const char *value, enum origin origin)
 {
     struct error unused;
@@ -243,6 +260,15 @@ static const struct setting {
                            "watch: start the step again after a failure, at most N times", false},
                           read_restarts,
                           "N from 0 to 1000"},
+    [SETTING_CONTINUE] = {{"continue", "continue=N",
+                           "watch: requeue the job when its time runs out, at most N times", false},
+                          read_continue,
+                          "N from 0 to 1000"},
+    [SETTING_NODE_CHECK] =
+        {{"node-check", "node-check=COMMAND",
+          "watch: after a failure, run this on each node; a node where it fails is bad", true},
+         NULL,
+         "a shell command of 1 to 1024 bytes; put one that needs a comma in a script"},
 };
 
 const struct setting_info *settings_describe(size_t index)
@@ -308,6 +334,8 @@ static bool read_value(struct settings *s, enum setting_id id, char *value, enum
         return value && settings_add_profile(s, value, origin);
     if (id == SETTING_REPORT)
         return value && read_report(s, value, origin);
+    if (id == SETTING_NODE_CHECK)
+        return value && read_node_check(s, value, origin);
     return !table[id].read || (value && table[id].read(s, value));
 }
 
@@ -358,7 +386,7 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
         [SETTING_PORT] = &s->port,         [SETTING_PORTS] = &s->port_low,
         [SETTING_TIMEOUT] = &s->timeout,   [SETTING_GRACE] = &s->grace,
         [SETTING_STALL] = &s->stall,       [SETTING_STALL_LIMIT] = &s->stall_limit,
-        [SETTING_RESTARTS] = &s->restarts,
+        [SETTING_RESTARTS] = &s->restarts, [SETTING_CONTINUE] = &s->continues,
     };
 
     buf_puts(out, table[id].info.name);
@@ -368,6 +396,14 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
         buf_printf(out, "=%u", *numbers[id]);
     if (id == SETTING_PORTS)
         buf_printf(out, "-%u", s->port_high);
+    /* The quotes keep a word of the command from being read as the next setting. */
+    if (id == SETTING_NODE_CHECK)
+        buf_printf(out, "=\"%s\"", s->node_check[0] ? s->node_check : s->site_node_check);
+}
+
+bool settings_ask_for_run(const struct settings *settings)
+{
+    return settings->watch && (settings->restarts || settings->continues);
 }
 
 uint32_t settings_activity_ms(const struct settings *settings)

@@ -33,6 +33,8 @@ enum setting_id {
     SETTING_PROGRESS,
     SETTING_REPORT,
     SETTING_RESTARTS,
+    SETTING_CONTINUE,
+    SETTING_NODE_CHECK,
     SETTING_COUNT
 };
 
@@ -64,9 +66,12 @@ struct settings {
     uint32_t stall;       /* 0: never */
     uint32_t stall_limit; /* 0: never */
     uint32_t restarts;
+    uint32_t continues;
     char progress[PROGRESS_SIZE];
     char report[REPORT_PATH_SIZE];
     char site_report[REPORT_PATH_SIZE]; /* a user's report= does not replace the site's */
+    char node_check[NODE_CHECK_SIZE];
+    char site_node_check[NODE_CHECK_SIZE]; /* both run */
     char addr[HOST_SIZE];
     char interface[INTERFACE_SETTING_SIZE];
     unsigned profile_count;
@@ -100,6 +105,9 @@ bool settings_add_profile(struct settings *settings, const char *name, enum orig
 
 /* Appends a setting as settings_set() reads it. Profiles are the caller's to write. */
 void settings_write_one(struct buf *out, const struct settings *settings, enum setting_id id);
+
+/* Whether one srun line may have several attempts. */
+bool settings_ask_for_run(const struct settings *settings);
 
 /* How often a watched node tells srun of output, in milliseconds; 0 for never. */
 uint32_t settings_activity_ms(const struct settings *settings);

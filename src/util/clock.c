@@ -17,11 +17,16 @@ struct stopwatch stopwatch_start(void)
     return (struct stopwatch){.last = clock_now()};
 }
 
-int64_t stopwatch_read(struct stopwatch *watch)
+int64_t stopwatch_read_at(struct stopwatch *watch, int64_t now)
 {
-    int64_t gap = clock_now() - watch->last;
+    int64_t gap = now - watch->last;
 
-    watch->last += gap;
+    watch->last = now;
     watch->elapsed += gap < GAP_MAX_MS ? gap : GAP_MAX_MS;
     return watch->elapsed;
+}
+
+int64_t stopwatch_read(struct stopwatch *watch)
+{
+    return stopwatch_read_at(watch, clock_now());
 }

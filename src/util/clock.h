@@ -17,4 +17,7 @@ struct stopwatch stopwatch_start(void);
 /* Read it at least twice a second: a longer gap counts as half a second. */
 int64_t stopwatch_read(struct stopwatch *watch);
 
+/* The same, where the caller has the time. */
+int64_t stopwatch_read_at(struct stopwatch *watch, int64_t now);
+
 #endif

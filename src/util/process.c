@@ -69,6 +69,11 @@ int process_run(struct buf *output, size_t limit, const char *const *argv, char 
         waitpid(child, NULL, 0);
     if (ended <= 0)
         return PROCESS_TIMED_OUT;
+    return process_exit_code(status);
+}
+
+int process_exit_code(int status)
+{
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
     return 128 + WTERMSIG(status);

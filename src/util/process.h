@@ -15,6 +15,9 @@ enum { PROCESS_TIMED_OUT = -1, PROCESS_NOT_FOUND = 127 };
 int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
                 int milliseconds);
 
+/* From what waitpid() gives, as a shell would show it. */
+int process_exit_code(int status);
+
 /* Each closes every descriptor but these: the first at once, and the second at the next exec. */
 void process_close_others(const int *kept, size_t count);
 void process_close_on_exec(const int *kept, size_t count);
