@@ -81,6 +81,10 @@ libidr_a_SOURCES = \
 	src/node/link.c src/node/link.h \
 	src/node/node.c src/node/node.h \
 	src/node/shared.c src/node/shared.h \
+	src/watch/output/cause.c src/watch/output/cause.h \
+	src/watch/output/errors.c src/watch/output/errors.h \
+	src/watch/output/lines.c src/watch/output/lines.h \
+	src/watch/output/messages.c src/watch/output/messages.h \
 	src/watch/step/conclusion.c src/watch/step/conclusion.h \
 	src/watch/step/liveness.c src/watch/step/liveness.h \
 	src/watch/step/monitor.c src/watch/step/monitor.h \
@@ -101,13 +105,9 @@ libidr_a_SOURCES = \
 	src/watch/task/watcher.c src/watch/task/watcher.h \
 	src/watch/task/workers.c src/watch/task/workers.h \
 	src/watch/verdict/blame.c src/watch/verdict/blame.h \
-	src/watch/verdict/cause.c src/watch/verdict/cause.h \
-	src/watch/verdict/errors.c src/watch/verdict/errors.h \
 	src/watch/verdict/evidence.c src/watch/verdict/evidence.h \
 	src/watch/verdict/groups.c src/watch/verdict/groups.h \
 	src/watch/verdict/history.c src/watch/verdict/history.h \
-	src/watch/verdict/lines.c src/watch/verdict/lines.h \
-	src/watch/verdict/messages.c src/watch/verdict/messages.h \
 	src/watch/verdict/record.c src/watch/verdict/record.h \
 	src/watch/verdict/roles.c src/watch/verdict/roles.h \
 	src/watch/verdict/verdict.c src/watch/verdict/verdict.h \

@@ -31,8 +31,7 @@ unit_tests_SOURCES = \
 	tests/unit/step.c tests/unit/step.h \
 	tests/unit/unit.h \
 	tests/unit/verdict.c \
-	src/cli/restart/past.c src/cli/restart/policy.c src/cli/restart/relaunch.c \
-	src/cli/stacks/sampling.c src/cli/stacks/slow.c
+	src/cli/restart/past.c src/cli/restart/policy.c src/cli/restart/relaunch.c src/cli/stacks/sampling.c src/cli/stacks/slow.c
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)

@@ -1,8 +1,8 @@
 /* The input as a program's output, as a stack reader's output, and as a step's events. */
 #include "fuzz.h"
 #include "util/text.h"
+#include "watch/output/cause.h"
 #include "watch/task/stack.h"
-#include "watch/verdict/cause.h"
 #include "watch/verdict/evidence.h"
 #include "watch/verdict/record.h"
 #include "watch/verdict/words.h"

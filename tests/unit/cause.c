@@ -2,7 +2,7 @@
 
 #include "step.h"
 #include "unit.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 #define CHAIN "\nDuring handling of the above exception, another exception occurred:\n\n"
 #define ECC "RuntimeError: CUDA error: uncorrectable ECC error encountered"

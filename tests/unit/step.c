@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "unit.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 #define START_MS 1000000
 #define STAMPS_MAX 8

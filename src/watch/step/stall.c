@@ -11,7 +11,7 @@
 
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 #include "watch/verdict/words.h"
 
 #define QUIET_PERIODS 2

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "watch/verdict/lines.h"
+#include "watch/output/lines.h"
 
 /* As much as a pipe holds, so that one read never splits one of the program's writes. */
 #define RELAY_SIZE 65536

@@ -5,7 +5,7 @@
 
 #include "util/clock.h"
 #include "util/text.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 /* From a kill for memory until its victim has gone, and until its parent has said so. */
 #define DYING_MS 60000

@@ -4,7 +4,7 @@
 
 #include "util/buf.h"
 #include "util/limits.h"
-#include "watch/verdict/lines.h"
+#include "watch/output/lines.h"
 
 /* Enough for eight workers that each print NCCL's time-out with its C++ frames. */
 #define TAIL_BYTES (128 * KIB)

@@ -15,7 +15,7 @@
 
 #include <stdlib.h>
 
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 /* Exits that are closer than this may have come in either order. */
 #define CLEAR_LEAD_MS 500

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "job/fold.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 /* One signal reaches every node within this time. */
 #define SIGNAL_SPREAD_MS 5000

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "util/text.h"
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 /* Slurm's kill reaches every node within this time. */
 #define KILL_SPREAD_MS 5000

@@ -1,11 +1,11 @@
-#include "watch/verdict/errors.h"
+#include "watch/output/errors.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/limits.h"
 #include "util/text.h"
-#include "watch/verdict/messages.h"
+#include "watch/output/messages.h"
 
 /* Python's own exceptions that another rank's death cannot cause. */
 static const char own_exceptions[] =

@@ -1,6 +1,6 @@
 /* The messages that we know, and what each means. */
-#ifndef IDR_WATCH_VERDICT_MESSAGES_H
-#define IDR_WATCH_VERDICT_MESSAGES_H
+#ifndef IDR_WATCH_OUTPUT_MESSAGES_H
+#define IDR_WATCH_OUTPUT_MESSAGES_H
 
 #include "proto/watch.h"
 

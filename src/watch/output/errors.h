@@ -1,9 +1,9 @@
 /* Which lines of a task's output are errors, and of what sort. */
-#ifndef IDR_WATCH_VERDICT_ERRORS_H
-#define IDR_WATCH_VERDICT_ERRORS_H
+#ifndef IDR_WATCH_OUTPUT_ERRORS_H
+#define IDR_WATCH_OUTPUT_ERRORS_H
 
 #include "proto/watch.h"
-#include "watch/verdict/lines.h"
+#include "watch/output/lines.h"
 
 /* How much an error line explains. A stronger one replaces a weaker one that stands beside it. */
 enum strength {

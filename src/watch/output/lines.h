@@ -1,6 +1,6 @@
 /* The end of a task's output as lines, in the order of their time, without what only decorates. */
-#ifndef IDR_WATCH_VERDICT_LINES_H
-#define IDR_WATCH_VERDICT_LINES_H
+#ifndef IDR_WATCH_OUTPUT_LINES_H
+#define IDR_WATCH_OUTPUT_LINES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -3,7 +3,7 @@
  * Those with no ordinary output between them are one episode. The cause is the best error of the
  * last episode, and is_better() says which that is.
  */
-#include "watch/verdict/cause.h"
+#include "watch/output/cause.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 
 #include "util/limits.h"
 #include "util/text.h"
-#include "watch/verdict/errors.h"
+#include "watch/output/errors.h"
 
 /* Lines this close together are one message. */
 #define BURST_MS 300

@@ -1,4 +1,4 @@
-#include "watch/verdict/messages.h"
+#include "watch/output/messages.h"
 
 #include <string.h>
 

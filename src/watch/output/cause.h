@@ -1,9 +1,9 @@
 /* Why a program ended or stands still, from the end of its output. */
-#ifndef IDR_WATCH_VERDICT_CAUSE_H
-#define IDR_WATCH_VERDICT_CAUSE_H
+#ifndef IDR_WATCH_OUTPUT_CAUSE_H
+#define IDR_WATCH_OUTPUT_CAUSE_H
 
 #include "proto/watch.h"
-#include "watch/verdict/lines.h"
+#include "watch/output/lines.h"
 
 struct output {
     struct stream_text streams[STREAMS];

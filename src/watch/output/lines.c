@@ -1,4 +1,4 @@
-#include "watch/verdict/lines.h"
+#include "watch/output/lines.h"
 
 #include <stdlib.h>
 #include <string.h>
