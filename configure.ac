@@ -27,6 +27,13 @@ AC_SUBST([oldsiteprofiledir])
 
 IDR_SLURM
 
+## JSON
+
+# Only "idr-torch history" reads JSON, so a site without the library still gets all the rest.
+history="no; install libcjson-dev (rpm: cjson-devel)"
+AC_CHECK_HEADER([cjson/cJSON.h], [AC_CHECK_LIB([cjson], [cJSON_ParseWithLength], [history=yes])])
+AM_CONDITIONAL([WITH_HISTORY], [test "$history" = yes])
+
 ## Tests
 
 AC_CHECK_PROGS([PKG_CONFIG], [pkg-config pkgconf], [false])
@@ -50,4 +57,5 @@ AC_MSG_NOTICE([
   Slurm version:  ${slurm_version:-none; the plugin is not built}
   Slurm header:   ${slurm_header:-none}
   plugin folder:  $idr_plugindir
+  history:        $history
   unit tests:     $unit_tests])

@@ -11,7 +11,7 @@ Release:        1.slurm%{slurm_year}.%{slurm_month}%{?dist}
 Summary:        Slurm plugin that sets up PyTorch's distributed start-up
 License:        MIT
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc make
+BuildRequires:  gcc make cjson-devel
 %if "%{slurm_prefix}" == "/usr"
 BuildRequires:  slurm-devel
 %endif

@@ -13,8 +13,8 @@ libidr_a_SOURCES = \
 	src/util/process.c src/util/process.h \
 	src/util/release.h \
 	src/util/spelling.c src/util/spelling.h \
-	src/util/stop_signals.c src/util/stop_signals.h \
 	src/util/subnet.c src/util/subnet.h \
+	src/util/tag.c src/util/tag.h \
 	src/util/text.c src/util/text.h \
 	src/util/thread.c src/util/thread.h \
 	src/plan/builtin.c src/plan/builtin.h \
@@ -88,11 +88,14 @@ libidr_a_SOURCES = \
 	src/watch/step/conclusion.c src/watch/step/conclusion.h \
 	src/watch/step/liveness.c src/watch/step/liveness.h \
 	src/watch/step/monitor.c src/watch/step/monitor.h \
-	src/watch/step/report_file.c src/watch/step/report_file.h \
 	src/watch/step/stall.c src/watch/step/stall.h \
+	src/watch/step/watch_phase.c src/watch/step/watch_phase.h \
 	src/watch/task/board.c src/watch/task/board.h \
 	src/watch/task/inspect.c src/watch/task/inspect.h \
 	src/watch/task/memory.c src/watch/task/memory.h \
+	src/watch/task/node_health.c src/watch/task/node_health.h \
+	src/watch/task/outbox.c src/watch/task/outbox.h \
+	src/watch/task/progress.c src/watch/task/progress.h \
 	src/watch/task/relay.c src/watch/task/relay.h \
 	src/watch/task/reports.c src/watch/task/reports.h \
 	src/watch/task/signals.c src/watch/task/signals.h \
@@ -104,14 +107,34 @@ libidr_a_SOURCES = \
 	src/watch/task/usage.c src/watch/task/usage.h \
 	src/watch/task/watcher.c src/watch/task/watcher.h \
 	src/watch/task/workers.c src/watch/task/workers.h \
-	src/watch/verdict/blame.c src/watch/verdict/blame.h \
+	src/watch/verdict/details.c src/watch/verdict/details.h \
 	src/watch/verdict/evidence.c src/watch/verdict/evidence.h \
 	src/watch/verdict/groups.c src/watch/verdict/groups.h \
-	src/watch/verdict/history.c src/watch/verdict/history.h \
-	src/watch/verdict/record.c src/watch/verdict/record.h \
-	src/watch/verdict/roles.c src/watch/verdict/roles.h \
+	src/watch/verdict/report.c src/watch/verdict/report.h \
+	src/watch/verdict/rules.c src/watch/verdict/rules.h \
+	src/watch/verdict/states.c src/watch/verdict/states.h \
+	src/watch/verdict/stops.c src/watch/verdict/stops.h \
 	src/watch/verdict/verdict.c src/watch/verdict/verdict.h \
-	src/watch/verdict/words.c src/watch/verdict/words.h
+	src/watch/verdict/words.c src/watch/verdict/words.h \
+	src/run/account.c src/run/account.h \
+	src/run/bad_nodes.c src/run/bad_nodes.h \
+	src/run/channel.c src/run/channel.h \
+	src/run/child.c \
+	src/run/explain.c src/run/explain.h \
+	src/run/hold.c src/run/hold.h \
+	src/run/input.c src/run/input.h \
+	src/run/job.c src/run/job.h \
+	src/run/job_output.c src/run/job_output.h \
+	src/run/on_node.c src/run/on_node.h \
+	src/run/parent.c src/run/parent.h \
+	src/run/policy.c src/run/policy.h \
+	src/run/questions.c \
+	src/run/record.c src/run/record.h \
+	src/run/report_file.c src/run/report_file.h \
+	src/run/requeue.c \
+	src/run/run.c src/run/run.h \
+	src/run/slurm.c src/run/slurm.h \
+	src/run/state_file.c src/run/state_file.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -121,6 +144,7 @@ pluginexec_PROGRAMS = spank_idr_torch.so
 endif
 spank_idr_torch_so_SOURCES = \
 	src/spank/allocator.c \
+	src/spank/attempt.c \
 	src/spank/copies.c \
 	src/spank/help.c \
 	src/spank/hooks.h \
@@ -128,7 +152,6 @@ spank_idr_torch_so_SOURCES = \
 	src/spank/option.c \
 	src/spank/plugin.c \
 	src/spank/request.c \
-	src/spank/restart.c \
 	src/spank/srun.c \
 	src/spank/stepd.c \
 	src/spank/task.c \
@@ -164,14 +187,7 @@ idr_torch_SOURCES = \
 	src/cli/main.c \
 	src/cli/profiles.c \
 	src/cli/quote.c src/cli/quote.h \
-	src/cli/restart/past.c src/cli/restart/past.h \
-	src/cli/restart/policy.c src/cli/restart/policy.h \
-	src/cli/restart/relaunch.c src/cli/restart/relaunch.h \
-	src/cli/restart/requeue.c src/cli/restart/requeue.h \
-	src/cli/restart/restart.c \
 	src/cli/run.c \
-	src/cli/side_step.c src/cli/side_step.h \
-	src/cli/slurm_job.c src/cli/slurm_job.h \
 	src/cli/stacks/answers.c src/cli/stacks/answers.h \
 	src/cli/stacks/ask.c src/cli/stacks/ask.h \
 	src/cli/stacks/on_node.c src/cli/stacks/on_node.h \
@@ -181,6 +197,18 @@ idr_torch_SOURCES = \
 	src/cli/stacks/snapshot.c src/cli/stacks/snapshot.h \
 	src/cli/stacks/stacks.c
 idr_torch_LDADD = libidr.a
+if WITH_HISTORY
+idr_torch_SOURCES += \
+	src/cli/history/history.c \
+	src/cli/history/nodes.c \
+	src/cli/history/reader.c \
+	src/cli/history/rows.c src/cli/history/rows.h \
+	src/cli/history/runs.c \
+	src/cli/history/views.h
+idr_torch_LDADD += -lcjson
+else
+idr_torch_SOURCES += src/cli/history/absent.c
+endif
 
 # Folders are compiled in, so a new configure must rebuild these.
 $(libidr_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile

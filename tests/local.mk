@@ -12,9 +12,9 @@ endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
 	tests/unit/gpus.c \
-	tests/unit/histories.c \
 	tests/unit/hostlist.c \
 	tests/unit/main.c \
+	tests/unit/monitor.c \
 	tests/unit/network.c \
 	tests/unit/node.c \
 	tests/unit/plan.c \
@@ -23,7 +23,6 @@ unit_tests_SOURCES = \
 	tests/unit/program.c \
 	tests/unit/progress.c \
 	tests/unit/protocol.c \
-	tests/unit/restart.c \
 	tests/unit/roster.c \
 	tests/unit/session.c \
 	tests/unit/settings.c \
@@ -31,7 +30,7 @@ unit_tests_SOURCES = \
 	tests/unit/step.c tests/unit/step.h \
 	tests/unit/unit.h \
 	tests/unit/verdict.c \
-	src/cli/restart/past.c src/cli/restart/policy.c src/cli/restart/relaunch.c src/cli/stacks/sampling.c src/cli/stacks/slow.c
+	src/cli/stacks/sampling.c src/cli/stacks/slow.c
 unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)

@@ -14,7 +14,7 @@ int command_explain(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_stacks(int argc, char **argv);
-int command_restart(int argc, char **argv); /* only srun calls this one */
+int command_history(int argc, char **argv);
 
 /* Prints the error and returns `code`. */
 int cli_fail(int code, const struct error *err);
@@ -25,8 +25,5 @@ int cli_next_option(int argc, char **argv, const struct option *options);
 
 /* This program's own file, for srun to start on other nodes. */
 const char *cli_own_path(void);
-
-/* Keeps an srun that we start from taking the calling job's options as its own. */
-void cli_leave_job(void);
 
 #endif

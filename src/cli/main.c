@@ -6,6 +6,8 @@
 
 #include "cli/cli.h"
 #include "config/layers.h"
+#include "run/on_node.h"
+#include "run/parent.h"
 #include "util/log.h"
 #include "util/spelling.h"
 #include "util/text.h"
@@ -15,7 +17,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", command_run},       {"explain", command_explain}, {"profiles", command_profiles},
-    {"doctor", command_doctor}, {"stacks", command_stacks},
+    {"doctor", command_doctor}, {"stacks", command_stacks},   {"history", command_history},
 };
 
 int cli_fail(int code, const struct error *err)
@@ -58,21 +60,6 @@ const char *cli_own_path(void)
     return "idr-torch";
 }
 
-void cli_leave_job(void)
-{
-    char name[VARIABLE_NAME_SIZE];
-
-    for (size_t i = 0; environ[i];) {
-        const char *entry = environ[i];
-        TEXT_COPY(name, entry);
-        name[strcspn(name, "=")] = '\0';
-        if ((text_starts_with(name, "SLURM_") || strcmp(name, OPTIONS_VARIABLE) == 0) &&
-            !text_starts_with(name, "SLURM_CONF") && strcmp(name, "SLURM_JWT") != 0)
-            unsetenv(name);
-        i += environ[i] == entry;
-    }
-}
-
 static void print_help(FILE *out)
 {
     struct buf settings = {0};
@@ -86,6 +73,7 @@ static void print_help(FILE *out)
         "       idr-torch profiles [check FILE...]\n"
         "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
         "       idr-torch stacks [--all | --for SECONDS] [--json] JOB[.STEP]\n"
+        "       idr-torch history [--job ID] [--nodes] [--json] FILE...\n"
         "       idr-torch --help | --version\n"
         "\n"
         "  run       set PyTorch's start-up variables and become PROGRAM\n"
@@ -93,6 +81,7 @@ static void print_help(FILE *out)
         "  profiles  list the profiles and the facts, or check files\n"
         "  doctor    check the installation of the plugin, here or on many nodes\n"
         "  stacks    show where each rank of a running step is, or name a slow one\n"
+        "  history   tell what happened in the runs of report= files, or rank the nodes\n"
         "\n"
         "STEP describes a step to explain in place of the current one:\n"
         "  --nodes LIST  --tasks-per-node N  --gpus-per-node N  --rank N\n"
@@ -116,9 +105,12 @@ static int dispatch(int argc, char **argv)
     struct nearest nearest = {.wanted = argv[1]};
     struct error err;
 
-    /* Its arguments are the user's own command line, where --help is not meant for us. */
-    if (argc > 1 && strcmp(argv[1], "restart") == 0)
-        return command_restart(argc - 1, argv + 1);
+    /* Only srun calls these two. Their arguments are the user's own words, where --help is not
+     * meant for us. */
+    if (argc > 1 && strcmp(argv[1], "attempts") == 0)
+        return parent_main(argc - 2, argv + 2);
+    if (argc > 1 && strcmp(argv[1], "on-node") == 0)
+        return on_node_main(argc - 2, argv + 2);
     if (argc < 2 || asks_for_help(argc, argv)) {
         print_help(argc < 2 ? stderr : stdout);
         if (argc < 2)

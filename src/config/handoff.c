@@ -18,6 +18,12 @@ static const struct {
 } numbers[] = {
     {" defaulted=", offsetof(struct handoff, tasks_defaulted)},
     {" attempt=", offsetof(struct handoff, attempt)},
+    {" tag=", offsetof(struct handoff, tag)},
+    {" requeues=", offsetof(struct handoff, requeues)},
+    {" delay=", offsetof(struct handoff, delay)},
+    {" signal=", offsetof(struct handoff, early_signal)},
+    {" output-marks=", offsetof(struct handoff, output_marks)},
+    {" error-marks=", offsetof(struct handoff, error_marks)},
     {" left-out=", offsetof(struct handoff, left_nodes_out)},
 };
 

@@ -13,11 +13,21 @@
  */
 #define HANDOFF_OPTION "srun-has-release=" PACKAGE_VERSION
 
+/* Who writes the line that marks a new attempt, so that each file gets one. */
+enum log_writer { WRITER_NOBODY, WRITER_FIRST_RANK, WRITER_EACH_NODE, WRITER_EACH_TASK };
+
 struct handoff {
     struct settings settings; /* merged */
     uint32_t tasks_defaulted; /* 1 if nobody gave a task count */
-    uint32_t attempt;         /* under restarts=, from 0 */
-    uint32_t left_nodes_out;  /* 1 if this attempt avoids some of the job's nodes */
+    /* The rest is for an attempt of a run. */
+    uint32_t tag;     /* not 0; see util/tag.h */
+    uint32_t attempt; /* the restarts so far */
+    uint32_t requeues;
+    uint32_t delay;        /* in seconds, before the tasks check in */
+    uint32_t early_signal; /* a warning that came before the step, or 0 */
+    uint32_t output_marks; /* the enum log_writer of each stream */
+    uint32_t error_marks;
+    uint32_t left_nodes_out; /* 1 if this attempt avoids some of the job's nodes */
 };
 
 void handoff_write(struct buf *out, const struct handoff *handoff);

@@ -116,7 +116,7 @@ static const struct interface *find_exported(const struct host *host, const stru
     const char *gloo = exported(facts->env, GLOO_VARIABLE);
     const char *nccl = exported(facts->env, NCCL_VARIABLE);
     const struct interface *for_gloo = gloo ? find_for_gloo(host, gloo) : NULL;
-    struct nccl_settings settings = {"", ""};
+    struct nccl_settings settings = {0};
 
     /* Without a GPU NCCL does not run, and a list after "^" names no interface. */
     if (for_gloo || !facts->gpus.count || !nccl || !nccl_follows(nccl) || *nccl == '^')
@@ -216,16 +216,20 @@ static void offer_nccl(const struct host *host, const struct facts *facts,
 
     read_nccl_variable(settings.ifname, facts, rules, NCCL_VARIABLE);
     read_nccl_variable(settings.family, facts, rules, "NCCL_SOCKET_FAMILY");
+    read_nccl_variable(settings.comm_id, facts, rules, "NCCL_COMM_ID");
     if (settings.ifname[0])
         checkin->offer.pins |= PIN_NCCL;
     /* The variable that interface= sets comes before a profile's default, and before any file. */
     if (host->named && !exported(facts->env, NCCL_VARIABLE) && !rules_assign(rules, NCCL_VARIABLE))
         write_for_nccl(settings.ifname, sizeof settings.ifname, host->named->name);
     nccl_read_files(&settings, facts->env);
+    /* No variable that we could set would move NCCL away from that address's network. */
+    if (settings.comm_id[0])
+        checkin->offer.pins |= PIN_NCCL;
 
     interfaces_list_with_link_local(&all);
     const struct interface *picked = nccl_pick(&all, &settings);
-    if (!picked && settings.ifname[0])
+    if (!picked && settings.ifname[0] && !settings.comm_id[0])
         checkin_notice(checkin, NOTICE_NO_NCCL_INTERFACE, 0, 0, settings.ifname);
     /* A probe cannot reach an IPv6 link-local address, which has no meaning without its scope. */
     if (picked && interfaces_with_address(&host->interfaces, picked->addr))

@@ -5,6 +5,7 @@
 
 #include "job/fold.h"
 #include "job/hostlist.h"
+#include "util/text.h"
 
 static int by_name(const void *a, const void *b)
 {
@@ -101,6 +102,15 @@ void node_set_write(struct buf *out, const struct node_set *set, size_t limit)
     buf_puts(out, "");
     fold_names(out, names, names ? set->count : 0, limit);
     free(names);
+}
+
+void node_set_copy_text(char *to, size_t size, const struct node_set *set)
+{
+    struct buf text = {0};
+
+    node_set_write(&text, set, 0);
+    text_copy(to, size, text.len < size ? buf_text(&text) : "");
+    buf_free(&text);
 }
 
 void node_set_free(struct node_set *set)

@@ -20,6 +20,10 @@ void node_set_keep_first(struct node_set *set, size_t count);
 
 /* Appends them folded, as Slurm reads them. `limit` is in bytes; 0 is none. */
 void node_set_write(struct buf *out, const struct node_set *set, size_t limit);
+
+/* The same into an array. Half a list would be wrong, so one that does not fit leaves "". */
+void node_set_copy_text(char *to, size_t size, const struct node_set *set);
+
 void node_set_free(struct node_set *set);
 
 #endif

@@ -1,4 +1,4 @@
-/* srun's own command line. SPANK shows none of its options. */
+/* The words and the environment with which this process was started. */
 #ifndef IDR_JOB_SRUN_WORDS_H
 #define IDR_JOB_SRUN_WORDS_H
 
@@ -15,13 +15,5 @@ struct words {
 /* Both files show the process as it was started, whatever it has changed since. */
 int words_read_own(struct words *words, const char *file, struct error *err);
 void words_free(struct words *words);
-
-/*
- * Looks for an option among the first `count` words. Returns what follows it in its word, which
- * may be "", or else NULL. With `has_value`, the next word stands in for that "". The last one
- * counts.
- */
-const char *srun_find_option(char *const *words, size_t count, char letter, const char *name,
-                             bool has_value);
 
 #endif

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "net/resolve.h"
 #include "util/env.h"
 #include "util/file.h"
+#include "util/subnet.h"
 #include "util/text.h"
 
 static void read_file(struct nccl_settings *settings, const char *path)
@@ -15,12 +17,14 @@ static void read_file(struct nccl_settings *settings, const char *path)
 
     file_read(&bytes, path, 64 * KIB, &unused);
     for (char *rest = bytes.data; rest;) {
-        char *value = strsep(&rest, "\n");
+        char *value = strsep(&rest, "\r\n");
         const char *name = strsep(&value, "=");
         if (value && !settings->ifname[0] && strcmp(name, "NCCL_SOCKET_IFNAME") == 0)
             TEXT_COPY(settings->ifname, value);
         if (value && !settings->family[0] && strcmp(name, "NCCL_SOCKET_FAMILY") == 0)
             TEXT_COPY(settings->family, value);
+        if (value && !settings->comm_id[0] && strcmp(name, "NCCL_COMM_ID") == 0)
+            TEXT_COPY(settings->comm_id, value);
     }
     buf_free(&bytes);
 }
@@ -81,12 +85,32 @@ static const struct interface *first_match(const struct interfaces *all, const c
     return NULL;
 }
 
+/* NCCL_COMM_ID is "HOST:PORT" or "[ADDRESS]:PORT". NCCL takes the first interface in its subnet. */
+static const struct interface *match_subnet(const struct interfaces *all, const char *comm_id)
+{
+    bool has_brackets = *comm_id == '[';
+    char host[NCCL_SETTING_SIZE];
+    struct resolved root;
+    struct subnet subnet;
+
+    TEXT_COPY(host, comm_id + has_brackets);
+    host[strcspn(host, has_brackets ? "%]" : ":")] = '\0';
+    resolve(&root, host);
+    for (size_t i = 0; root.count && i < all->count; i++)
+        if (subnet_of(&subnet, all->items[i].addr, all->items[i].prefix) &&
+            subnet_has(&subnet, root.addresses[0]))
+            return &all->items[i];
+    return NULL;
+}
+
 const struct interface *nccl_pick(const struct interfaces *all,
                                   const struct nccl_settings *settings)
 {
     static const char *const defaults[] = {"ib", "^docker,lo,virbr", "docker", "lo", "virbr"};
     const struct interface *found = NULL;
 
+    if (settings->comm_id[0])
+        return match_subnet(all, settings->comm_id);
     if (nccl_follows(settings->ifname))
         return first_match(all, settings->ifname, settings->family);
     for (size_t i = 0; !found && i < COUNT_OF(defaults); i++)

@@ -1,8 +1,11 @@
 #include "node/node.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proto/watch.h"
@@ -10,6 +13,7 @@
 #include "util/text.h"
 
 #define REPORTER_MS 5000
+#define REAP_MS 1000
 
 void node_init(struct node *node, uint32_t tasks)
 {
@@ -93,25 +97,58 @@ int node_fail(struct node *node, uint32_t local_rank, const struct error *err, b
     return -1;
 }
 
-void node_pass_on_exit(struct node *node, uint32_t local_rank, int status)
+void node_record_fault(const struct node *node, const char *fault)
 {
-    const struct shared *shared = &node->shared;
+    log_line(LOG_RECORD, "%s found this node bad: %.*s", node->step, CAUSE_SIZE - 1, fault);
+}
+
+static void pass_on_exit(struct node *node, uint32_t local_rank, int status)
+{
+    struct task_exit report = node->shared.for_root[local_rank];
     struct buf frame = {0};
 
-    if (!shared->data || local_rank >= shared->tasks || !shared->data->answer.watch)
-        return;
-    const struct task_exit report = {shared->for_root[local_rank].rank, (uint32_t)status,
-                                     shared->for_root[local_rank].signal};
+    report.status = (uint32_t)status;
+    report.abort_line[sizeof report.abort_line - 1] = '\0';
     message_put(&frame, &task_exit_message, &report);
     if (!frame.failed)
         io_send_whole(node->link.fd, frame.data, frame.len);
     buf_free(&frame);
 }
 
-void node_lose_task(struct node *node)
+/*
+ * slurmstepd reaps children only while it has tasks, and proctrack/pgid would wait minutes for a
+ * zombie. The user may have changed the number, so we kill only the holder of our own lock.
+ */
+static void reap_watcher(const struct node *node)
 {
-    if (!node->shared.data || !shared_finish(&node->shared, SHARED_TASK_DIED))
+    pid_t watcher = node->shared.data->watcher;
+
+    for (int waited = 0; watcher > 0 && waited < REAP_MS; waited++) {
+        if (waitpid(watcher, NULL, WNOHANG) != 0)
+            return;
+        /* In a run it has a process group of its own, and still has processes to kill. */
+        if (!node->handoff.tag && shared_link_owner(&node->shared) == watcher)
+            kill(watcher, SIGKILL);
+        poll(NULL, 0, 1);
+    }
+}
+
+void node_end_task(struct node *node, uint32_t local_rank, int status)
+{
+    struct shared *shared = &node->shared;
+
+    if (!shared->data || local_rank >= shared->tasks)
         return;
-    link_close(&node->link);
-    record_failure(node, "a task ended during the start-up", false);
+    if (shared_finish(shared, SHARED_TASK_DIED)) {
+        pass_on_exit(node, local_rank, status);
+        link_close(&node->link);
+        record_failure(node, "a task ended during the start-up", false);
+    } else if (shared->data->answer.watch) {
+        pass_on_exit(node, local_rank, status);
+    }
+    if (++node->exits != shared->tasks)
+        return;
+    reap_watcher(node);
+    if (shared->data->fault[0])
+        node_record_fault(node, shared->data->fault);
 }

@@ -27,6 +27,7 @@ struct node {
     int port_holder[2]; /* see ports_hand_over() */
     struct gpus gpus;   /* the step's */
     struct launched_master launched;
+    uint32_t exits; /* that slurmstepd has seen */
     struct error failure;
     struct error link_failure; /* matters only in a step of several nodes */
 };
@@ -45,11 +46,13 @@ void node_record(struct node *node, const struct world *world);
  */
 int node_fail(struct node *node, uint32_t local_rank, const struct error *err, bool user_knows);
 
-/* For slurmstepd under watch: tells srun how a task ended, since its supervisor may have died too.
+/*
+ * For slurmstepd, when a task has ended. If the others still wait, they wait in vain. Under watch
+ * srun hears how it ended, since its supervisor may have died too.
  */
-void node_pass_on_exit(struct node *node, uint32_t local_rank, int status);
+void node_end_task(struct node *node, uint32_t local_rank, int status);
 
-/* For slurmstepd, when a task has ended: if the others still wait, they wait in vain. */
-void node_lose_task(struct node *node);
+/* Writes a line to slurmd's log. `fault` is the user's text, and need not end. */
+void node_record_fault(const struct node *node, const char *fault);
 
 #endif

@@ -23,7 +23,7 @@ static struct flock lock_on(off_t byte, short type)
 static size_t size_for(uint32_t tasks)
 {
     return (tasks + 1) * SHARED_WATCH_BYTES + sizeof(struct shared_data) +
-           tasks * (sizeof(struct gpu_choice) + sizeof(struct shared_task) + sizeof(uint32_t));
+           tasks * (sizeof(struct gpu_choice) + sizeof(struct task_exit) + sizeof(uint32_t));
 }
 
 int shared_open(struct shared *shared, uint32_t tasks, struct error *err)

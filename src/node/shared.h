@@ -8,6 +8,7 @@
 #include "plan/facts.h"
 #include "plan/gpu_choice.h"
 #include "proto/startup.h"
+#include "proto/watch.h"
 
 enum shared_state {
     SHARED_WAITING,
@@ -16,30 +17,27 @@ enum shared_state {
     SHARED_TASK_DIED, /* set by slurmstepd, which cannot reach the user */
 };
 
-/* The user's processes write this. As root, touch only `state` and `answer.watch`. */
+/* The user's processes write this. As root, touch only `state`, `answer.watch`, `watcher` and
+ * `fault`. */
 struct shared_data {
     _Alignas(uint64_t) atomic_uint state;
     atomic_uint arrived;
     atomic_uint reporters;
+    atomic_int watcher;     /* a child of slurmstepd, for it to reap; or 0 */
+    char fault[CAUSE_SIZE]; /* that srun holds against the node, for slurmd's log */
     struct world world;
     struct answer answer;
     char nodelist[ENV_ENTRY_MAX]; /* "" if it is too long */
 };
 
-/* What slurmstepd copies into its report of a task's exit. It makes no other use of them. */
-struct shared_task {
-    atomic_uint rank;
-    atomic_uint signal; /* the last that Slurm has sent the task */
-};
-
 #define SHARED_WATCH_BYTES (288 * KIB)
 
 struct shared {
-    struct shared_data *data;     /* NULL when closed */
-    struct gpu_choice *choices;   /* one for each task */
-    uint32_t *ranks;              /* the same */
-    struct shared_task *for_root; /* the same */
-    char *watch;                  /* SHARED_WATCH_BYTES for the node, and as many for each task */
+    struct shared_data *data;   /* NULL when closed */
+    struct gpu_choice *choices; /* one for each task */
+    uint32_t *ranks;            /* the same */
+    struct task_exit *for_root; /* the same; slurmstepd only copies these into its reports */
+    char *watch;                /* SHARED_WATCH_BYTES for the node, and as many for each task */
     uint32_t tasks;
     int fd;
 };

@@ -38,8 +38,18 @@ enum frame_type {
     FRAME_TERMINATE = 'T',
     FRAME_TASK_EXIT = 'x',
     FRAME_SIGNALLED = 's',
-    FRAME_ATTEMPT = 'n', /* these two go from srun to the command; see attempt.h */
-    FRAME_RECORD = 'r',
+    FRAME_ASK_HEALTH = 'W',
+    FRAME_HEALTH = 'w',
+    FRAME_HEALTH_RULING = 'V', /* the fault that counts against the node, or "" */
+    FRAME_KILL = 'X',
+    /* Between srun and the parent of a run; see attempt.h. */
+    FRAME_RUN_REQUEST = 'q',
+    FRAME_ATTEMPT_PLAN = 'N',
+    FRAME_ATTEMPT = 'n',
+    FRAME_DETAILS = 'd',
+    /* In the file that a run keeps across a requeue. */
+    FRAME_RUN_STATE = 'm',
+    FRAME_RUN_ENTRY = 'y',
 };
 
 struct frame {

@@ -2,31 +2,50 @@
 
 static const struct field quote_fields[] = {FIELD_TEXT(1, quoted_line, text), {0}};
 
+/* clang-format off */
+#define CAUSE_FIELDS(type) \
+    FIELD_TEXT(101, type, cause.text), \
+    FIELD_NUMBER(102, type, cause.meaning), \
+    FIELD_NUMBER(103, type, cause.kind), \
+    FIELD_NUMBER(104, type, cause.flags), \
+    FIELD_NUMBER(105, type, cause.age), \
+    FIELD_NUMBER(106, type, cause.worker), \
+    FIELD_NUMBER(107, type, cause.named_rank), \
+    FIELD_NUMBER(108, type, cause.collective.group), \
+    FIELD_NUMBER(109, type, cause.collective.awaited), \
+    FIELD_NUMBER(110, type, cause.collective.enqueued), \
+    FIELD_TEXT(111, type, cause.earlier), \
+    FIELD_NUMBER(112, type, cause.earlier_kind), \
+    FIELD_LIST(113, type, cause.quote, cause.quote_count, quote_fields)
+/* clang-format on */
+
 static const struct field ending_fields[] = {
     FIELD_NUMBER(1, ending, rank),
     FIELD_NUMBER(2, ending, kind),
     FIELD_NUMBER(3, ending, code),
     FIELD_NUMBER(4, ending, flags),
-    FIELD_NUMBER(5, ending, cause.age),
-    FIELD_TEXT(6, ending, cause.text),
-    FIELD_NUMBER(7, ending, cause.role),
-    FIELD_NUMBER(8, ending, cause.kind),
-    FIELD_NUMBER(9, ending, cause.flags),
-    FIELD_NUMBER(10, ending, cause.worker),
-    FIELD_NUMBER(11, ending, cause.named_rank),
-    FIELD_NUMBER(12, ending, cause.collective.group),
-    FIELD_NUMBER(13, ending, cause.collective.awaited),
-    FIELD_NUMBER(14, ending, cause.collective.enqueued),
-    FIELD_TEXT(15, ending, cause.earlier),
-    FIELD_LIST(16, ending, cause.quote, cause.quote_count, quote_fields),
-    FIELD_TEXT(17, ending, place),
+    FIELD_TEXT(5, ending, place),
+    CAUSE_FIELDS(ending),
     {0},
 };
 
 static const struct field exit_fields[] = {
-    FIELD_NUMBER(1, task_exit, rank),
-    FIELD_NUMBER(2, task_exit, status),
-    FIELD_NUMBER(3, task_exit, signal),
+    FIELD_NUMBER(1, task_exit, rank),           FIELD_NUMBER(2, task_exit, status),
+    FIELD_NUMBER(3, task_exit, signal),         FIELD_NUMBER(4, task_exit, stage),
+    FIELD_NUMBER(5, task_exit, program_status), FIELD_NUMBER(6, task_exit, saw_memory_kill),
+    FIELD_TEXT(7, task_exit, abort_line),       {0},
+};
+
+static const struct field health_fields[] = {
+    FIELD_NUMBER(1, health, is_partial),
+    FIELD_NUMBER(2, health, answers[HEALTH_GPU].state),
+    FIELD_TEXT(3, health, answers[HEALTH_GPU].text),
+    FIELD_NUMBER(4, health, answers[HEALTH_PORT].state),
+    FIELD_TEXT(5, health, answers[HEALTH_PORT].text),
+    FIELD_NUMBER(6, health, answers[HEALTH_SITE_CHECK].state),
+    FIELD_TEXT(7, health, answers[HEALTH_SITE_CHECK].text),
+    FIELD_NUMBER(8, health, answers[HEALTH_USER_CHECK].state),
+    FIELD_TEXT(9, health, answers[HEALTH_USER_CHECK].text),
     {0},
 };
 
@@ -48,11 +67,7 @@ static const struct field report_fields[] = {
     FIELD_NUMBER(2, stack_report, still_ms),
     FIELD_LIST(3, stack_report, workers, count, worker_fields),
     FIELD_NUMBER(4, stack_report, unmatched_ms),
-    FIELD_TEXT(5, stack_report, cause.text),
-    FIELD_NUMBER(6, stack_report, cause.role),
-    FIELD_NUMBER(7, stack_report, cause.kind),
-    FIELD_NUMBER(8, stack_report, cause.flags),
-    FIELD_NUMBER(9, stack_report, cause.worker),
+    CAUSE_FIELDS(stack_report),
     {0},
 };
 
@@ -67,3 +82,4 @@ const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(stru
                                                    request_fields};
 const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report),
                                                   report_fields};
+const struct message_kind health_message = {FRAME_HEALTH, sizeof(struct health), health_fields};

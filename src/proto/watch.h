@@ -1,7 +1,13 @@
-/* The messages of watch. TERMINATE has no fields. */
+/*
+ * The messages of watch. Those from srun are all that it can do to a running step:
+ *
+ *   node:  ACTIVE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher; TASK_EXIT from slurmstepd
+ *   srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
+ */
 #ifndef IDR_PROTO_WATCH_H
 #define IDR_PROTO_WATCH_H
 
+#include "health/health.h"
 #include "proto/fields.h"
 
 #define CAUSE_SIZE 240
@@ -12,15 +18,15 @@
 /* The numbers of every enum here travel. */
 
 /* What an error says about who is to blame. */
-enum cause_role {
-    CAUSE_NONE,
-    CAUSE_OWN,         /* no other rank can have caused it, such as a ValueError */
-    CAUSE_UNSURE,      /* an error that we do not know */
-    CAUSE_LIKE_VICTIM, /* the same, but it speaks of time-outs, peers or connections */
-    CAUSE_LOST_PEER,   /* another rank has gone, or cannot be reached */
-    CAUSE_TIMED_OUT,   /* it waited for another rank in vain */
-    CAUSE_INTERRUPTED, /* the program's own word for a signal that told it to stop */
-    CAUSE_ROLES
+enum meaning {
+    MEANS_NOTHING,
+    MEANS_OWN,         /* no other rank can have caused it, such as a ValueError */
+    MEANS_UNSURE,      /* an error that we do not know */
+    MEANS_LIKE_VICTIM, /* the same, but it speaks of time-outs, peers or connections */
+    MEANS_LOST_PEER,   /* another rank has gone, or cannot be reached */
+    MEANS_TIMED_OUT,   /* it waited for another rank in vain */
+    MEANS_INTERRUPTED, /* the program's own word for a signal that told it to stop */
+    MEANINGS
 };
 
 enum fault_kind {
@@ -29,6 +35,7 @@ enum fault_kind {
     FAULT_NETWORK,
     FAULT_MEMORY,
     FAULT_PROGRAM,
+    FAULT_SETUP, /* a GPU cannot be used; the verdict decides whether the node or the job is why */
     FAULT_KINDS
 };
 
@@ -37,11 +44,13 @@ enum cause_flag {
     CAUSE_FATAL = 2,     /* as far as its text shows, nothing caught it */
     CAUSE_OUTLIVED = 4,  /* ordinary output came after it */
     CAUSE_LAUNCHER = 8,  /* the output is that of a launcher and its workers */
+    CAUSE_HAS_WORKER = 16,
+    CAUSE_NAMES_RANK = 32,
 };
 
 /* The last collective of a rank, as NCCL's watchdog numbers them. All are 0 if it did not say. */
 struct collective {
-    uint32_t group;   /* the process group's id plus 1 */
+    uint32_t group;   /* the process group's id */
     uint32_t awaited; /* the one that timed out */
     uint32_t enqueued;
 };
@@ -50,17 +59,19 @@ struct quoted_line {
     char text[CAUSE_SIZE];
 };
 
-/* A task's last error. Ranks are stored plus 1, so that 0 means none. */
+/* A task's last error. */
 struct cause {
-    uint32_t role;
+    uint32_t meaning;
     uint32_t kind;
     uint32_t flags;
     uint32_t age;        /* in milliseconds */
-    uint32_t worker;     /* the launcher's worker that printed it */
-    uint32_t named_rank; /* whose error it only repeats, or in a time-out whom it waited for */
+    uint32_t worker;     /* with CAUSE_HAS_WORKER: the launcher's worker that printed it */
+    uint32_t named_rank; /* with CAUSE_NAMES_RANK: whose error it repeats, or whom it waited for */
     struct collective collective;
     char text[CAUSE_SIZE];
-    char earlier[CAUSE_SIZE]; /* an uncaught error of its own, before `text` spoke of a peer */
+    /* An older error that it never got over: an uncaught exception, or a port that stayed down. */
+    char earlier[CAUSE_SIZE];
+    uint32_t earlier_kind;
     uint32_t quote_count;
     struct quoted_line quote[QUOTE_LINES];
 };
@@ -79,6 +90,7 @@ enum ending_flag {
     ENDING_LOST_SRUN = 128,   /* its node killed it, since srun may have started the next attempt */
     /* srun sets this one, where slurmstepd reports a kill and the supervisor has said nothing. */
     ENDING_WITH_SUPERVISOR = 256,
+    ENDING_MPI_ABORT = 512, /* and this one, where the program had just asked Slurm for that kill */
 };
 
 /* A task that srun terminates sends two: one for that moment, and one for its end. */
@@ -91,11 +103,18 @@ struct ending {
     char place[PLACE_SIZE]; /* of a task that still runs, if its stack was read */
 };
 
-/* From slurmstepd, which outlives every supervisor. */
+/* How far a task's supervisor has come. */
+enum task_stage { TASK_RUNS, TASK_PROGRAM_ENDED, TASK_SUPERVISOR_ENDS };
+
+/* From slurmstepd, which outlives every supervisor. The rest is what the supervisor left for it. */
 struct task_exit {
-    uint32_t rank;
     uint32_t status; /* as waitpid() gives it */
+    uint32_t rank;
     uint32_t signal; /* the last that Slurm sent the task, or 0 */
+    uint32_t stage;
+    uint32_t program_status;
+    uint32_t saw_memory_kill;    /* 1 if it has outlived a kill for memory */
+    char abort_line[CAUSE_SIZE]; /* a line about MPI_Abort, if one came just before */
 };
 
 /* Slurm, or the terminal, has sent the node's tasks a signal. */
@@ -142,12 +161,22 @@ extern const struct message_kind signalled_message;
 extern const struct message_kind activity_message;
 extern const struct message_kind stack_request_message;
 extern const struct message_kind stack_report_message;
+extern const struct message_kind health_message;
 
 /* A node is lost once it has been silent this long. Both ends of the link count it. */
 #define NODE_LOST_MS 60000
 
+/* A node counts from its own last probe, and then needs a moment to kill its ranks. */
+#define SELF_KILL_MS (NODE_LOST_MS + 8000)
+
 /* After TERMINATE a node may take this long to read its stacks, before it sends SIGTERM. */
 #define LAST_SURVEY_MS 3000
+
+/* A node answers ASK_HEALTH within this time of its readers' own deadlines. */
+#define HEALTH_MARGIN_MS 4000
+
+/* In a run, a node waits this long for the last processes of a failed step to die. */
+#define SWEEP_MS 60000
 
 /* After a signal from Slurm, ranks may be saving for this long. */
 #define SAVING_MS 600000

@@ -11,6 +11,8 @@
 #include "node/node.h"
 #include "plan/rules.h"
 #include "proto/attempt.h"
+#include "srun/session.h"
+#include "watch/verdict/evidence.h"
 
 /* Weak, so that "idr-torch doctor" can load the plugin without Slurm. */
 #pragma weak slurm_info
@@ -64,26 +66,34 @@ void allocator_start_script(spank_t spank);
 struct watch_launch {
     uint32_t job_id;
     uint32_t step_id;
-    uint32_t attempt;
-    const struct words *command; /* srun's */
-    size_t program_words;        /* at its end; 0 in a heterogeneous step */
+    uint32_t nodes;
+    uint32_t tasks;
+    bool is_heterogeneous;
 };
 
 /* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
 void watch_check_report(const struct settings *settings, bool in_allocator);
 
+/* Call it for each component, while srun's options are that one's. */
+void watch_read_options(void);
+
 /* Returns the argument of the session's watch phase. */
 void *watch_begin(const struct settings *settings, const struct watch_launch *launch);
 
-/* Writes the record, and returns srun's exit code. Under restarts= it may never return. */
-int watch_end(const struct settings *settings, int code, const char *failure);
+/* Writes the record, or leaves that to the run's parent. Returns srun's exit code. */
+int watch_end(const struct session_result *result, int code);
 
-/* restart.c: restarts= in srun. The first two exit where it cannot work. */
-void restart_prepare(struct handoff *handoff);
-void restart_check_launch(const struct watch_launch *launch);
+/* attempt.c: srun in a run. Unless a parent has started this srun, srun becomes that parent. */
+void attempt_prepare(const struct settings *settings, struct handoff *handoff);
 
-/* Replaces srun with the command that decides what follows. Returns only if that fails. */
-void restart_after(const struct attempt *attempt, const struct buf *record);
+/* NULL unless this srun is an attempt of a run. */
+const struct attempt_plan *attempt_plan(void);
+
+/* Prints the line that marks a later attempt, on srun's own streams. */
+void attempt_mark_log(const struct watch_launch *launch);
+
+/* Frees `frames`. */
+void attempt_tell_parent(struct buf *frames);
 
 /* srun.c */
 void srun_init(void);
@@ -93,6 +103,9 @@ void srun_launch(spank_t spank);
 /* stepd.c: as root. Never fails. Returns NULL for a step that is none of our business. */
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site);
 
+/* stepd.c: as root, when a batch script has ended. See run/hold.h. */
+void stepd_await_holds(spank_t spank);
+
 /* task.c: as the user. Returns only if the task has its variables. */
 void task_prepare(spank_t spank, struct node *node);
 
@@ -100,9 +113,19 @@ void task_prepare(spank_t spank, struct node *node);
 uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */
 const uint16_t *internals_srun_ports(void);
 uint32_t internals_kill_wait(void);
-bool internals_kills_on_bad_exit(void);
 const char *internals_proctrack(void); /* "" if unknown */
 void internals_reread_options(void);   /* from the environment; this calls their callbacks */
+
+/* When Slurm kills the step by itself, by srun's options and by its configuration. */
+struct slurm_policy internals_slurm_policy(void);
+
+/*
+ * srun's options as srun has understood them, by their long names, for the component that it is
+ * reading. The value is NULL for one that is not set, and valid until the next call.
+ */
+bool internals_has_options(void);
+const char *internals_get_option(const char *name);
+bool internals_set_option(const char *name, const char *value);
 
 /* Appends a line for each symbol that this Slurm lacks, with what is lost without it. */
 void internals_write_missing(struct buf *out);

@@ -1,6 +1,7 @@
 /*
  * What Slurm's programs export beside SPANK. Every symbol is weak, so a Slurm without it loads us.
  */
+#include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -23,6 +24,15 @@ extern uint16_t *slurm_get_srun_port_range(void) __attribute__((weak));
 extern int spank_process_env_options(void) __attribute__((weak));
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
+/* srun's options, whose layout we never look at, and the calls that cli_filter plugins use on them.
+ */
+extern struct slurm_options opt __attribute__((weak));
+extern bool slurm_option_get_next_set(struct slurm_options *options, char **name, char **value,
+                                      size_t *state) __attribute__((weak));
+extern int slurm_option_set(struct slurm_options *options, const char *name, const char *value,
+                            bool early) __attribute__((weak));
+extern void slurm_xfree(void **memory) __attribute__((weak));
+
 const uint16_t *internals_srun_ports(void)
 {
     const uint16_t *range = slurm_get_srun_port_range ? slurm_get_srun_port_range() : NULL;
@@ -39,9 +49,55 @@ uint32_t internals_kill_wait(void)
     return DEFAULT_KILL_WAIT;
 }
 
-bool internals_kills_on_bad_exit(void)
+bool internals_has_options(void)
 {
-    return &slurm_conf && slurm_conf.kill_on_bad_exit;
+    return &opt && slurm_option_get_next_set && slurm_option_set && slurm_xfree;
+}
+
+/* Slurm's lookup by name would find sbatch's --wait, so we go through those that are set. */
+const char *internals_get_option(const char *wanted)
+{
+    static struct buf found;
+    bool is_set = false;
+    size_t state = 0;
+    char *name;
+    char *value;
+
+    while (!is_set && internals_has_options() &&
+           slurm_option_get_next_set(&opt, &name, &value, &state)) {
+        is_set = strcmp(name, wanted) == 0;
+        buf_truncate(&found, 0);
+        buf_puts(&found, text_or_empty(value));
+        slurm_xfree((void **)&name);
+        slurm_xfree((void **)&value);
+    }
+    if (is_set)
+        return buf_text(&found);
+    return NULL;
+}
+
+bool internals_set_option(const char *name, const char *value)
+{
+    return internals_has_options() && slurm_option_set(&opt, name, value, false) == SLURM_SUCCESS;
+}
+
+struct slurm_policy internals_slurm_policy(void)
+{
+    struct slurm_policy policy = {.kill_wait = internals_kill_wait()};
+    const char *value;
+
+    if (&slurm_conf) {
+        policy.kills_on_bad_exit = slurm_conf.kill_on_bad_exit;
+        policy.wait_seconds = slurm_conf.wait_time;
+        policy.has_mpi = strstr(text_or_empty(slurm_conf.mpi_default), "pmi");
+    }
+    if ((value = internals_get_option("kill-on-bad-exit")))
+        policy.kills_on_bad_exit = *value != '0';
+    if ((value = internals_get_option("wait")))
+        text_to_u32(value, 0, INT32_MAX, &policy.wait_seconds);
+    if ((value = internals_get_option("mpi")))
+        policy.has_mpi = strstr(value, "pmi");
+    return policy;
 }
 
 const char *internals_proctrack(void)

@@ -70,17 +70,22 @@ int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 
 int slurm_spank_task_exit(spank_t spank, int ac, char **argv)
 {
+    static unsigned calls;
+    uint32_t step_id = 0;
     int local_rank = -1;
     int status = 0;
 
     (void)ac;
     (void)argv;
-    if (!node)
+    if (is_repeat(&calls))
         return 0;
-    node_lose_task(node);
+    spank_get_item(spank, S_JOB_STEPID, &step_id);
     spank_get_item(spank, S_TASK_ID, &local_rank);
-    if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) == ESPANK_SUCCESS)
-        node_pass_on_exit(node, (uint32_t)local_rank, status);
+    spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
+    if (node)
+        node_end_task(node, (uint32_t)local_rank, status);
+    else if (step_id == SLURM_BATCH_SCRIPT)
+        stepd_await_holds(spank);
     return 0;
 }
 

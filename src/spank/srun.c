@@ -16,7 +16,7 @@
 #include "srun/session.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/step/monitor.h"
+#include "watch/step/watch_phase.h"
 
 /* The descriptors that srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U
@@ -29,8 +29,8 @@ static struct ticket ticket;
 static int listener = -1;
 static struct session *session;
 static pid_t own_process;
-static struct words command;
 static struct handoff handoff;
+static struct node_set left_out;
 
 static void to_verbose(const char *line)
 {
@@ -51,7 +51,7 @@ static void finish(int status, void *unused)
     /* An srun that ends before it has heard of any task's exit reports success. */
     int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : status;
     if (request.settings.watch)
-        code = watch_end(&request.settings, code, result.failed ? result.failure.text : NULL);
+        code = watch_end(&result, code);
     if (code == status)
         return;
     fflush(NULL);
@@ -117,8 +117,10 @@ void srun_prepare(const struct site *site, unsigned component)
         return;
     is_on = !request.settings.off;
     watch_check_report(&request.settings, false);
-    if (request.settings.watch && request.settings.restarts)
-        restart_prepare(&handoff);
+    if (request.settings.watch) {
+        attempt_prepare(&request.settings, &handoff);
+        watch_read_options();
+    }
     hand_off(false);
     /* A variable set any later would reach only one component of a heterogeneous step. */
     if (is_heterogeneous && is_on && !request.settings.rendezvous_off)
@@ -146,16 +148,21 @@ static void end_step(void)
     kill(getpid(), SIGTERM);
 }
 
-static void start_session(uint32_t nodes, const struct watch_launch *launch)
+static void start_session(const struct watch_launch *launch)
 {
     struct session_config config = {.settings = request.settings,
                                     .watch = &watch_phase,
-                                    .kill_wait = internals_kill_wait(),
                                     .launched = internals_launched_tasks,
                                     .end_step = end_step};
     struct error err;
 
-    check_descriptors(nodes);
+    check_descriptors(launch->nodes);
+    if (attempt_plan()) {
+        node_set_add_list(&left_out, attempt_plan()->left_out);
+        config.left_out = &left_out;
+        config.world_size = attempt_plan()->tasks;
+        config.tells_kills_apart = true;
+    }
     if (listener < 0)
         open_listener();
     config.ticket = ticket;
@@ -170,7 +177,8 @@ static void start_session(uint32_t nodes, const struct watch_launch *launch)
 static void log_idle_settings(const struct settings *settings)
 {
     static const enum setting_id needs_watch[] = {SETTING_STALL_LIMIT, SETTING_PROGRESS,
-                                                  SETTING_REPORT, SETTING_RESTARTS};
+                                                  SETTING_REPORT,      SETTING_RESTARTS,
+                                                  SETTING_CONTINUE,    SETTING_NODE_CHECK};
 
     for (size_t i = 0; !settings->watch && i < COUNT_OF(needs_watch); i++) {
         struct buf word = {0};
@@ -198,14 +206,18 @@ static void log_settings(void)
 }
 
 /* What only the allocation and the command line tell. */
-static void adjust_to_step(spank_t spank, struct watch_launch *launch)
+static void adjust_to_step(spank_t spank, const struct watch_launch *launch)
 {
+    struct words command = {0};
+    struct error unused;
     char **argv = NULL;
     int argc = 0;
 
+    words_read_own(&command, "cmdline", &unused);
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+    size_t option_words = command.count;
     if (argc > 0 && (size_t)argc < command.count)
-        launch->program_words = (size_t)argc;
+        option_words -= (size_t)argc;
     /* The sruns of mpirun and of salloc's shell inherit the flag, and their tasks are no ranks. */
     if (program_read(argv).kind == PROGRAM_MPI || launch->step_id > STEP_ID_MAX) {
         is_on = false;
@@ -215,27 +227,25 @@ static void adjust_to_step(spank_t spank, struct watch_launch *launch)
         log_settings();
     if (request.settings.rendezvous_off)
         guess_avoid_known_ports(&request.settings, launch->job_id, launch->step_id);
-    hand_off(!job_has_task_count &&
-             !task_count_in_command(command.items, command.count - launch->program_words));
+    hand_off(!job_has_task_count && !task_count_in_command(command.items, option_words));
+    words_free(&command);
 }
 
 void srun_launch(spank_t spank)
 {
-    struct watch_launch launch = {.attempt = handoff.attempt, .command = &command};
-    struct error unused;
-    uint32_t nodes = 0;
+    struct watch_launch launch = {.is_heterogeneous = is_heterogeneous};
 
     if (!is_on)
         return;
-    words_read_own(&command, "cmdline", &unused);
     spank_get_item(spank, S_JOB_ID, &launch.job_id);
     spank_get_item(spank, S_JOB_STEPID, &launch.step_id);
-    spank_get_item(spank, S_JOB_NNODES, &nodes);
+    spank_get_item(spank, S_JOB_NNODES, &launch.nodes);
+    spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &launch.tasks);
     if (is_heterogeneous)
         log_settings();
     else
         adjust_to_step(spank, &launch);
     if (is_on && !request.settings.rendezvous_off &&
-        (nodes > 1 || is_heterogeneous || request.settings.watch))
-        start_session(nodes, &launch);
+        (launch.nodes > 1 || is_heterogeneous || request.settings.watch))
+        start_session(&launch);
 }

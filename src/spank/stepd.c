@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "job/slurm_env.h"
+#include "run/hold.h"
 #include "spank/hooks.h"
 #include "util/env.h"
 #include "util/log.h"
@@ -91,6 +92,26 @@ static void prepare(struct node *node, const struct step *step, const struct han
     TEXT_COPY(node->launched.port, env_get_or(step->env, "MASTER_PORT", ""));
 }
 
+/* The parent of a run brings this line to a node that it has found bad. */
+static void record_fault(struct node *node, const struct step *step)
+{
+    const char *fault = env_get_or(step->env, BAD_NODE_VARIABLE, "");
+
+    if (!*fault)
+        return;
+    name_step(node, step);
+    node_record_fault(node, fault);
+}
+
+void stepd_await_holds(spank_t spank)
+{
+    /* Slurm's own SIGKILL normally ends the wait, KillWait after its SIGTERM. */
+    enum { MARGIN_SECONDS = 2 };
+    const struct step step = read_step(spank);
+
+    hold_await(step.job_id, step.user, (int)(internals_kill_wait() + MARGIN_SECONDS) * 1000);
+}
+
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site)
 {
     static struct node node;
@@ -105,6 +126,7 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
     bool is_off = !text && strcmp(option, "off") == 0;
     if (is_off) {
         spank_unsetenv(spank, RULES_VARIABLE);
+        record_fault(&node, &step);
     } else {
         handoff_read(&handoff, text, site->count, site->words, &failure);
         prepare(&node, &step, &handoff, &failure);

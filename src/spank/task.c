@@ -1,6 +1,7 @@
 /* task_init: the user's own process, just before it becomes the program. */
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,9 +12,12 @@
 #include "job/slurm_env.h"
 #include "node/join.h"
 #include "plan/plan.h"
+#include "run/account.h"
 #include "spank/hooks.h"
+#include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
+#include "util/tag.h"
 #include "util/text.h"
 #include "watch/task/supervisor.h"
 #include "watch/task/watcher.h"
@@ -25,16 +29,20 @@ struct task {
     struct layout layout;
     struct rules rules;
     struct buf settings;
+    struct infiniband ports;
 };
 
-/* Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save. */
+/* Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save.
+ * A run must know that its time is nearly up, so there they stay pending for the supervisor. */
 static const int warnings[] = {SIGUSR1, SIGUSR2};
 static bool was_ignored[COUNT_OF(warnings)];
+static sigset_t first_mask;
 
-static void begin_waiting(void)
+static void begin_waiting(const struct handoff *handoff)
 {
     static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     struct sigaction action;
+    sigset_t kept;
 
     /* proctrack/linuxproc spares every process that is called slurmstepd. */
     prctl(PR_SET_NAME, "idr-torch-wait");
@@ -44,10 +52,19 @@ static void begin_waiting(void)
             signal(signals[i], SIG_DFL);
     for (size_t i = 0; i < COUNT_OF(warnings); i++)
         was_ignored[i] = signal(warnings[i], SIG_IGN) == SIG_IGN;
+    sigemptyset(&kept);
+    for (size_t i = 0; handoff->tag && i < COUNT_OF(warnings); i++)
+        sigaddset(&kept, warnings[i]);
+    if (handoff->tag)
+        sigaddset(&kept, SIGCONT);
+    sigprocmask(SIG_BLOCK, &kept, &first_mask);
+    if (handoff->early_signal == SIGUSR1 || handoff->early_signal == SIGUSR2)
+        kill(getpid(), (int)handoff->early_signal);
 }
 
 static void end_waiting(void)
 {
+    sigprocmask(SIG_SETMASK, &first_mask, NULL);
     for (size_t i = 0; i < COUNT_OF(warnings); i++)
         if (!was_ignored[i])
             signal(warnings[i], SIG_DFL);
@@ -66,7 +83,7 @@ static int read_facts(struct task *task, struct error *err)
         .local_rank = (uint32_t)local_rank,
         .local_world_size = node->shared.tasks,
         .attempt = node->handoff.attempt,
-        .has_restarts = node->handoff.settings.restarts,
+        .has_restarts = node->handoff.tag,
         .gpus = gpus_read(env, &node->gpus),
         .hostname = node->host.name,
         .python_dir = PYTHON_DIR,
@@ -157,6 +174,40 @@ static void hide_left_out_nodes(const struct task *task)
     free(list);
 }
 
+static void mark_log(const struct task *task, enum log_writer writer, int fd)
+{
+    const struct handoff *handoff = &task->node->handoff;
+    struct buf mark = {0};
+    uint32_t step_id = 0;
+
+    if (writer == WRITER_NOBODY || (writer == WRITER_EACH_NODE && task->facts.local_rank != 0) ||
+        (writer == WRITER_FIRST_RANK && task->facts.rank != 0) || !log_is_on(LOG_NOTICE))
+        return;
+    spank_get_item(task->spank, S_JOB_STEPID, &step_id);
+    account_write_mark(&mark, task->facts.job_id, step_id, handoff->attempt, handoff->requeues,
+                       time(NULL));
+    dprintf(fd, MESSAGE_PREFIX "%s\n", buf_text(&mark));
+    buf_free(&mark);
+}
+
+/* The wait between two attempts happens here, so that scancel and Slurm's warning find a step. */
+static int begin_attempt(const struct task *task, struct error *err)
+{
+    enum { POLL_MS = 200 };
+    const struct node *node = task->node;
+    int64_t deadline = clock_now() + node->handoff.delay * 1000LL;
+
+    if (!tag_set(node->handoff.tag) && !strstr(internals_proctrack(), "cgroup"))
+        return error_set(err,
+                         "a run cannot mark its processes (%s); ask an admin to lift 'ulimit -x'",
+                         strerror(errno));
+    while (clock_now() < deadline && shared_state(&node->shared) == SHARED_WAITING)
+        poll(NULL, 0, POLL_MS);
+    mark_log(task, node->handoff.output_marks, STDOUT_FILENO);
+    mark_log(task, node->handoff.error_marks, STDERR_FILENO);
+    return 0;
+}
+
 static int prepare(struct task *task)
 {
     const struct settings *settings = &task->node->handoff.settings;
@@ -164,6 +215,10 @@ static int prepare(struct task *task)
 
     if (read_facts(task, &err) < 0 || read_rules(task, &err) < 0)
         return node_fail(task->node, task->facts.local_rank, &err, false);
+    if (task->node->handoff.tag && begin_attempt(task, &err) < 0)
+        return node_fail(task->node, task->facts.local_rank, &err, false);
+    if (settings->watch && task->facts.local_rank == 0)
+        infiniband_find_active(&task->ports, INFINIBAND_FOLDER);
     read_layout(task);
     if (node_join(task->node, &task->facts, &task->layout) < 0)
         return -1;
@@ -188,9 +243,10 @@ static void start_watch(const struct task *task)
     /* Setting up the task has left freed memory behind. The program's exec() gives that back, but
      * the processes of watch would keep it for the whole step. */
     malloc_trim(0);
-    if (task->facts.local_rank == 0)
-        supervision.watcher = watcher_start(task->node, env);
-    if (supervision.watcher < 0)
+    supervision.env = env;
+    if (task->facts.local_rank != 0 && task->facts.gpus.count < task->node->gpus.count)
+        supervision.own_gpus = &task->facts.gpus;
+    if (task->facts.local_rank == 0 && !watcher_start(task->node, &task->ports, env))
         log_line(LOG_NOTICE, "only the exits on %.64s are watched (%s); raise 'ulimit -u'",
                  task->node->name, strerror(errno));
     if (!supervisor_start(&supervision))
@@ -204,7 +260,7 @@ void task_prepare(spank_t spank, struct node *node)
 {
     struct task task = {.spank = spank, .node = node};
 
-    begin_waiting();
+    begin_waiting(&node->handoff);
     log_set_levels(node->handoff.settings.quiet, node->handoff.settings.verbose);
     /* Under `optional` Slurm would run the program after a failed hook. */
     if (prepare(&task) < 0)

@@ -4,10 +4,13 @@
 #include "util/log.h"
 
 #define END_STEP_MS 1500
+/* If a task was killed by scancel, the others are killed within this time. A refusal would hide it.
+ */
+#define KILL_SPREAD_MS 1000
 
 struct failed {
-    int64_t since;
-    bool ended;
+    int64_t since; /* when the nodes are refused */
+    bool has_refused;
 };
 
 /* The node writes the reason to its log. */
@@ -17,26 +20,41 @@ static void refuse(struct session *session, struct connection *node, uint32_t ta
     session_send_text(session, node, FRAME_REFUSAL, session->result.failure.text);
 }
 
-static void enter(struct session *session)
-{
-    struct connection *node;
-
-    ((struct failed *)session->state)->since = clock_now();
-    session->result.failed = true;
-    log_line(LOG_ERROR, "%s", session->result.failure.text);
-    TAILQ_FOREACH (node, &session->connections.admitted, link)
-        refuse(session, node, 0);
-}
-
-/* A node that never came would keep the step alive. */
 static void on_tick(struct session *session)
 {
     struct failed *failed = session->state;
+    struct connection *node;
 
-    if (!failed->ended && clock_now() - failed->since >= END_STEP_MS) {
-        failed->ended = true;
+    if (!failed->has_refused && clock_now() >= failed->since) {
+        failed->has_refused = true;
+        TAILQ_FOREACH (node, &session->connections.admitted, link)
+            refuse(session, node, 0);
+    }
+    /* A node that never came would keep the step alive. */
+    if (!session->has_ended_step && clock_now() - failed->since >= END_STEP_MS) {
+        session->has_ended_step = true;
         session->config.end_step();
     }
+}
+
+static void enter(struct session *session)
+{
+    struct failed *failed = session->state;
+    struct session_result *result = &session->result;
+    struct buf names = {0};
+
+    failed->since = clock_now();
+    if (result->killed_nodes && session->config.tells_kills_apart)
+        failed->since += KILL_SPREAD_MS;
+    result->failed = true;
+    log_line(LOG_ERROR, "%s", result->failure.text);
+    for (uint32_t i = 0; i < session->roster.count; i++)
+        buf_printf(&names, "%s%s", i ? "," : "", session->roster.members[i].name);
+    node_set_add_list(&result->nodes, buf_text(&names));
+    node_set_add_all(&result->nodes, &result->missing);
+    node_set_add_all(&result->nodes, &result->failing);
+    buf_free(&names);
+    on_tick(session);
 }
 
 const struct phase failed_phase = {

@@ -37,12 +37,33 @@ static void on_hello(struct session *session, struct connection *node, uint32_t 
     gather->ungreeted_ticks = 0;
 }
 
+/* srun has options that we do not know, so only the step itself shows whether ours have worked. */
+static int check_plan(const struct session *session, struct error *err)
+{
+    const struct session_config *config = &session->config;
+    const struct roster *roster = &session->roster;
+
+    for (uint32_t i = 0; config->left_out && i < roster->count; i++)
+        if (node_set_has(config->left_out, roster->members[i].name))
+            return error_set(err,
+                             "the step has %.64s, which this run has found bad; submit the job "
+                             "again with --exclude=%.64s",
+                             roster->members[i].name, roster->members[i].name);
+    if (config->world_size && config->world_size != roster->world_size)
+        return error_set(err,
+                         "the step has %u tasks, and the last attempt had %u; give srun --ntasks",
+                         roster->world_size, config->world_size);
+    return 0;
+}
+
 static void complete(struct session *session)
 {
     struct roster *roster = &session->roster;
     struct error err;
 
-    if (roster_order(roster, &session->world, &err) < 0) {
+    session->result.gpus = roster->gpus;
+    session->result.was_refused = check_plan(session, &err) < 0;
+    if (session->result.was_refused || roster_order(roster, &session->world, &err) < 0) {
         session_fail(session, "%s", err.text);
         return;
     }
@@ -91,6 +112,21 @@ static const char *missing_nodes(const struct session *session, struct buf *name
     return "some nodes";
 }
 
+/* For the run's policy, which leaves them out. */
+static const char *give_up_on_nodes(struct session *session, struct buf *names)
+{
+    struct node_set came = {0};
+
+    for (uint32_t i = 0; i < session->roster.count; i++)
+        buf_printf(names, "%s%s", i ? "," : "", session->roster.members[i].name);
+    node_set_add_list(&came, buf_text(names));
+    node_set_add_list(&session->result.missing, buf_text(&((struct gather *)session->state)->list));
+    node_set_remove_all(&session->result.missing, &came);
+    node_set_free(&came);
+    buf_free(names);
+    return missing_nodes(session, names);
+}
+
 static void on_tick(struct session *session)
 {
     struct gather *gather = session->state;
@@ -112,12 +148,12 @@ static void on_tick(struct session *session)
         session_fail(session,
                      "no check-in will come from %s: another plugin failed there, ours is "
                      "missing, or srun is out of reach; see the slurmd log, or use rendezvous=off",
-                     missing_nodes(session, &names));
+                     give_up_on_nodes(session, &names));
     } else if (gather->waited.elapsed >= timeout * 1000LL) {
         session_fail(session,
                      "%s did not check in within timeout=%u; look for a slow prolog or container "
                      "import there, or raise timeout=",
-                     missing_nodes(session, &names), timeout);
+                     give_up_on_nodes(session, &names), timeout);
     } else if (gather->waited.elapsed >= NAME_LATE_MS && !gather->named_late) {
         gather->named_late = true;
         log_line(LOG_NOTICE, "still waiting for %s after %d s; giving up at timeout=%u",

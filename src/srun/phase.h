@@ -32,6 +32,7 @@ struct session {
     struct world world;
     bool network_changed; /* each offer's node_addr is then its address on the new one */
     struct session_result result;
+    bool has_ended_step; /* after a failed start-up */
     bool done;
 };
 

@@ -11,8 +11,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "proto/startup.h"
+#include "proto/watch.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -100,6 +102,15 @@ static bool on_hello(struct session *session, struct connection *node, const str
     return true;
 }
 
+static void note_early_exit(struct session *session, const struct frame *frame)
+{
+    struct task_exit report;
+
+    if (!session->has_ended_step && message_get(&report, &task_exit_message, frame) &&
+        WIFSIGNALED((int)report.status))
+        session->result.killed_nodes++;
+}
+
 static bool on_frame(void *owner, struct connection *node, const struct frame *frame)
 {
     struct session *session = owner;
@@ -107,10 +118,14 @@ static bool on_frame(void *owner, struct connection *node, const struct frame *f
 
     if (!node->name)
         return on_hello(session, node, frame);
-    if (failure && session->phase->is_startup)
+    if (failure && session->phase->is_startup) {
+        node_set_add_list(&session->result.failing, node->name);
         session_fail(session, "%s", failure);
-    else if (session->phase->frame)
+    } else if (frame->type == FRAME_TASK_EXIT && session->phase != session->config.watch) {
+        note_early_exit(session, frame);
+    } else if (session->phase->frame) {
         session->phase->frame(session, node, frame);
+    }
     return true;
 }
 
@@ -120,6 +135,8 @@ static void on_lost(void *owner, struct connection *node)
 
     if (node->checked_in && node->member < session->roster.count)
         session->roster.members[node->member].owner = NULL;
+    if (session->phase->is_startup)
+        node_set_add_list(&session->result.missing, node->name);
     session_fail(session,
                  "%.64s dropped out during the start-up: a task was killed, another plugin failed "
                  "or the node was lost; see the other messages and its slurmd log",

@@ -3,6 +3,7 @@
 #define IDR_SRUN_SESSION_H
 
 #include "config/settings.h"
+#include "job/node_set.h"
 #include "proto/ticket.h"
 
 struct phase;
@@ -13,7 +14,10 @@ struct session_config {
     struct settings settings;
     const struct phase *watch; /* follows the answer if the settings ask for it */
     void *watch_argument;
-    uint32_t kill_wait; /* Slurm's seconds from SIGTERM to SIGKILL */
+    /* In a run: nodes that the step must not have, and its size, or 0 for any. */
+    const struct node_set *left_out;
+    uint32_t world_size;
+    bool tells_kills_apart; /* a task that is killed in the start-up from a step that is */
     /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */
     uint32_t (*launched)(void);
     /* Kills what is left of the step. Both run on the session's thread. */
@@ -26,6 +30,13 @@ struct session *session_start(int listener, const struct session_config *config,
 struct session_result {
     bool failed; /* the start-up did */
     struct error failure;
+    uint32_t gpus;
+    /* The rest is about that failure. The caller frees the sets. */
+    bool was_refused;        /* it is not the step that the run needs */
+    uint32_t killed_nodes;   /* where a signal that was not ours ended a task */
+    struct node_set nodes;   /* those of the step that we know of */
+    struct node_set missing; /* that dropped out, or never came */
+    struct node_set failing; /* that have reported an error */
 };
 
 /* Joins the thread, lets the last phase speak, and frees everything. */

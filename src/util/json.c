@@ -1,5 +1,7 @@
 #include "util/json.h"
 
+#include <stdlib.h>
+
 #include "util/text.h"
 
 void json_add_text(struct buf *out, const char *text)
@@ -22,4 +24,25 @@ void json_add_text(struct buf *out, const char *text)
         text += length ? length : 1;
     }
     buf_puts(out, "\"");
+}
+
+void json_add_member(struct buf *out, const char *name, const char *text)
+{
+    buf_printf(out, ", \"%s\": ", name);
+    json_add_text(out, text);
+}
+
+void json_add_date(struct buf *out, const char *name, time_t date)
+{
+    struct tm local = {0};
+
+    if (!date) {
+        json_add_member(out, name, NULL);
+        return;
+    }
+    localtime_r(&date, &local);
+    long minutes = labs(local.tm_gmtoff) / 60;
+    buf_printf(out, ", \"%s\": \"", name);
+    text_add_date(out, "%Y-%m-%dT%H:%M:%S", date);
+    buf_printf(out, "%c%02ld:%02ld\"", local.tm_gmtoff < 0 ? '-' : '+', minutes / 60, minutes % 60);
 }

@@ -3,11 +3,13 @@
 #define IDR_UTIL_LIMITS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define KIB ((size_t)1024)
 
 #define NODES_MAX 250000U
 #define TASKS_MAX 16000000U
+#define NO_RANK UINT32_MAX
 #define LOCAL_TASKS_MAX 65535U
 #define NODE_NAMES_MAX (16 * KIB * KIB) /* all names of a list together */
 #define SETTINGS_TEXT_MAX (4 * KIB)

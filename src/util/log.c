@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
@@ -74,6 +75,13 @@ void log_line(enum log_level level, const char *format, ...)
     va_end(args);
     text_sanitize(line);
     outlet(line);
+}
+
+void log_lines(enum log_level level, struct buf *text)
+{
+    for (char *rest = text->data; rest && *rest;)
+        log_line(level, "%s", strsep(&rest, "\n"));
+    buf_free(text);
 }
 
 /*

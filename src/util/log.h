@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "util/error.h"
+#include "util/buf.h"
 
 enum log_level {
     LOG_ERROR,   /* to the user, always */
@@ -24,6 +24,9 @@ bool log_is_on(enum log_level level);
 
 /* Safe after fork() and on any thread. */
 void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Logs each line of `text`, and frees it. */
+void log_lines(enum log_level level, struct buf *text);
 
 /* For a task that has printed why it is about to fail. Takes a moment. */
 void log_linger(void);

@@ -118,6 +118,7 @@ bool process_read_stat(struct process_stat *stat, pid_t pid)
         SYSTEM_TIME,
         CHILD_USER_TIME,
         CHILD_SYSTEM_TIME,
+        THREADS = 20,
         PAGES = 24
     };
     enum { EXITING_FLAG = 4 };
@@ -140,6 +141,7 @@ bool process_read_stat(struct process_stat *stat, pid_t pid)
     stat->is_exiting = numbers[FLAGS] & EXITING_FLAG;
     stat->ticks = numbers[USER_TIME] + numbers[SYSTEM_TIME];
     stat->child_ticks = numbers[CHILD_USER_TIME] + numbers[CHILD_SYSTEM_TIME];
+    stat->threads = numbers[THREADS];
     stat->pages = numbers[PAGES];
     buf_free(&bytes);
     return stat->state;

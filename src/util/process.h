@@ -29,7 +29,8 @@ struct process_stat {
     bool is_exiting;
     unsigned long ticks;       /* of CPU time, in all its threads */
     unsigned long child_ticks; /* in the children that it has waited for */
-    unsigned long pages;       /* resident */
+    unsigned long threads;
+    unsigned long pages; /* resident */
 };
 
 bool process_read_stat(struct process_stat *stat, pid_t pid);

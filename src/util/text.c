@@ -166,3 +166,30 @@ void text_sanitize(char *text)
     }
     *to = '\0';
 }
+
+void text_add_date(struct buf *out, const char *format, time_t date)
+{
+    struct tm local = {0};
+    char text[128];
+
+    localtime_r(&date, &local);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+    buf_add(out, text, strftime(text, sizeof text, format, &local));
+#pragma GCC diagnostic pop
+}
+
+void text_add_duration(struct buf *out, int64_t seconds)
+{
+    long long minutes = seconds / 60;
+    long long hours = minutes / 60;
+
+    if (hours >= 24)
+        buf_printf(out, "%lld d %lld h", hours / 24, hours % 24);
+    else if (hours > 0)
+        buf_printf(out, "%lld h %lld min", hours, minutes % 60);
+    else if (minutes > 0)
+        buf_printf(out, "%lld min %lld s", minutes, (long long)seconds % 60);
+    else
+        buf_printf(out, "%lld s", seconds > 0 ? (long long)seconds : 0);
+}

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "util/buf.h"
 
@@ -57,6 +58,12 @@ bool text_is_control(const char *text);
 
 /* Control characters and stray bytes become '?', so that nothing can drive a terminal. */
 void text_sanitize(char *text);
+
+/* Appends a moment in local time, by a format of strftime(). */
+void text_add_date(struct buf *out, const char *format, time_t date);
+
+/* Appends its two largest units, as in "3 d 4 h" or "41 s". */
+void text_add_duration(struct buf *out, int64_t seconds);
 
 /* "" in place of NULL. */
 static inline const char *text_or_empty(const char *text)

@@ -26,7 +26,8 @@
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/step/monitor.h"
+#include "watch/step/conclusion.h"
+#include "watch/step/watch_phase.h"
 
 #define TASKS 8U
 #define RACK 20U
@@ -34,7 +35,6 @@
 
 static struct error err;
 static struct session_config config;
-static struct watched_step step;
 static uint32_t count;
 static bool wants_order;
 static size_t up;
@@ -72,6 +72,18 @@ static uint32_t none_launched(void)
 static void keep_line(const char *line)
 {
     error_format(&err, "%s", line);
+}
+
+static void conclude(struct monitor *monitor, uint32_t gpus)
+{
+    static struct attempt attempt;
+    struct buf report = {0};
+    struct buf details = {0};
+
+    attempt.gpus = gpus;
+    conclude_step(&attempt, monitor, &report, &details);
+    log_lines(LOG_ERROR, &report);
+    buf_free(&details);
 }
 
 /* Serves until the channel's other end has no more to say, then answers with its memory. */
@@ -187,7 +199,7 @@ static void fail_all(struct link *links)
     up = down = 0;
     for (uint32_t rank = 0; rank < count * TASKS; rank++) {
         struct ending ending = {
-            .rank = rank, .code = 1, .cause = {.role = CAUSE_OWN, .quote_count = 2}};
+            .rank = rank, .code = 1, .cause = {.meaning = MEANS_OWN, .quote_count = 2}};
         struct buf frame = {0};
         snprintf(ending.cause.text, CAUSE_SIZE, "OutOfMemoryError: rank %u %0*d", rank,
                  CAUSE_SIZE - 40, 0);
@@ -245,6 +257,7 @@ static void be_nodes(const char *kind, int channel)
 
 int main(int argc, char **argv)
 {
+    static struct watched_step step = {.conclude = conclude};
     struct rlimit limit;
     int channel[2];
 

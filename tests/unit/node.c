@@ -86,7 +86,7 @@ START_TEST(a_dead_task_fails_the_others)
 {
     prepare(nodes, "a", 2, "");
     pid_t task = start_task(nodes, 0, 0, 2, "a: a task ended during the start-up");
-    node_lose_task(nodes);
+    node_end_task(nodes, 0, SIGKILL);
     assert_exit(task, 1);
 }
 END_TEST

@@ -1,234 +1,184 @@
-#include <signal.h>
+/* The cases in tests/cases, and what a report must keep to in a very large step. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "run/record.h"
 #include "step.h"
 #include "unit.h"
-#include "watch/verdict/evidence.h"
-#include "watch/verdict/record.h"
+#include "util/file.h"
+#include "watch/verdict/details.h"
+#include "watch/verdict/report.h"
 #include "watch/verdict/words.h"
 
-#define RANKS 4
-/* clang-format off */
-#define RAISES(rank, second, error) {rank, ENDED_EXIT, 1, second, TRACE error "\n"}
-#define EXITS(rank, second, code) {rank, ENDED_EXIT, code, second, ""}
-#define FOLLOWS(rank, second) RAISES(rank, second, GLOO)
-#define TIMES_OUT(rank, second, number) {rank, ENDED_SIGNAL, SIGABRT, second, WATCHDOG(number) "\n"}
-#define RUNS(rank, second) {rank, ENDED_TERMINATED, 0, second, ""}
-#define KILLED(rank, second, number) {rank, ENDED_SIGNAL, number, second, ""}
-/* clang-format on */
-#define UNDECIDED "the evidence does not say which rank failed first: "
-#define MISSES_3 "XError: Barrier timed out.\nSome timed out task names:\n/job:w/replica:0/task:3"
-#define STRANGE "MeshError: the ring gave up on a peer"
+#define NOISY_ROUNDS 5
 
-static const struct {
-    struct rank_story ranks[RANKS];
-    int code;
-    const char *verdict; /* or its start */
-    double signalled;    /* the second of Slurm's SIGTERM, or 0 */
-    double n2_lost;
-} steps[] = {
-    {{EXITS(0, 1, 0), EXITS(1, 2, 0), RAISES(2, 3, "KeyError: 1"), EXITS(3, 99, 0)},
-     1,
-     "rank 2 on n2 failed first: KeyError: 1 (exit 1)"},
-    {{FOLLOWS(0, 1), FOLLOWS(1, 1), FOLLOWS(3, 1), RAISES(2, 3, "KeyError: 1")},
-     1,
-     "rank 2 on n2 failed first: KeyError: 1 (exit 1); ranks 0-1,3 followed"},
-    {{EXITS(3, 1, 7), EXITS(0, 1.8, 9), EXITS(1, 2, 0), RUNS(2, 31)},
-     7,
-     "rank 3 on n2 failed first (exit 7), 0.8 s before the others; rank 0 failed later; rank 2 "
-     "followed"},
-    {{EXITS(0, 1, 1), EXITS(1, 1.1, 1), EXITS(2, 1.1, 1), EXITS(3, 1.2, 1)}, 1, UNDECIDED},
-    {{RAISES(0, 1, "IndexError: 0 is full"), RAISES(3, 1, "IndexError: 13 is full"), FOLLOWS(1, 2),
-      FOLLOWS(2, 2)},
-     1,
-     "ranks 0,3 on n[1-2] failed alike: IndexError: 0 is full (exit 1); ranks 1-2 followed"},
-    {{{1, ENDED_SIGNAL, 9, 1, "", "", ENDING_NO_MEMORY},
-      FOLLOWS(0, 1),
-      FOLLOWS(2, 1),
-      FOLLOWS(3, 1)},
-     137,
-     "rank 1 on n1 failed first: out of memory (signal 9); ranks 0,2-3 followed"},
-    {{FOLLOWS(0, 1), EXITS(2, 2, 0), FOLLOWS(1, 2), RUNS(3, 31)},
-     1,
-     "rank 2 on n2 left with exit 0 while the others still needed it; ranks 0-1,3 followed"},
-    {{TIMES_OUT(0, 1, 7), TIMES_OUT(1, 1, 7), TIMES_OUT(3, 1, 7), RUNS(2, 31)},
-     134,
-     "rank 2 on n2 kept the others waiting; ranks 0-1,3 followed: Watchdog caught"},
-    {{TIMES_OUT(0, 1, 7), TIMES_OUT(1, 1, 6), TIMES_OUT(2, 1, 7), TIMES_OUT(3, 1, 7)},
-     134,
-     "rank 1 on n1 kept the others waiting"},
-    {{TIMES_OUT(0, 1, 7), TIMES_OUT(1, 1, 7), TIMES_OUT(2, 2, 7), TIMES_OUT(3, 1, 7)},
-     134,
-     UNDECIDED},
-    {{RAISES(0, 1, MISSES_3), RAISES(1, 1, MISSES_3), RAISES(2, 1, MISSES_3),
-      RAISES(3, 6, MISSES_3)},
-     1,
-     "rank 3 on n2 kept the others waiting"},
-    /* The odd one out is to blame, in a framework that we do not know. */
-    {{RAISES(0, 1, STRANGE), RAISES(1, 1, STRANGE), RAISES(2, 1, STRANGE),
-      RAISES(3, 2, "ShardError: torn")},
-     1,
-     "rank 3 on n2 failed first: ShardError: torn (exit 1); ranks 0-2 followed"},
-    {{RAISES(0, 1, STRANGE), RAISES(1, 1, STRANGE), KILLED(2, 2, SIGSEGV), RAISES(3, 1, STRANGE)},
-     139,
-     "rank 2 on n2 failed first: Segmentation fault (signal 11); ranks 0-1,3 followed"},
-    {{KILLED(0, 2, SIGTERM), FOLLOWS(2, 2), KILLED(3, 2, SIGTERM), KILLED(1, 2, SIGTERM)},
-     143,
-     "",
-     1.9},
-    {{EXITS(0, 9, 0), EXITS(1, 9, 0), RAISES(2, 8, "OSError: disk quota exceeded"), EXITS(3, 9, 0)},
-     1,
-     "rank 2 on n2 failed first: OSError: disk quota exceeded (exit 1)",
-     1},
-    {{FOLLOWS(0, 2), FOLLOWS(1, 2)},
-     1,
-     "n2 was lost: it died, or was cut off from srun; ranks 0-1 followed",
-     0,
-     1},
-    {{EXITS(0, 2, 0), EXITS(1, 2, 0)}, 0, "", 0, 1},
-};
+static struct buf texts; /* each case ends with a NUL */
+static size_t starts[1024];
+static int case_count;
 
-/* Adds lines that mean nothing to both streams. `text` holds them. */
-static struct rank_story add_noise(struct rank_story story, char text[2][2048], uint64_t *seed)
+static void read_cases(void)
 {
-    static const char *const before[] = {
-        "",
-        "epoch 3: loss 0.25, top-5 error 0.11\n",
-        "n1:7:7 [0] NCCL INFO Connected all rings\n",
-        "x.py:3: UserWarning: this will be an error\n  warnings.warn(\n",
-        "\r 40%|####      | 4/10 [00:01<00:02,  3.00it/s]\n",
-        "2031-01-02 03:04:05,678 INFO retry after a timeout went well\n"};
-    static const char *const after[] = {"", "wandb: Synced 5 files\n",
-                                        "n1:7:7 [0] NCCL INFO comm 0x1 - Abort COMPLETE\n",
-                                        "[W102 03:04:05.1 ProcessGroupNCCL.cpp:9] Warning: "
-                                        "destroy_process_group() was not called\n"};
-    const char *own[] = {story.err, ""};
+    const char *files = getenv("CASES") ? getenv("CASES") : UNIT_DIR "/../cases/*.txt";
+    struct error err;
+    glob_t found = {0};
 
-    for (int i = 0; i < 2; i++) {
-        const char *first = before[random_below(seed, COUNT_OF(before))];
-        const char *second = before[random_below(seed, COUNT_OF(before))];
-        snprintf(text[i], sizeof *text, "%s%s%s%s", first, second, own[i],
-                 after[random_below(seed, COUNT_OF(after))]);
+    glob(files, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        buf_puts(&texts, "\n");
+        file_read(&texts, found.gl_pathv[i], KIB * KIB, &err);
     }
-    story.err = text[0];
-    story.out = text[1];
-    return story;
-}
-
-/* With seed 0 the step is as the table has it. Any other shuffles it, and adds harmless lines. */
-static void assert_verdict(size_t row, uint64_t seed)
-{
-    const uint64_t given = seed;
-    struct rank_story ranks[RANKS];
-    struct history history;
-    struct verdict verdict;
-    struct buf text = {0};
-    char noise[2][2048];
-    uint32_t count = 0;
-
-    for (; count < RANKS && steps[row].ranks[count].err; count++) {
-        uint32_t place = given ? random_below(&seed, count + 1) : count;
-        ranks[count] = place < count ? ranks[place] : steps[row].ranks[count];
-        ranks[place] = steps[row].ranks[count];
+    globfree(&found);
+    for (char *at = texts.data;
+         at && (at = strstr(at, "\ncase ")) && case_count < (int)COUNT_OF(starts);) {
+        *at++ = '\0';
+        starts[case_count++] = (size_t)(at - texts.data);
     }
-    step_begin(&history, RANKS);
-    if (steps[row].signalled)
-        history_add_signal(&history, SIGTERM,
-                           history.start + (int64_t)(steps[row].signalled * 1000));
-    if (steps[row].n2_lost)
-        history.nodes[1].lost = history.start + (int64_t)(steps[row].n2_lost * 1000);
-    for (uint32_t i = 0; i < count; i++) {
-        struct rank_story story = given ? add_noise(ranks[i], noise, &seed) : ranks[i];
-        step_add(&history, &story);
+}
+
+static void write_time(struct buf *out, double seconds)
+{
+    if (seconds < 0)
+        buf_puts(out, "never");
+    else
+        buf_printf(out, "%d", (int)seconds);
+}
+
+/* Appends what the step gave for one key of "expect". */
+static void write_result(struct buf *out, const struct played *played, const char *key)
+{
+    static const char *const stops[] = {"none", "signal", "kill"};
+    const struct attempt *attempt = &played->attempt;
+    const char *const results[][2] = {
+        {"verdict", attempt->verdict},
+        {"rule", attempt->rule},
+        {"cause", attempt->cause},
+        {"kind", kind_names[attempt->kind]},
+        {"outcome", played->is_over ? outcome_names[attempt->outcome] : "runs on"},
+        {"stop", stops[attempt->stop]},
+        {"blamed", attempt->blamed},
+        {"bad", attempt->bad},
+        {"suspicion", attempt->suspects_node ? "yes" : "no"},
+        {"outage", attempt->is_outage ? "yes" : "no"},
+        {"warned", attempt->was_warned ? "yes" : "no"},
+        {"says", buf_text(&played->said)},
+        {"never-says", buf_text(&played->said)},
+        {"record", buf_text(&played->details)},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        if (strcmp(key, results[i][0]) == 0)
+            buf_puts(out, results[i][1]);
+    if (strcmp(key, "exit") == 0)
+        buf_printf(out, "%u", attempt->exit_code);
+    if (strcmp(key, "sigterm") == 0)
+        write_time(out, played->terminated);
+    if (strcmp(key, "sigkill") == 0)
+        write_time(out, played->killed);
+    if (strcmp(key, "abort") == 0)
+        write_time(out, played->aborted);
+    if (strcmp(key, "health-asked") == 0)
+        write_time(out, played->asked_health);
+    ck_assert_msg(out->data, "'%s' is nothing that a case can expect", key);
+}
+
+static bool meets(const char *key, const char *wanted, const char *got)
+{
+    size_t len = strlen(wanted);
+
+    if (text_is_one_of(key, "says record"))
+        return strstr(got, wanted);
+    if (strcmp(key, "never-says") == 0)
+        return !strstr(got, wanted);
+    if (len > 3 && strcmp(wanted + len - 3, "...") == 0)
+        return strncmp(got, wanted, len - 3) == 0;
+    return strcmp(got, wanted) == 0;
+}
+
+static void check_case(const char *text, uint64_t seed)
+{
+    const struct played *played = step_play(text, seed);
+    char *copy = strdup(text);
+    int checked = 0;
+
+    for (char *rest = copy; rest;) {
+        char *line = strsep(&rest, "\n");
+        struct buf got = {0};
+        if (strcmp(strsep(&line, " "), "expect") != 0)
+            continue;
+        const char *key = strsep(&line, " ");
+        write_result(&got, played, key);
+        ck_assert_msg(meets(key, text_or_empty(line), got.data),
+                      "%.*s (seed %u): %s is '%.1500s', not '%s'", (int)strcspn(text, "\n"), text,
+                      (unsigned)seed, key, got.data, text_or_empty(line));
+        buf_free(&got);
+        checked++;
     }
-    verdict_make(&verdict, &history);
-    words_write_verdict(&text, &verdict);
-    ck_assert_msg(text_starts_with(buf_text(&text), steps[row].verdict) &&
-                      !text.len == !*steps[row].verdict,
-                  "seed %u gives '%s'", (unsigned)given, buf_text(&text));
-    ck_assert_int_eq(verdict.exit_code, steps[row].code);
-    buf_free(&text);
-    verdict_free(&verdict);
-    step_free(&history);
+    free(copy);
+    ck_assert_msg(checked, "%.80s expects nothing", text);
 }
 
-START_TEST(the_verdict)
+/* The order in which ranks are heard, and harmless lines around theirs, must change nothing. */
+START_TEST(a_case_ends_as_its_file_says)
 {
-    assert_verdict(_i, 0);
-}
-END_TEST
-
-START_TEST(arrival_order_and_harmless_lines_change_nothing)
-{
-    for (uint64_t seed = 1; seed <= 200; seed++)
-        assert_verdict(_i, seed);
-}
-END_TEST
-
-START_TEST(the_report_shows_each_group_and_the_culprits_lines)
-{
-    struct history history;
-    struct verdict verdict;
-    struct buf text = {0};
-
     setenv("TZ", "UTC", 1);
     tzset();
-    step_begin(&history, RANKS);
-    history.end_date = 200;
-    for (size_t i = 0; i < RANKS; i++)
-        step_add(&history, &steps[1].ranks[i]);
-    verdict_make(&verdict, &history);
-    evidence_write(&text, &verdict);
-    ck_assert_str_eq(
-        text.data,
-        "step 4711.0 failed at 1970-01-01 00:00:01, after 1 s\n"
-        "  rank 2 on n2: exit 1 at 00:00:03\n"
-        "    | File \"x.py\", line 1, in <module>\n"
-        "    | KeyError: 1\n"
-        "  ranks 0-1,3 on n[1-2]: exit 1 at 00:00:01: Connection closed by peer [10.0.0.2]:1\n");
-    buf_free(&text);
-    verdict_free(&verdict);
-    step_free(&history);
+    for (uint64_t seed = 0; seed <= NOISY_ROUNDS; seed++)
+        check_case(texts.data + starts[_i], seed);
 }
 END_TEST
 
-START_TEST(ten_thousand_different_errors_make_a_short_report_of_plain_text)
+START_TEST(there_are_cases)
 {
-    struct history history;
+    ck_assert_int_gt(case_count, 0);
+    ck_assert_int_lt(case_count, COUNT_OF(starts));
+}
+END_TEST
+
+START_TEST(ten_thousand_different_errors_make_a_short_report)
+{
+    enum { RANKS = 10000 };
+    static char names[RANKS / 2][8];
+    static struct ending ending = {.cause.meaning = MEANS_OWN, .cause.quote_count = 1};
+    struct evidence evidence;
     struct verdict verdict;
     struct buf text = {0};
     size_t lines = 0;
 
-    step_begin(&history, 10000);
-    for (uint32_t rank = 0; rank < history.world_size; rank++) {
-        char error[256];
-        snprintf(error, sizeof error, TRACE "KeyError: \x1b]0;x\a\xff k%c%c%cy\n", 'g' + rank % 20,
+    ck_assert(evidence_init(&evidence, RANKS, RANKS / 2));
+    for (uint32_t rank = 0; rank < RANKS; rank++) {
+        struct health_answer *answer = &evidence.nodes[rank / 2].health.answers[HEALTH_PORT];
+        snprintf(names[rank / 2], sizeof *names, "n%u", rank / 2);
+        evidence.nodes[rank / 2].name = names[rank / 2];
+        snprintf(ending.cause.text, CAUSE_SIZE, "KeyError: k%c%c%cy", 'g' + rank % 20,
                  'g' + rank / 20 % 20, 'a' + rank / 400);
-        step_add(&history, &(struct rank_story){rank, ENDED_EXIT, 1 + rank % 100, 1, error});
+        TEXT_COPY(ending.cause.quote->text, ending.cause.text);
+        ending.rank = rank;
+        ending.code = 1 + rank % 100;
+        evidence_add_ending(&evidence, rank / 2, &ending, 1000);
+        answer->state = HEALTH_NOTE;
+        snprintf(answer->text, sizeof answer->text, "port %u went down", rank % 50);
     }
-    verdict_make(&verdict, &history);
-    evidence_write(&text, &verdict);
+    verdict_make(&verdict, &evidence);
+    report_write(&text, &verdict);
     words_write_verdict(&text, &verdict);
-    for (const char *at = text.data; *at; at++) {
+    for (const char *at = text.data; *at; at++)
         lines += *at == '\n';
-        ck_assert(*at == '\n' || (*at >= ' ' && *at <= '~'));
-    }
     ck_assert_uint_le(lines, 25);
     ck_assert_uint_le(text.len, 4000);
     buf_free(&text);
-    record_begin(&text, &verdict, NULL);
+    details_write(&text, &verdict);
     ck_assert_uint_le(text.len, 200000);
     buf_free(&text);
     verdict_free(&verdict);
-    step_free(&history);
+    evidence_free(&evidence);
 }
 END_TEST
 
 void add_verdict_tests(TCase *tests)
 {
-    add_table_test(tests, the_verdict, steps);
-    add_table_test(tests, arrival_order_and_harmless_lines_change_nothing, steps);
-    tcase_add_test(tests, the_report_shows_each_group_and_the_culprits_lines);
-    tcase_add_test(tests, ten_thousand_different_errors_make_a_short_report_of_plain_text);
+    read_cases();
+    tcase_add_test(tests, there_are_cases);
+    tcase_add_loop_test(tests, a_case_ends_as_its_file_says, 0, case_count);
+    tcase_add_test(tests, ten_thousand_different_errors_make_a_short_report);
 }

@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/doctor/checks.h"
 #include "job/hostlist.h"
+#include "run/slurm.h"
 #include "util/env.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -61,13 +62,12 @@ static int ask_nodes(struct doctor *doctor, const char *list, const char *plugst
         return -1;
     check_site_profiles(doctor);
     size_t own = findings->count - 1;
-    cli_leave_job();
-    int code = process_run(&output, OUTPUT_MAX,
-                           (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
-                                            "--job-name=idr-torch-doctor", "-w", list, "-N", count,
-                                            "-n", count, cli_own_path(), "doctor", "--exit-zero",
-                                            plugstack ? "--plugstack" : NULL, plugstack, NULL},
-                           environ, SRUN_MS);
+    int code = slurm_run(&output,
+                         (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
+                                          "--job-name=idr-torch-doctor", "-w", list, "-N", count,
+                                          "-n", count, cli_own_path(), "doctor", "--exit-zero",
+                                          plugstack ? "--plugstack" : NULL, plugstack, NULL},
+                         SRUN_MS);
     findings_read(findings, output.data);
     if (code != EXIT_SUCCESS)
         findings_add(findings, LEVEL_ERROR,

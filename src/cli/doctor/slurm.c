@@ -40,8 +40,6 @@ void slurm_read_config(struct slurm_config *config, char *output)
             config->srun_ports = slurm_read_range(value);
         else if (strcmp(key, "KillOnBadExit") == 0)
             config->kills_on_bad_exit = *value != '0' && strcasecmp(value, "no") != 0;
-        else if (strcmp(key, "JobFileAppend") == 0)
-            config->appends_job_files = *value == '1' || strcasecmp(value, "yes") == 0;
         else if (strcmp(key, "WaitTime") == 0)
             config->has_wait_time = *value != '0';
         else if (strcmp(key, "MpiParams") == 0 && ports)

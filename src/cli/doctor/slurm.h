@@ -27,7 +27,6 @@ struct slurm_config {
     struct port_range mpi_ports;
     bool kills_on_bad_exit;
     bool has_wait_time;
-    bool appends_job_files;
 };
 
 void slurm_ask_config(struct slurm_config *config);

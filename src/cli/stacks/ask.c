@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "cli/side_step.h"
-#include "cli/slurm_job.h"
+#include "run/slurm.h"
 #include "util/text.h"
 
 #define SRUN_MS 120000
@@ -32,7 +31,7 @@ static int run_on_nodes(struct buf *output, const struct part *part, const char 
         .milliseconds = SRUN_MS + (int)seconds * 2000};
 
     snprintf(duration, sizeof duration, "%u", seconds);
-    return side_step_run(output, &side_step);
+    return slurm_run_side_step(output, &side_step);
 }
 
 /* Takes the nodes that printed nothing out of `part`. Returns whether all the others finished. */
@@ -100,9 +99,8 @@ static int ask_line(struct inquiry *inquiry, char *line, uint32_t seconds, struc
     if (!line || !text_made_of(part.id, TEXT_DIGITS))
         return 0;
     node_set_add_list(&part.nodes, line);
-    node_set_add_list(&unusable, line);
-    nodes_keep_usable(&part.nodes, false);
-    node_set_remove_all(&unusable, &part.nodes);
+    slurm_ask_nodes(&unusable, NULL);
+    node_set_keep_only(&unusable, &part.nodes);
     node_set_add_all(&inquiry->silent, &unusable);
     node_set_remove_all(&part.nodes, &inquiry->silent);
     int rc = part.nodes.count ? ask_part(inquiry, &part, seconds, err) : 0;
@@ -116,7 +114,7 @@ static bool list_parts(struct buf *lines, const char *job)
     const char *command[] = {"squeue", "--me", "-h", "-t", "R", "-o", "%A %i %N", "-j", job, NULL};
 
     buf_truncate(lines, 0);
-    return slurm_run(lines, command) == EXIT_SUCCESS && lines->len;
+    return slurm_run(lines, command, SLURM_ANSWER_MS) == EXIT_SUCCESS && lines->len;
 }
 
 int inquiry_ask(struct inquiry *inquiry, uint32_t seconds, struct error *err)

@@ -24,15 +24,18 @@ static void read_number(const struct worker *worker, const char *name, uint32_t 
         text_to_u32(text, 0, TASKS_MAX, value);
 }
 
-/* Under watch the task is our supervisor, and the program is one of its children. */
+/*
+ * Under watch the task is our supervisor, and the program is its child. A supervisor is a copy of
+ * slurmstepd, so where /proc has hidepid= we cannot see it at all.
+ */
 static pid_t find_program(const struct tree *all, pid_t task)
 {
     struct process_stat stat;
 
-    if (!process_read_stat(&stat, task) || strcmp(stat.name, SUPERVISOR_NAME) != 0)
+    if (process_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) != 0)
         return task;
     for (const struct process *at = all->items; at < all->items + all->count; at++)
-        if (at->stat.parent == task && strcmp(at->stat.name, WATCHER_NAME) != 0)
+        if (at->stat.parent == task)
             return at->pid;
     return task;
 }

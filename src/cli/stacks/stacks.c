@@ -115,7 +115,6 @@ static int show(char *name, struct stacks_format format, struct error *err)
     struct inquiry inquiry = {.job = strsep(&name, ".")};
 
     inquiry.step = text_or_empty(name);
-    cli_leave_job();
     int rc = ask(&inquiry, format.seconds, err);
     if (rc == 0) {
         bool has_shown = print_steps(&inquiry, format);

@@ -6,6 +6,7 @@
 #include "watch/output/cause.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,8 @@
 /* torchrun prints this before the exit code of a worker that has failed. */
 static const char worker_exit[] = "failed (exitcode: ";
 
+#define PORTS_MAX 16U
+
 struct search {
     const struct output *output;
     bool is_launcher;
@@ -42,15 +45,17 @@ struct search {
     uint64_t victims; /* a bit for each worker that has blamed a peer in this episode */
     bool in_summary;  /* of torchrun, which only repeats what the workers have said */
     bool in_root_cause;
-    uint32_t summary_rank;
+    uint32_t summary_rank; /* this and `late_rank` may be NO_RANK */
     struct collective collective;
     bool awaits_late_rank;
-    uint32_t late_rank; /* plus 1 */
+    uint32_t late_rank;
+    size_t down_count;
+    char down[PORTS_MAX][CAUSE_SIZE]; /* NCCL's line for each port that has not come back */
 };
 
-bool cause_is_victims(uint32_t role)
+bool cause_is_victims(uint32_t meaning)
 {
-    return role == CAUSE_LOST_PEER || role == CAUSE_TIMED_OUT;
+    return meaning == MEANS_LOST_PEER || meaning == MEANS_TIMED_OUT;
 }
 
 bool cause_tells_of_kill(const struct cause *cause)
@@ -69,11 +74,11 @@ static uint64_t bit_of(const struct error_line *error)
 /* The root says more than its wrapper, unless it has no text or we know only the wrapper. */
 static bool is_better_in_chain(const struct error_line *root, const struct error_line *next)
 {
-    if (next->role == CAUSE_INTERRUPTED || !strchr(root->text, ' '))
+    if (next->meaning == MEANS_INTERRUPTED || !strchr(root->text, ' '))
         return true;
     if (root->is_known || !next->is_known)
         return false;
-    return !cause_is_victims(next->role) || root->role == CAUSE_LIKE_VICTIM;
+    return !cause_is_victims(next->meaning) || root->meaning == MEANS_LIKE_VICTIM;
 }
 
 /* The workers of a launcher share its output. The first with an error of its own is the cause. */
@@ -81,10 +86,10 @@ static bool is_better_worker(const struct search *search, const struct error_lin
 {
     const struct error_line *best = &search->best;
 
-    if (cause_is_victims(next->role))
+    if (cause_is_victims(next->meaning))
         return false;
-    if (cause_is_victims(best->role))
-        return !next->rank || !(search->victims & bit_of(next));
+    if (cause_is_victims(best->meaning))
+        return next->rank == NO_RANK || !(search->victims & bit_of(next));
     return !best->is_known && !best->is_fatal && next->is_fatal;
 }
 
@@ -94,19 +99,23 @@ static bool is_better(const struct search *search, const struct error_line *next
 
     if (next->strength != best->strength)
         return next->strength > best->strength;
+    /* A line that we know is no proof that the program died of it, but an uncaught exception is. */
+    if (!best->is_raised && next->is_raised && next->is_fatal && next->kind == FAULT_PROGRAM &&
+        !cause_is_victims(best->meaning) && !search->is_launcher)
+        return true;
     if (best->kind == FAULT_HARDWARE || next->kind == FAULT_HARDWARE)
         return best->kind != FAULT_HARDWARE;
-    if (next->role == CAUSE_INTERRUPTED && !search->is_launcher)
+    if (next->meaning == MEANS_INTERRUPTED && !search->is_launcher)
         return !best->is_fatal;
     if (next->is_chained && next->rank == best->rank)
         return is_better_in_chain(best, next);
     /* The traceback inside an exception's text is the worker's or the rank's that it passes on. */
-    if (next->named_rank || strstr(best->text, ": Caught "))
+    if (next->named_rank != NO_RANK || strstr(best->text, ": Caught "))
         return true;
     if (search->is_launcher)
         return is_better_worker(search, next);
     /* What follows a lost peer or a GPU's error is its consequence, such as a garbled size. */
-    if (best->is_known && (cause_is_victims(best->role) || best->is_fatal))
+    if (best->is_known && (cause_is_victims(best->meaning) || best->is_fatal))
         return false;
     /* Standard output is buffered, so what comes last there may be much older. */
     return next->stream == STREAM_ERR || best->stream == STREAM_OUT;
@@ -132,7 +141,7 @@ static void take_explanation(struct error_line *best, const struct error_line *e
     best->strength = STRENGTH_EXCEPTION;
     if (explanation->is_known) {
         best->is_known = true;
-        best->role = explanation->role;
+        best->meaning = explanation->meaning;
         best->kind = explanation->kind;
     }
 }
@@ -145,22 +154,55 @@ static void take_error(struct search *search, const struct error_line *next)
         *best = *next;
         search->earlier.strength = STRENGTH_NONE;
         search->victims = 0;
-        search->late_rank = 0;
+        search->late_rank = NO_RANK;
         search->is_outlived = false;
     } else if (next->explains_last && strstr(best->text, "NCCL")) {
         take_explanation(best, next);
     } else if (is_better(search, next)) {
-        if (best->is_fatal && !cause_is_victims(best->role) && cause_is_victims(next->role))
+        if (best->is_fatal && !cause_is_victims(best->meaning) && cause_is_victims(next->meaning))
             search->earlier = *best;
+        /* What a wrapper's text passes on has ended the program, if the wrapper has. */
+        bool is_inside_fatal = best->is_fatal && best->is_raised && !search->is_outlived;
         *best = *next;
+        best->is_fatal |= is_inside_fatal;
         search->is_outlived = false;
     }
-    if (cause_is_victims(next->role))
+    if (cause_is_victims(next->meaning))
         search->victims |= bit_of(next);
     if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
         TEXT_COPY(search->last_error, next->text);
     search->last_error_time = next->time;
     search->last_words.strength = STRENGTH_NONE;
+}
+
+static void take_rest(struct search *search, const struct error_line *rest)
+{
+    char joined[2 * CAUSE_SIZE];
+
+    if (strcmp(search->last_error, search->best.text) != 0)
+        return;
+    snprintf(joined, sizeof joined, "%s %s", search->best.text, rest->text);
+    errors_copy_text(search->best.text, joined);
+    TEXT_COPY(search->last_error, search->best.text);
+}
+
+/* The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
+ */
+static bool have_same_port(const char *a, const char *b)
+{
+    const char *name = strstr(a, "NET/IB");
+    const char *end = name ? strstr(name, "Got") : NULL;
+
+    return end && memmem(b, strlen(b), name, (size_t)(end - name) + strlen("Got"));
+}
+
+static void take_port(struct search *search, const struct error_line *line, bool is_down)
+{
+    for (size_t i = 0; i < search->down_count; i++)
+        if (have_same_port(line->text, search->down[i]))
+            memmove(search->down[i], search->down[--search->down_count], CAUSE_SIZE);
+    if (is_down && search->down_count < PORTS_MAX)
+        TEXT_COPY(search->down[search->down_count++], line->text);
 }
 
 static void take_ordinary(struct search *search, const struct line *line)
@@ -176,12 +218,12 @@ static void take_ordinary(struct search *search, const struct line *line)
         search->last_words.strength = STRENGTH_NONE;
 }
 
-static void read_number_after(const char *text, const char *key, uint32_t plus, uint32_t *number)
+static void read_number_after(const char *text, const char *key, uint32_t *number)
 {
     const char *found = strstr(text, key);
 
     if (found && strspn(found + strlen(key), TEXT_DIGITS))
-        *number = (uint32_t)strtoul(found + strlen(key), NULL, 10) + plus;
+        *number = (uint32_t)strtoul(found + strlen(key), NULL, 10);
 }
 
 /* The watchdog's wording differs between releases of PyTorch. */
@@ -189,11 +231,11 @@ static void read_collective(struct collective *collective, const struct line *li
 {
     if (line->level != LEVEL_FAILURE)
         return;
-    read_number_after(line->text, "[PG ", 1, &collective->group);
-    read_number_after(line->text, "[PG ID ", 1, &collective->group);
-    read_number_after(line->text, "SeqNum=", 0, &collective->awaited);
-    read_number_after(line->text, "ast enqueued work: ", 0, &collective->enqueued);
-    read_number_after(line->text, "ast enqueued NCCL work: ", 0, &collective->enqueued);
+    read_number_after(line->text, "[PG ", &collective->group);
+    read_number_after(line->text, "[PG ID ", &collective->group);
+    read_number_after(line->text, "SeqNum=", &collective->awaited);
+    read_number_after(line->text, "ast enqueued work: ", &collective->enqueued);
+    read_number_after(line->text, "ast enqueued NCCL work: ", &collective->enqueued);
 }
 
 /* After a barrier's time-out, JAX lists who was missing, as "1" or "/job:x/replica:0/task:1". */
@@ -201,8 +243,8 @@ static void read_late_rank(struct search *search, const struct line *line)
 {
     const char *task = strstr(line->text, "task:");
 
-    if (search->awaits_late_rank && !search->late_rank)
-        read_number_after(line->text, task ? "task:" : "", 1, &search->late_rank);
+    if (search->awaits_late_rank && search->late_rank == NO_RANK)
+        read_number_after(line->text, task ? "task:" : "", &search->late_rank);
     search->awaits_late_rank = strstr(line->text, "Some timed out task names:");
 }
 
@@ -212,14 +254,16 @@ static void take_worker_exit(struct search *search, const struct line *line, con
     long code = strtol(report + strlen(worker_exit), NULL, 10);
     bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
     struct error_line error = {.strength = STRENGTH_WRAPPER,
-                               .role = CAUSE_UNSURE,
+                               .meaning = MEANS_UNSURE,
                                .is_fatal = true,
+                               .rank = NO_RANK,
+                               .named_rank = NO_RANK,
                                .stream = line->stream,
                                .time = line->time};
 
     if (crashed) {
         error.strength = STRENGTH_EXCEPTION;
-        error.role = CAUSE_OWN;
+        error.meaning = MEANS_OWN;
     }
     errors_copy_text(error.text, report);
     char *binary = strstr(error.text, " of ");
@@ -241,8 +285,8 @@ static bool take_launcher_line(struct search *search, const struct line *line)
     if (!search->in_summary)
         return report;
     search->in_root_cause |= text_starts_with(line->text, "Root Cause");
-    if (search->in_root_cause && !search->summary_rank)
-        read_number_after(line->text, " rank      : ", 1, &search->summary_rank);
+    if (search->in_root_cause && search->summary_rank == NO_RANK)
+        read_number_after(line->text, " rank      : ", &search->summary_rank);
     /* A wrapper script may go on to another run. */
     if (line->time - search->last_error_time > CLEAN_UP_MS &&
         !strstr(line->text, "ChildFailedError"))
@@ -255,7 +299,7 @@ static void take_line(struct search *search, const struct line *line)
     struct error_line error;
 
     /* In a file that several tasks write to, only a label says whose a line is. */
-    if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank + 1)
+    if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank)
         return;
     if (search->is_launcher && take_launcher_line(search, line))
         return;
@@ -264,6 +308,10 @@ static void take_line(struct search *search, const struct line *line)
     enum line_sort sort = errors_scan(&search->scanners[line->stream], line, &error);
     if (sort == LINE_ERROR)
         take_error(search, &error);
+    else if (sort == LINE_REST)
+        take_rest(search, &error);
+    else if (sort == LINE_PORT_DOWN || sort == LINE_PORT_UP)
+        take_port(search, &error, sort == LINE_PORT_DOWN);
     else if (sort == LINE_ORDINARY)
         take_ordinary(search, line);
 }
@@ -289,7 +337,7 @@ static void add_quote(struct cause *cause, const char *text)
 static uint32_t find_worker(const struct search *search)
 {
     /* torchrun names the worker that it saw fail first, which may be a victim of another. */
-    if (!search->best.rank && !search->victims)
+    if (search->best.rank == NO_RANK && !search->victims)
         return search->summary_rank;
     return search->best.rank;
 }
@@ -299,15 +347,21 @@ static void conclude(struct cause *cause, const struct search *search)
     const struct error_line *best = &search->best;
     int64_t age = search->output->now - best->time;
 
-    cause->role = best->role;
+    cause->meaning = best->meaning;
     cause->kind = best->kind;
     if (age > 0 && age < UINT32_MAX)
         cause->age = (uint32_t)age;
     else
         cause->age = 0;
+    /* Only the error that a rank died of may cost its node. */
+    if (cause->kind == FAULT_HARDWARE && search->is_outlived && !best->is_raised &&
+        !search->is_launcher)
+        cause->kind = FAULT_UNKNOWN;
     cause->named_rank = best->named_rank;
-    if (best->role == CAUSE_TIMED_OUT)
+    if (best->meaning == MEANS_TIMED_OUT)
         cause->named_rank = search->late_rank;
+    if (cause->named_rank != NO_RANK)
+        cause->flags |= CAUSE_NAMES_RANK;
     cause->collective = search->collective;
     TEXT_COPY(cause->text, best->text);
     if (best->strength == STRENGTH_EXCEPTION)
@@ -316,10 +370,12 @@ static void conclude(struct cause *cause, const struct search *search)
         cause->flags |= CAUSE_FATAL;
     if (search->is_outlived)
         cause->flags |= CAUSE_OUTLIVED;
-    if (search->is_launcher)
-        cause->worker = find_worker(search);
+    cause->worker = find_worker(search);
+    if (search->is_launcher && cause->worker != NO_RANK)
+        cause->flags |= CAUSE_HAS_WORKER;
     if (search->earlier.strength) {
         TEXT_COPY(cause->earlier, search->earlier.text);
+        cause->earlier_kind = search->earlier.kind;
         add_quote(cause, search->earlier.frame);
         add_quote(cause, search->earlier.text);
     }
@@ -332,7 +388,9 @@ static void conclude(struct cause *cause, const struct search *search)
 void cause_find(struct cause *cause, const struct output *output)
 {
     struct search search = {.output = output,
-                            .is_launcher = output->is_launcher || shows_launcher(output)};
+                            .is_launcher = output->is_launcher || shows_launcher(output),
+                            .summary_rank = NO_RANK,
+                            .late_rank = NO_RANK};
     struct line_reader reader = {.streams = output->streams};
     struct line line;
 
@@ -352,6 +410,16 @@ void cause_find(struct cause *cause, const struct output *output)
         conclude(cause, &search);
     else if (output->now - search.last_line_time <= CLEAN_UP_MS)
         add_quote(cause, search.last_line);
+    /* A rank's own network errors follow from its port that is down. */
+    if (search.down_count && cause->kind == FAULT_NETWORK && !cause_is_victims(cause->meaning)) {
+        TEXT_COPY(cause->text, search.down[0]);
+        cause->meaning = MEANS_OWN;
+        cause->kind = FAULT_HARDWARE;
+    }
+    if (search.down_count && !cause->earlier[0]) {
+        TEXT_COPY(cause->earlier, search.down[0]);
+        cause->earlier_kind = FAULT_HARDWARE;
+    }
 }
 
 static bool explains(const struct cause *cause, enum ending_kind kind, uint32_t code)
@@ -361,7 +429,7 @@ static bool explains(const struct cause *cause, enum ending_kind kind, uint32_t 
     bool is_outlived = cause->flags & CAUSE_OUTLIVED;
 
     if (kind == ENDED_EXIT && code == 0)
-        return is_exception && cause_is_victims(cause->role) && cause->age <= CLEAN_UP_MS;
+        return is_exception && cause_is_victims(cause->meaning) && cause->age <= CLEAN_UP_MS;
     /* It still ran, until we or Slurm ended it. */
     if (kind == ENDED_TERMINATED || (kind == ENDED_SIGNAL && code == SIGTERM))
         return is_exception && !is_outlived;
@@ -380,8 +448,16 @@ void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code)
                           text_starts_with(cause->text, "Fatal Python error") &&
                           strstr(cause->text, strsignal((int)code));
 
-    if (cause->role != CAUSE_NONE && (repeats_signal || !explains(cause, kind, code)))
-        *cause = (struct cause){.flags = cause->flags & CAUSE_LAUNCHER};
+    struct cause kept = {.flags = cause->flags & CAUSE_LAUNCHER};
+
+    if (cause->meaning == MEANS_NOTHING || (!repeats_signal && explains(cause, kind, code)))
+        return;
+    /* A port that has stayed down is a fault however long ago it went. */
+    if (cause->earlier_kind == FAULT_HARDWARE) {
+        TEXT_COPY(kept.earlier, cause->earlier);
+        kept.earlier_kind = FAULT_HARDWARE;
+    }
+    *cause = kept;
 }
 
 uint32_t cause_shape(const char *text)

@@ -22,7 +22,7 @@ void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code)
 bool cause_tells_of_kill(const struct cause *cause);
 
 /* Whether it says that the trouble is another rank's. */
-bool cause_is_victims(uint32_t role);
+bool cause_is_victims(uint32_t meaning);
 
 /* Equal for texts that differ only in numbers, addresses and time stamps; 0 for "". */
 uint32_t cause_shape(const char *text);

@@ -1,6 +1,5 @@
 #include "watch/output/errors.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/limits.h"
@@ -41,12 +40,14 @@ void errors_copy_text(char *to, const char *text)
     text_sanitize(to);
 }
 
-/* The length of the dotted name in "name" or "name: text", or 0. */
+/* The length of the dotted name in "name", "name: text" or "name('text')", or 0. */
 static size_t name_length(const char *message)
 {
     size_t len = strspn(message, TEXT_ALNUM "._");
 
     if (!message[len] || (message[len] == ':' && strchr(" ", message[len + 1])))
+        return len;
+    if (message[len] == '(' && message[len + 1] && strchr("\"'", message[len + 1]))
         return len;
     return 0;
 }
@@ -79,7 +80,8 @@ static bool has_error_label(const char *message)
 {
     static const char *const labels[] = {": error: ", "panicked at", "Assertion `", NULL};
 
-    return strncasecmp(message, "error: ", strlen("error: ")) == 0 || text_has_any(message, labels);
+    return strncasecmp(message, "error: ", strlen("error: ")) == 0 ||
+           text_starts_with(message, "Error ") || text_has_any(message, labels);
 }
 
 /* The sides and corners of the box that rich draws round a traceback. */
@@ -117,9 +119,10 @@ static bool scan_traceback(struct error_scanner *scanner, const struct line *lin
         scanner->frame[0] = '\0';
         scanner->is_announced |= line->level != LEVEL_NONE;
         /* Distributed checkpointing raises one rank's error in every rank. */
-        if (rank)
-            scanner->named_rank =
-                (uint32_t)(strtoul(rank + strlen("(RANK "), NULL, 10) % TASKS_MAX) + 1;
+        if (rank) {
+            scanner->names_rank = true;
+            scanner->named_rank = (uint32_t)(text_number_after(rank, "(RANK ") % TASKS_MAX);
+        }
     } else if (text_starts_with(frame, "File \"") && strstr(frame, "\", line ")) {
         /* faulthandler writes "line 3 in main", with no comma, and no exception follows. */
         if (!strstr(frame, " in ") || strstr(frame, ", in "))
@@ -167,36 +170,83 @@ static enum strength strength_of(const struct line *line, bool is_exception,
 
 static void start_error(struct error_line *error, const struct line *line, enum strength strength)
 {
-    *error = (struct error_line){
-        .strength = strength, .rank = line->rank, .stream = line->stream, .time = line->time};
+    *error = (struct error_line){.strength = strength,
+                                 .rank = line->rank,
+                                 .named_rank = NO_RANK,
+                                 .stream = line->stream,
+                                 .time = line->time};
     /* A download that times out speaks as a victim does, but not of another rank. */
     bool is_download = strstr(line->message, "[Errno") || strcasestr(line->message, "http");
 
-    error->role = CAUSE_UNSURE;
+    error->meaning = MEANS_UNSURE;
     if (!is_download && has_any_word(line->message, victim_words))
-        error->role = CAUSE_LIKE_VICTIM;
+        error->meaning = MEANS_LIKE_VICTIM;
     errors_copy_text(error->text, line->message);
 }
 
-static void describe(struct error_line *error, const struct line *line, bool is_exception,
-                     const struct known_message *known, const char *match)
+/* A quote opens after a blank or a sign, which an apostrophe does not. */
+static bool is_in_quotes(const char *text, const char *place)
 {
-    if (known && known->meaning != MEANS_WRAPPER) {
-        error->is_known = true;
-        error->role = (enum cause_role)known->meaning;
-        error->kind = known->kind;
-        copy_message(error, line->message, match);
-    } else if (is_exception && is_own_exception(line->message)) {
-        error->role = CAUSE_OWN;
+    char quote = '\0';
+
+    for (const char *at = text; at < place; at++) {
+        /* In "RuntimeError('text')" the quotes hold the error itself. */
+        bool opens = strchr("\"'`", *at) && (at == text || !strchr(TEXT_ALNUM, at[-1])) &&
+                     !(at - text > 5 && text_starts_with(at - 6, "Error("));
+        if (*at == quote)
+            quote = '\0';
+        else if (!quote && opens)
+            quote = *at;
+    }
+    return quote;
+}
+
+/* Words about hardware can cost a node, so they do not count in data, or in a denial. */
+static bool only_mentions(const struct line *line, const struct known_message *known,
+                          const char *match)
+{
+    if (known->kind != FAULT_HARDWARE && known->kind != FAULT_SETUP)
+        return false;
+    if (is_in_quotes(line->text, match))
+        return true;
+    if (match - line->text >= 3 && strncasecmp(match - 3, "no ", 3) == 0)
+        return true;
+    return known->kind == FAULT_HARDWARE && is_own_exception(line->message);
+}
+
+/* Python's form is "file:line: SomeWarning: text". */
+static bool is_warning(const struct line *line)
+{
+    const char *category = strstr(line->text, "Warning: ");
+
+    return category && memchr(line->text, ':', (size_t)(category - line->text)) &&
+           !has_exception_name(line->message);
+}
+
+static void describe_known(struct error_line *error, const struct line *line,
+                           const struct known_message *known, const char *match)
+{
+    error->is_known = true;
+    if (known->meaning == MEANS_PORT_DOWN)
+        error->meaning = MEANS_OWN;
+    else
+        error->meaning = (enum meaning)known->meaning;
+    error->kind = known->kind;
+    copy_message(error, line->message, match);
+}
+
+static void describe_exception(struct error_line *error, const struct line *line, bool has_quote)
+{
+    /* An error from the operating system or from a GPU's libraries may be the node's. */
+    static const char *const outsiders[] = {"[Errno", "nccl",   "cuda",  "hip",
+                                            "gpu",    "cublas", "cudnn", NULL};
+
+    if (is_own_exception(line->message)) {
+        error->meaning = MEANS_OWN;
         error->kind = FAULT_PROGRAM;
-    } else if (is_exception && !known && error->role == CAUSE_UNSURE) {
-        /* An error from the operating system or from a GPU's libraries may be the node's. */
-        static const char *const outsiders[] = {"[Errno", "nccl",   "cuda",  "hip",
-                                                "gpu",    "cublas", "cudnn", NULL};
-        if (has_any_word(line->message, outsiders))
-            error->kind = FAULT_UNKNOWN;
-        else
-            error->kind = FAULT_PROGRAM;
+    } else if (error->meaning == MEANS_UNSURE && !messages_tell_of_outage(line->message) &&
+               (has_quote || !has_any_word(line->message, outsiders))) {
+        error->kind = FAULT_PROGRAM;
     }
 }
 
@@ -206,50 +256,71 @@ static void end_traceback(struct error_scanner *scanner, const struct line *line
 {
     error->is_fatal = line->from_hook || (scanner->from_top && !scanner->is_announced);
     error->is_chained = scanner->is_chained;
-    error->named_rank = scanner->named_rank;
+    error->is_raised = true;
+    if (scanner->names_rank)
+        error->named_rank = scanner->named_rank;
     TEXT_COPY(error->frame, scanner->frame);
     if (scanner->is_aside) {
         error->is_fatal = false;
         error->strength = STRENGTH_LOGGED;
     }
-    *scanner = (struct error_scanner){0};
+    *scanner = (struct error_scanner){.awaits_rest = line->text[strlen(line->text) - 1] == ':'};
+}
+
+/* An indented line is source code, unless C++, rich or an exception group has indented it. */
+static bool is_source_code(const struct line *line)
+{
+    if (*line->text != ' ' || line->level != LEVEL_NONE)
+        return false;
+    return !strchr(line->text, '|') || !has_exception_name(line->message);
 }
 
 enum line_sort errors_scan(struct error_scanner *scanner, const struct line *line,
                            struct error_line *error)
 {
     bool explains_last = scanner->awaits_explanation;
+    bool is_rest = scanner->awaits_rest;
     const char *match = NULL;
 
+    scanner->awaits_rest = false;
     scanner->awaits_explanation = strcmp(line->message, "Last error:") == 0;
-    if (scanner->awaits_explanation || scan_traceback(scanner, line))
-        return LINE_NOISE;
-    /* An indented line is source code, unless C++, rich or an exception group has indented it. */
-    bool is_indented = *line->text == ' ' && line->level == LEVEL_NONE;
-    if (is_indented && !(strchr(line->text, '|') && has_exception_name(line->message)))
+    if (scanner->awaits_explanation || scan_traceback(scanner, line) || is_source_code(line) ||
+        is_warning(line))
         return LINE_NOISE;
     const struct known_message *known = messages_find(line->text, &match);
-    if (known && known->meaning == MEANS_NOISE)
+    bool is_mention = known && only_mentions(line, known, match);
+    if (is_mention)
+        known = NULL;
+    int meaning = known ? known->meaning : MEANS_NOTHING;
+    if (meaning == MEANS_NOISE)
         return LINE_NOISE;
-
     bool is_exception = has_exception_name(line->message) ||
                         (scanner->in_traceback && !line->level && name_length(line->message));
     enum strength strength = strength_of(line, is_exception, known);
-    /*
-     * NCCL's result, such as "ncclSystemError: ...", stands between the error and its explanation.
+    /* NCCL's result, such as "ncclSystemError: ...", stands between an error and its explanation.
      */
     if (is_exception && text_starts_with(line->message, "nccl"))
         strength = STRENGTH_WRAPPER;
     if (explains_last)
         strength = STRENGTH_EXCEPTION;
+
+    start_error(error, line, strength);
+    if (known && meaning != MEANS_WRAPPER)
+        describe_known(error, line, known, match);
+    else if (is_exception && !known)
+        describe_exception(error, line, is_mention);
+    if (meaning == MEANS_PORT_UP)
+        return LINE_PORT_UP;
+    if (meaning == MEANS_PORT_DOWN && !explains_last)
+        return LINE_PORT_DOWN;
     if (strength == STRENGTH_NONE) {
         scanner->is_announced = false;
         if (line->level == LEVEL_WARN || strstr(line->text, "Warning: "))
             return LINE_NOISE;
+        if (is_rest && !line->level && !line->is_progress_bar)
+            return LINE_REST;
         return LINE_ORDINARY;
     }
-    start_error(error, line, strength);
-    describe(error, line, is_exception, known, match);
     error->explains_last = explains_last;
     if (is_exception)
         end_traceback(scanner, line, error);

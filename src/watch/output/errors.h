@@ -15,14 +15,15 @@ enum strength {
 
 struct error_line {
     enum strength strength;
-    enum cause_role role;
+    enum meaning meaning;
     enum fault_kind kind;
+    bool is_raised;      /* it is an exception, and not just a line that we know */
     bool is_known;       /* from the table of messages */
     bool is_fatal;       /* as far as the text shows, nothing caught it */
     bool is_chained;     /* it was raised while the last one was handled */
     bool explains_last;  /* it is NCCL's "Last error:" */
     uint32_t rank;       /* as in struct line */
-    uint32_t named_rank; /* as in struct cause */
+    uint32_t named_rank; /* as in struct cause, or NO_RANK */
     int stream;
     int64_t time;
     char text[CAUSE_SIZE];
@@ -36,8 +37,10 @@ struct error_scanner {
     bool is_announced; /* a logger printed it, so something caught it */
     bool is_chained;
     bool awaits_explanation;
+    bool awaits_rest; /* the last exception's text ended with a colon */
     bool has_frames;
     bool from_top; /* its first frame is a module's top level */
+    bool names_rank;
     uint32_t named_rank;
     char frame[CAUSE_SIZE];
 };
@@ -46,9 +49,12 @@ enum line_sort {
     LINE_ORDINARY, /* a sign of life */
     LINE_NOISE,    /* neither that nor an error: a warning, or a traceback's frame */
     LINE_ERROR,
+    LINE_REST, /* of the last error's text */
+    LINE_PORT_DOWN,
+    LINE_PORT_UP,
 };
 
-/* Fills `error` for LINE_ERROR. */
+/* Fills `error` for all but the first two sorts. */
 enum line_sort errors_scan(struct error_scanner *scanner, const struct line *line,
                            struct error_line *error);
 

@@ -57,26 +57,30 @@ static const char *skip_labels(const char *text, struct line *line)
             break;
         bool is_rank = text_starts_with(text, "[rank");
         if (is_rank)
-            line->rank = (uint32_t)(strtoul(text + strlen("[rank"), NULL, 10) % TASKS_MAX) + 1;
+            line->rank = (uint32_t)(strtoul(text + strlen("[rank"), NULL, 10) % TASKS_MAX);
         line->from_hook = is_rank && end[2] == ' ';
         text = end + strlen("]:") + line->from_hook;
     }
     return text;
 }
 
-/* A bar has no line end, so the next message often follows it on the same line. */
+/*
+ * A bar has no line end, so the next message often follows it on the same line. We know tqdm's by
+ * its last part, as in "[00:01<00:09, 5.0it/s, loss=0.3]", since a path may hold "it/s" too.
+ */
 static const char *skip_progress_bar(const char *text, struct line *line)
 {
-    const char *rate = strstr(text, "it/s");
-
-    if (!rate)
-        rate = strstr(text, "s/it");
-    if (!rate)
-        rate = strstr(text, "%|");
-    if (!rate || !strchr(rate, ']'))
-        return text;
-    line->is_progress_bar = true;
-    return strchr(rate, ']') + 1;
+    for (const char *open = text; (open = strchr(open, '[')); open++) {
+        size_t clock = strspn(open + 1, TEXT_DIGITS ":");
+        size_t len = strcspn(open, "]");
+        if (clock < strlen("00:00") || !strchr("<,", open[1 + clock]) || !open[len])
+            continue;
+        if (memmem(open, len, "/s", 2) || memmem(open, len, "s/", 2)) {
+            line->is_progress_bar = true;
+            return open + len + 1;
+        }
+    }
+    return text;
 }
 
 static enum line_level level_of_word(const char *word)
@@ -175,9 +179,9 @@ bool lines_next(struct line_reader *reader, struct line *line)
         int64_t err = time_of_next(reader, STREAM_ERR);
         if (out == INT64_MAX && err == INT64_MAX)
             return false;
-        *line = (struct line){.stream = STREAM_OUT, .time = out};
+        *line = (struct line){.rank = NO_RANK, .stream = STREAM_OUT, .time = out};
         if (err < out)
-            *line = (struct line){.stream = STREAM_ERR, .time = err};
+            *line = (struct line){.rank = NO_RANK, .stream = STREAM_ERR, .time = err};
         copy_line(reader, line->stream);
         line->text = skip_labels(skip_progress_bar(skip_labels(reader->buffer, line), line), line);
     } while (!*line->text && !line->is_progress_bar);

@@ -29,9 +29,8 @@ struct line {
     const char *text;    /* without colours, a progress bar, or the labels of a launcher */
     const char *message; /* the part of `text` after time stamps, levels and the like */
     enum line_level level;
-    uint32_t rank; /* of a "[rank3]:" label, plus 1; 0 without one */
-    bool
-        from_hook; /* PyTorch labels the lines of an exception that nothing caught in its own way */
+    uint32_t rank;  /* of a "[rank3]:" label, or NO_RANK */
+    bool from_hook; /* its label is the one that PyTorch gives an exception that nothing caught */
     bool is_progress_bar;
     int stream;
     int64_t time;

@@ -1,29 +1,15 @@
-/* The end of a watched step: its report, its record, and what a restart needs to know. */
+/* The end of a watched step: its report, and what its record and the run's policy need to know. */
 #ifndef IDR_WATCH_STEP_CONCLUSION_H
 #define IDR_WATCH_STEP_CONCLUSION_H
 
 #include "proto/attempt.h"
-#include "watch/verdict/history.h"
+#include "watch/step/monitor.h"
 
-/* srun fills the first part before the launch, and reads the rest when the session has stopped. */
-struct watched_step {
-    uint32_t job_id;
-    uint32_t step_id;
-    uint32_t attempt;
-    bool kills_on_bad_exit;
-    bool wants_record;
-    int64_t start;
-
-    bool is_concluded;
-    bool has_verdict;
-    int exit_code;
-    struct buf record; /* without its end */
-    struct attempt result;
-};
-
-/* Prints the report, if somebody is to blame. `failure` is why the step was not watched, or NULL.
+/*
+ * Fills the part of `attempt` that follows the launch. Appends the lines for the user to `report`,
+ * if somebody is to blame, and the verdict's members of the record to `details`.
  */
-void conclude_step(struct watched_step *step, struct history *history, int slurm_code,
-                   const char *failure);
+void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf *report,
+                   struct buf *details);
 
 #endif

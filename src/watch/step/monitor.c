@@ -1,11 +1,6 @@
 /*
- * Records how each rank ends, and decides when to end the step. Only three facts do that: a task's
- * bad exit, stall-limit=, and a lost node. What a program prints is only recorded.
- *
- *   RUNNING      until one of the three
- *   GRACE        after a bad exit: the others may finish or save
- *   TERMINATING  they have had SIGTERM, and get Slurm's KillWait
- *   KILLED
+ * Only three facts make us end a step: a task's bad exit, stall-limit=, and a lost node. What a
+ * program prints is only recorded.
  */
 #include "watch/step/monitor.h"
 
@@ -13,230 +8,348 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "watch/step/stall.h"
+#include "util/text.h"
+#include "watch/verdict/stops.h"
 
-/* A node reports an exit before Slurm does, but by another connection. */
-#define LAST_EVENTS_MS 300
-#define LAST_POLL_MS 10
+/* A program dies of SIGKILL within this time, unless it is stuck in the kernel. */
+#define KILL_MS 5000
+/* The time that we need to write a record, before Slurm's SIGKILL. */
+#define LAST_CALL_MS 2000
 
-enum state { RUNNING, GRACE, TERMINATING, KILLED };
-
-/* What we have heard of a task. */
-enum { HAS_EVENT = 1, SUPERVISOR_SAW_END = 2, HAS_EXITED = 4 };
-
-struct monitor {
-    enum state state;
-    struct stopwatch clock;
-    int64_t deadline;     /* of this state, by that clock */
-    int64_t saving_until; /* the same, after Slurm's last signal */
-    struct history history;
-    uint8_t *tasks;
-    uint32_t exits;
-    struct liveness liveness;
-    struct stall stall;
-};
-
-static void enter(struct session *session)
+bool monitor_init(struct monitor *monitor, const struct settings *settings, uint32_t world_size,
+                  uint32_t node_count, int64_t now)
 {
-    const struct roster *roster = &session->roster;
-    struct monitor *monitor = session->state;
-    struct history *history = &monitor->history;
+    *monitor = (struct monitor){.settings = settings,
+                                .is_over = calloc(world_size + 1, sizeof *monitor->is_over),
+                                .clock = {.last = now}};
+    bool has_evidence = evidence_init(&monitor->evidence, world_size, node_count);
 
-    history->world_size = roster->world_size;
-    history->nodes = calloc(roster->count, sizeof *history->nodes);
-    monitor->tasks = calloc(roster->world_size, 1);
-    monitor->clock = stopwatch_start();
-    session->done =
-        !liveness_init(&monitor->liveness, session, history) || !history->nodes || !monitor->tasks;
-    for (; !session->done && history->node_count < roster->count; history->node_count++) {
-        const struct member *member = &roster->members[history->node_count];
-        history->nodes[history->node_count] =
-            (struct watched_node){.name = member->name, .tasks = member->tasks};
-    }
-    stall_note_progress(&monitor->stall);
+    monitor->evidence.start = now;
+    return has_evidence && monitor->is_over &&
+           liveness_init(&monitor->liveness, &monitor->evidence, &monitor->notices, now);
 }
 
-static void change_state(struct monitor *monitor, enum state state, int64_t milliseconds)
+void monitor_free(struct monitor *monitor)
+{
+    stall_free(&monitor->stall);
+    liveness_free(&monitor->liveness);
+    evidence_free(&monitor->evidence);
+    buf_free(&monitor->notices);
+    free(monitor->is_over);
+}
+
+static void change_state(struct monitor *monitor, enum monitor_state state)
 {
     monitor->state = state;
-    monitor->deadline = stopwatch_read(&monitor->clock) + milliseconds;
+    monitor->state_since = monitor->clock.elapsed;
 }
 
-/* Only the first word about a rank is its event. What follows our SIGTERM is no evidence. */
-static void record(struct session *session, uint32_t node, const struct ending *ending)
+static int64_t time_in_state(const struct monitor *monitor)
 {
-    struct monitor *monitor = session->state;
-    struct history *history = &monitor->history;
+    return monitor->clock.elapsed - monitor->state_since;
+}
 
-    if (monitor->tasks[ending->rank] & HAS_EVENT ||
-        !history_add(history, node, ending, clock_now()))
-        return;
-    monitor->tasks[ending->rank] |= HAS_EVENT;
+static unsigned ask_health(struct monitor *monitor)
+{
+    if (monitor->health_due)
+        return 0;
+    monitor->health_due = monitor->clock.elapsed + HEALTH_COMMAND_MS + HEALTH_MARGIN_MS;
+    return ACTION_ASK_HEALTH;
+}
+
+static bool awaits_health(const struct monitor *monitor)
+{
+    if (monitor->clock.elapsed >= monitor->health_due)
+        return false;
+    for (uint32_t i = 0; i < monitor->evidence.node_count; i++)
+        if (liveness_is_present(&monitor->liveness, i) &&
+            !monitor->liveness.nodes[i].has_told_health)
+            return true;
+    return false;
+}
+
+/* Whether a signal has lately asked the ranks to save or to stop. */
+static bool has_request(const struct monitor *monitor)
+{
+    for (uint32_t number = 1; number < SIGNAL_NUMBERS; number++)
+        if (stops_is_request(&monitor->evidence, number))
+            return monitor->clock.elapsed < monitor->saving_until;
+    return false;
+}
+
+static bool is_told_to_end(const struct monitor *monitor)
+{
+    const int64_t *signals = monitor->evidence.signals;
+
+    return (signals[SIGTERM] || signals[SIGINT]) && has_request(monitor);
+}
+
+static unsigned take_ending(struct monitor *monitor, uint32_t node, const struct ending *ending,
+                            int64_t now)
+{
+    struct evidence *evidence = &monitor->evidence;
+
+    if (ending->rank >= evidence->world_size)
+        return 0;
+    const struct rank *rank = &evidence->ranks[ending->rank];
+    if (ending->kind != ENDED_TERMINATED && !monitor->is_over[ending->rank]) {
+        monitor->is_over[ending->rank] = true;
+        monitor->over_count++;
+    }
+    if (rank->time)
+        return 0;
+    evidence_add_ending(evidence, node, ending, now);
     if (ending->flags & ENDING_LOST_SRUN)
-        history->nodes[node].lost = clock_now() - NODE_LOST_MS;
-    if (monitor->state > GRACE)
-        return;
-    stall_note_progress(&monitor->stall);
-    if (monitor->state == RUNNING && event_is_bad_exit(&history->events[history->count - 1]))
-        change_state(monitor, GRACE, session->config.settings.grace * 1000LL);
+        evidence->nodes[node].lost = now - NODE_LOST_MS;
+    if (monitor->state > MONITOR_GRACE)
+        return 0;
+    stall_note_progress(&monitor->stall, monitor->clock.elapsed);
+    if (!rank_ended_badly(rank))
+        return 0;
+    monitor->has_own_failure |= rank->shape || rank_crash_signal(rank);
+    if (monitor->state == MONITOR_WATCHING)
+        change_state(monitor, MONITOR_GRACE);
+    /* A cancel is no reason to question the nodes. */
+    if (is_told_to_end(monitor))
+        return 0;
+    return ask_health(monitor);
 }
 
-static void take_signal(struct monitor *monitor, uint32_t number)
+static void take_signal(struct monitor *monitor, uint32_t number, int64_t now)
 {
-    if (number == SIGTERM && !history_has_signal(&monitor->history, SIGTERM))
+    int64_t kill_wait = monitor->evidence.slurm.kill_wait * 1000LL;
+
+    if (number == SIGTERM && !monitor->evidence.signals[SIGTERM])
         liveness_name_silent(&monitor->liveness);
-    history_add_signal(&monitor->history, number, clock_now());
-    monitor->saving_until = stopwatch_read(&monitor->clock) + SAVING_MS;
+    if (number == SIGTERM && !monitor->last_call)
+        monitor->last_call =
+            monitor->clock.elapsed + 1 +
+            (kill_wait > 2 * LAST_CALL_MS ? kill_wait - LAST_CALL_MS : kill_wait / 2);
+    stops_add_signal(&monitor->evidence, number, now);
+    if (number != SIGCONT)
+        monitor->saving_until = monitor->clock.elapsed + SAVING_MS;
 }
 
-static void take_exit(struct session *session, uint32_t node, const struct task_exit *report)
+/* What slurmstepd can tell of a task whose supervisor had no time to. */
+static struct ending make_ending(const struct task_exit *report, bool was_killed)
 {
-    struct monitor *monitor = session->state;
-    int status = (int)report->status;
+    int status =
+        (int)(report->stage == TASK_PROGRAM_ENDED ? report->program_status : report->status);
     struct ending ending = {.rank = report->rank, .code = (uint32_t)WEXITSTATUS(status)};
-    uint8_t *heard = &monitor->tasks[report->rank];
 
-    if (*heard & HAS_EXITED)
-        return;
-    *heard |= HAS_EXITED;
-    monitor->exits++;
-    monitor->liveness.nodes[node].exits++;
-    /* The node's watcher may have been killed before it could tell us. */
-    if (report->signal && !history_has_signal(&monitor->history, report->signal))
-        take_signal(monitor, report->signal);
     if (WIFSIGNALED(status)) {
         ending.kind = ENDED_SIGNAL;
         ending.code = (uint32_t)WTERMSIG(status);
     }
-    if (ending.kind == ENDED_SIGNAL && ending.code == SIGKILL && !(*heard & SUPERVISOR_SAW_END)) {
+    if (was_killed && report->abort_line[0]) {
+        ending.flags = ENDING_MPI_ABORT;
+        ending.cause = (struct cause){.meaning = MEANS_OWN, .kind = FAULT_PROGRAM};
+        TEXT_COPY(ending.cause.text, report->abort_line);
+    } else if (was_killed && report->stage == TASK_RUNS) {
         ending.flags = ENDING_WITH_SUPERVISOR;
-        monitor->history.killed_while_terminating |= monitor->state == TERMINATING;
     }
-    record(session, node, &ending);
+    return ending;
 }
 
-static void on_frame(struct session *session, struct connection *node, const struct frame *frame)
+static unsigned take_exit(struct monitor *monitor, uint32_t node, const struct task_exit *report,
+                          int64_t now)
 {
-    struct monitor *monitor = session->state;
-    uint32_t ranks = monitor->history.world_size;
-    union {
-        struct activity activity;
-        struct signalled signalled;
-        struct ending ending;
-        struct task_exit exit;
-        struct stack_report stacks;
-    } got;
+    struct evidence *evidence = &monitor->evidence;
+    int status = (int)report->status;
+    bool was_killed =
+        WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && report->stage != TASK_SUPERVISOR_ENDS;
+    const struct ending ending = make_ending(report, was_killed);
 
-    if (!node->checked_in || node->member >= monitor->history.node_count)
-        return;
-    if (message_get(&got, &activity_message, frame) && monitor->state <= GRACE) {
-        stall_take_activity(&monitor->stall, &got.activity);
-    } else if (message_get(&got, &signalled_message, frame)) {
-        take_signal(monitor, got.signalled.signal);
-    } else if (message_get(&got, &ending_message, frame) && got.ending.rank < ranks) {
-        if (got.ending.kind != ENDED_TERMINATED)
-            monitor->tasks[got.ending.rank] |= SUPERVISOR_SAW_END;
-        record(session, node->member, &got.ending);
-    } else if (message_get(&got, &task_exit_message, frame) && got.exit.rank < ranks) {
-        take_exit(session, node->member, &got.exit);
-    } else if (message_get(&got, &stack_report_message, frame) && monitor->state <= GRACE) {
-        stall_take_answer(&monitor->stall, monitor->history.nodes[node->member].name, &got.stacks);
-    }
+    if (report->rank >= evidence->world_size || evidence->ranks[report->rank].exited)
+        return 0;
+    evidence->ranks[report->rank].exited = now;
+    evidence->ranks[report->rank].supervisor_was_killed = was_killed;
+    evidence->saw_memory_kill |= report->saw_memory_kill != 0;
+    monitor->exit_count++;
+    monitor->liveness.nodes[node].exits++;
+    /* The node's watcher may have been killed before it could tell us. */
+    if (report->signal && report->signal < SIGNAL_NUMBERS && !evidence->signals[report->signal])
+        take_signal(monitor, report->signal, now);
+    return take_ending(monitor, node, &ending, now);
 }
 
-static void on_lost(struct session *session, struct connection *node)
+static unsigned rule_on_health(struct monitor *monitor)
 {
-    struct monitor *monitor = session->state;
-
-    if (node->checked_in && node->member < monitor->history.node_count)
-        monitor->liveness.nodes[node->member].closed_at = clock_now();
+    if (!monitor->owes_ruling || awaits_health(monitor))
+        return 0;
+    monitor->owes_ruling = false;
+    evidence_weigh_health(&monitor->evidence);
+    return ACTION_RULE_ON_HEALTH;
 }
 
-static void terminate(struct session *session, enum end_reason reason)
+static void take_health(struct monitor *monitor, uint32_t node, const struct health *health)
 {
-    struct monitor *monitor = session->state;
+    health_merge(&monitor->evidence.nodes[node].health, health);
+    if (!health->is_partial)
+        monitor->liveness.nodes[node].has_told_health = true;
+    monitor->owes_ruling |= health_find_fault(health) != HEALTH_SOURCES;
+}
 
-    monitor->history.end_reason = reason;
-    monitor->history.terminated = clock_now();
+static unsigned terminate(struct monitor *monitor, enum end_reason reason, int64_t now)
+{
+    monitor->evidence.end_reason = reason;
+    monitor->evidence.terminated = now;
     if (reason == END_FOR_STALL)
-        monitor->history.standstill = monitor->stall.standstill;
-    change_state(monitor, TERMINATING, LAST_SURVEY_MS + session->config.kill_wait * 1000LL);
-    for (uint32_t i = 0; i < session->roster.count; i++)
-        session_send_text(session, session->roster.members[i].owner, FRAME_TERMINATE, "");
+        monitor->evidence.standstill = monitor->stall.standstill;
+    change_state(monitor, MONITOR_TERMINATING);
+    if (is_told_to_end(monitor))
+        return ACTION_TERMINATE;
+    return ACTION_TERMINATE | ask_health(monitor);
 }
 
-/* Our SIGTERM cannot reach a silent node, so there is no use in waiting for it. */
-static bool only_silent_nodes_are_left(const struct monitor *monitor)
+/*
+ * After a signal, one rank's exit may be its way to obey while the others still save. A crash after
+ * a signal that asked for nothing is just a crash.
+ */
+static bool grace_is_over(const struct monitor *monitor)
 {
-    bool has_silent = false;
-
-    for (uint32_t i = 0; i < monitor->history.node_count; i++) {
-        if (!liveness_has_tasks(&monitor->liveness, i))
-            continue;
-        if (liveness_is_heard(&monitor->liveness, i))
-            return false;
-        has_silent = true;
-    }
-    return has_silent;
+    if (time_in_state(monitor) < monitor->settings->grace * 1000LL)
+        return false;
+    if (monitor->clock.elapsed >= monitor->saving_until)
+        return true;
+    return monitor->has_own_failure && !has_request(monitor);
 }
 
-static void on_tick(struct session *session)
+static unsigned tick_running(struct monitor *monitor, int64_t now)
 {
-    const struct settings *settings = &session->config.settings;
-    struct monitor *monitor = session->state;
-    int64_t now = stopwatch_read(&monitor->clock);
+    const struct settings *settings = monitor->settings;
 
-    if (monitor->state == KILLED || monitor->exits == monitor->history.world_size)
-        return;
-    if (monitor->state == TERMINATING) {
-        if (now >= monitor->deadline || only_silent_nodes_are_left(monitor)) {
-            change_state(monitor, KILLED, 0);
-            session->config.end_step();
-        }
-    } else if (liveness_tick(&monitor->liveness, settings->stall_limit || settings->restarts)) {
-        terminate(session, END_FOR_LOST_NODE);
-    } else if (monitor->state == GRACE && now >= monitor->deadline &&
-               now >= monitor->saving_until) {
-        terminate(session, END_FOR_FAILURE);
-    } else if (stall_tick(&monitor->stall, &monitor->liveness)) {
-        terminate(session, END_FOR_STALL);
+    if (liveness_tick(&monitor->liveness, settings->stall_limit || settings_ask_for_run(settings)))
+        return terminate(monitor, END_FOR_LOST_NODE, now);
+    if (monitor->state == MONITOR_GRACE && grace_is_over(monitor))
+        return terminate(monitor, END_FOR_FAILURE, now);
+    switch (stall_tick(&monitor->stall, &monitor->liveness, settings, monitor->clock.elapsed)) {
+    case STALL_ASKS:
+        return ACTION_ASK_STACKS;
+    case STALL_ENDS_STEP:
+        return terminate(monitor, END_FOR_STALL, now);
+    default:
+        return 0;
     }
 }
 
-static void finish(struct session *session, int slurm_code)
+/*
+ * In a run, the step stays until nothing of it can be left. So the next attempt cannot overlap it,
+ * and "scancel JOB.STEP" still reaches us in that time.
+ */
+static bool must_stay(struct monitor *monitor, bool has_present_node)
 {
-    struct monitor *monitor = session->state;
-    int64_t deadline = clock_now() + LAST_EVENTS_MS;
+    struct buf names = {0};
 
-    if (session->done)
-        return;
-    /* Where exits still come, there are many of them. */
-    while (monitor->exits < monitor->history.world_size &&
-           !TAILQ_EMPTY(&session->connections.admitted) && clock_now() < deadline) {
-        size_t seen = monitor->history.count + monitor->exits;
-        connections_poll(&session->connections, LAST_POLL_MS);
-        if (monitor->history.count + monitor->exits > seen)
-            deadline = clock_now() + LAST_EVENTS_MS;
+    if (!settings_ask_for_run(monitor->settings))
+        return false;
+    if (liveness_time_to_self_kill(&monitor->liveness) > 0) {
+        if (!monitor->has_named_wait && liveness_write_waiting(&names, &monitor->liveness, false))
+            buf_printf(&monitor->notices,
+                       "waiting until %s, which we cannot reach, must have ended its own ranks\n",
+                       buf_text(&names));
+    } else if (has_present_node && time_in_state(monitor) < SWEEP_MS) {
+        if (!monitor->has_named_wait && liveness_write_waiting(&names, &monitor->liveness, true))
+            buf_printf(&monitor->notices, "waiting for the step's last processes on %s to end\n",
+                       buf_text(&names));
+    } else {
+        return false;
     }
-    liveness_settle(&monitor->liveness);
-    conclude_step(session->config.watch_argument, &monitor->history, slurm_code, NULL);
+    monitor->has_named_wait = true;
+    buf_free(&names);
+    return true;
 }
 
-static void leave(struct session *session)
+static unsigned tick_ending(struct monitor *monitor, int64_t now)
 {
-    struct monitor *monitor = session->state;
+    int64_t kill_wait = LAST_SURVEY_MS + monitor->evidence.slurm.kill_wait * 1000LL;
+    bool has_present_node = false;
 
-    history_free_events(&monitor->history);
-    free(monitor->history.nodes);
-    free(monitor->tasks);
-    liveness_free(&monitor->liveness);
-    stall_free(&monitor->stall);
+    for (uint32_t i = 0; i < monitor->evidence.node_count; i++)
+        has_present_node |= liveness_is_present(&monitor->liveness, i);
+    if (has_present_node && monitor->state == MONITOR_TERMINATING) {
+        if (time_in_state(monitor) < kill_wait)
+            return 0;
+        change_state(monitor, MONITOR_CLEARING);
+        return ACTION_KILL;
+    }
+    /* Nothing of ours can reach a silent node, so there is no use in waiting for it. */
+    if (has_present_node && (time_in_state(monitor) < KILL_MS || awaits_health(monitor)))
+        return 0;
+    if (must_stay(monitor, has_present_node))
+        return 0;
+    change_state(monitor, MONITOR_ABORTED);
+    monitor->evidence.aborted = now;
+    return ACTION_ABORT;
 }
 
-const struct phase watch_phase = {.state_size = sizeof(struct monitor),
-                                  .enter = enter,
-                                  .frame = on_frame,
-                                  .lost = on_lost,
-                                  .tick = on_tick,
-                                  .finish = finish,
-                                  .leave = leave};
+static unsigned tick(struct monitor *monitor, int64_t now)
+{
+    bool all_are_over = monitor->over_count == monitor->evidence.world_size;
+    unsigned actions = rule_on_health(monitor);
+
+    if (monitor->last_call && monitor->clock.elapsed >= monitor->last_call) {
+        monitor->last_call = 0;
+        actions |= ACTION_LAST_CALL;
+    }
+    if (monitor->state == MONITOR_ABORTED || monitor->exit_count == monitor->evidence.world_size)
+        return actions;
+    if (all_are_over && (monitor->state == MONITOR_GRACE || monitor->state == MONITOR_TERMINATING))
+        change_state(monitor, MONITOR_CLEARING);
+    if (monitor->state >= MONITOR_TERMINATING)
+        return actions | tick_ending(monitor, now);
+    if (all_are_over)
+        return actions;
+    return actions | tick_running(monitor, now);
+}
+
+unsigned monitor_handle(struct monitor *monitor, const struct event *event, int64_t now)
+{
+    bool is_running = monitor->state <= MONITOR_GRACE;
+    uint32_t node = event->node;
+
+    stopwatch_read_at(&monitor->clock, now);
+    monitor->liveness.now = now;
+    if (event->type == EVENT_TICK)
+        return tick(monitor, now);
+    if (node >= monitor->evidence.node_count)
+        return 0;
+    switch (event->type) {
+    case EVENT_SILENCE:
+        monitor->liveness.nodes[node].heard_at = now - event->silence_ms;
+        break;
+    case EVENT_HUNG_UP:
+        monitor->liveness.nodes[node].heard_at = now;
+        monitor->evidence.nodes[node].hung_up = true;
+        break;
+    case EVENT_ACTIVITY:
+        if (is_running)
+            stall_take_activity(&monitor->stall, event->message, monitor->clock.elapsed);
+        break;
+    case EVENT_SIGNALLED:
+        take_signal(monitor, ((const struct signalled *)event->message)->signal, now);
+        break;
+    case EVENT_ENDING:
+        return take_ending(monitor, node, event->message, now);
+    case EVENT_TASK_EXIT:
+        return take_exit(monitor, node, event->message, now);
+    case EVENT_STACK_REPORT:
+        if (is_running)
+            stall_take_answer(&monitor->stall, &monitor->evidence.nodes[node], event->message);
+        break;
+    case EVENT_HEALTH:
+        take_health(monitor, node, event->message);
+        break;
+    case EVENT_TICK:
+        break;
+    }
+    return 0;
+}
+
+void monitor_finish(struct monitor *monitor, int slurm_code, int64_t asked, int64_t now)
+{
+    monitor->liveness.now = now;
+    monitor->evidence.end = now;
+    monitor->evidence.slurm_code = slurm_code;
+    liveness_settle(&monitor->liveness, asked);
+}

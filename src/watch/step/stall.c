@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/log.h"
 #include "util/text.h"
 #include "watch/output/cause.h"
 #include "watch/verdict/words.h"
@@ -26,18 +25,18 @@ void stall_free(struct stall *stall)
     stall->standstill = (struct standstill){0};
 }
 
-void stall_note_progress(struct stall *stall)
+void stall_note_progress(struct stall *stall, int64_t now)
 {
-    stall->quiet = stopwatch_start();
+    stall->quiet_since = now;
     stall->has_asked = stall->is_asking = stall->is_reported = false;
     stall->mute_since = 0;
 }
 
-void stall_take_activity(struct stall *stall, const struct activity *activity)
+void stall_take_activity(struct stall *stall, const struct activity *activity, int64_t now)
 {
     stall->has_match |= activity->matched != 0;
     if (activity->matched || !stall->has_match)
-        stall_note_progress(stall);
+        stall_note_progress(stall, now);
 }
 
 /* Keeps a copy of the place and the error, in one allocation. */
@@ -59,16 +58,24 @@ static void add_position(struct standstill *standstill, struct position position
 
 static void add_error(struct position *position, const struct cause *cause)
 {
-    position->error = cause->text;
-    position->key = cause_shape(cause->text);
-    position->fault = (uint8_t)(cause->kind < FAULT_KINDS ? cause->kind : FAULT_UNKNOWN);
-    /* A rank that has gone on to a collective has survived its exception, but not a broken port. */
+    /* A rank that has gone on to a collective has survived its exception. */
     bool went_on = cause->flags & CAUSE_OUTLIVED || position->awaits_peers;
-    position->error_is_own = cause->flags & CAUSE_EXCEPTION && !cause_is_victims(cause->role) &&
-                             (!went_on || cause->kind == FAULT_HARDWARE);
+
+    position->error = cause->text;
+    if (cause->kind < FAULT_SETUP)
+        position->fault = (uint8_t)cause->kind;
+    position->error_is_own =
+        cause->flags & CAUSE_EXCEPTION && !cause_is_victims(cause->meaning) && !went_on;
+    if (!position->error_is_own && cause->earlier_kind == FAULT_HARDWARE) {
+        position->error = cause->earlier;
+        position->fault = FAULT_HARDWARE;
+        position->error_is_own = true;
+    }
+    position->key = cause_shape(position->error);
 }
 
-void stall_take_answer(struct stall *stall, const char *node, const struct stack_report *answer)
+void stall_take_answer(struct stall *stall, const struct watched_node *node,
+                       const struct stack_report *answer)
 {
     uint32_t still = stall->has_match ? answer->unmatched_ms : answer->still_ms;
 
@@ -80,45 +87,40 @@ void stall_take_answer(struct stall *stall, const char *node, const struct stack
     for (const struct worker_place *at = answer->workers; at < answer->workers + answer->count;
          at++) {
         struct position position = {.rank = at->rank,
-                                    .node = node,
+                                    .node = node->name,
+                                    .source = node,
                                     .place = at->place,
                                     .is_unranked = at->flags & PLACE_UNRANKED,
                                     .awaits_peers = at->awaits_peers};
-        if (answer->cause.text[0] &&
-            (!answer->cause.worker || answer->cause.worker == at->rank + 1))
+        if (!(answer->cause.flags & CAUSE_HAS_WORKER) || answer->cause.worker == at->rank)
             add_error(&position, &answer->cause);
         stall->standstill.place_flags |= at->flags;
         add_position(&stall->standstill, position);
     }
 }
 
-static void ask(struct stall *stall, const struct liveness *liveness)
+static enum stall_step ask(struct stall *stall, int64_t now)
 {
-    struct session *session = liveness->session;
-    const struct stack_request request = {++stall->serial};
-
     stall_free(stall);
+    stall->serial++;
     stall->is_asking = stall->has_asked = true;
     stall->answers = 0;
     stall->still = INT64_MAX;
-    stall->elapsed = stopwatch_start();
-    for (uint32_t i = 0; i < session->roster.count; i++) {
-        struct buf frame = {0};
-        if (!liveness_has_tasks(liveness, i))
-            continue;
-        message_put(&frame, &stack_request_message, &request);
-        session_send(session, session->roster.members[i].owner, &frame);
-    }
+    stall->asked_at = now;
+    return STALL_ASKS;
 }
 
-static void add_ended_ranks(struct standstill *standstill, const struct history *history)
+static void add_ended_ranks(struct standstill *standstill, const struct evidence *evidence)
 {
     char place[32];
 
-    for (const struct event *event = history->events; event != history_end(history); event++) {
-        snprintf(place, sizeof place, "exited with %d", event_exit_code(event));
-        add_position(standstill, (struct position){.rank = event->rank,
-                                                   .node = history->nodes[event->node].name,
+    FOR_EACH_RANK (rank, evidence) {
+        if (!rank->time)
+            continue;
+        snprintf(place, sizeof place, "exited with %d", rank_exit_code(rank));
+        add_position(standstill, (struct position){.rank = rank->number,
+                                                   .node = evidence->nodes[rank->node].name,
+                                                   .source = &evidence->nodes[rank->node],
                                                    .place = place,
                                                    .has_exited = true});
     }
@@ -126,81 +128,78 @@ static void add_ended_ranks(struct standstill *standstill, const struct history 
 
 static bool hears_all_nodes(const struct liveness *liveness)
 {
-    for (uint32_t i = 0; i < liveness->history->node_count; i++)
-        if (liveness_has_tasks(liveness, i) && !liveness_is_heard(liveness, i))
+    for (uint32_t i = 0; i < liveness->evidence->node_count; i++)
+        if (liveness_has_tasks(liveness, i) && !liveness_is_present(liveness, i))
             return false;
     return true;
 }
 
-/*
- * A node whose processes are all stopped answers only with its kernel. That must not last for ever.
+/* A node whose processes are all stopped answers only with its kernel. That must not last for ever.
  */
-static bool has_heard_enough(struct stall *stall)
+static bool has_heard_enough(struct stall *stall, int64_t now)
 {
     if (!stall->standstill.unheard || stall->standstill.unheard > stall->answers) {
         stall->mute_since = 0;
         return !stall->standstill.unheard;
     }
     if (!stall->mute_since)
-        stall->mute_since = clock_now();
-    return clock_now() - stall->mute_since >= NODE_LOST_MS;
+        stall->mute_since = now;
+    return now - stall->mute_since >= NODE_LOST_MS;
 }
 
-static bool judge_answers(struct stall *stall, const struct settings *settings,
-                          const struct history *history)
+static enum stall_step judge_answers(struct stall *stall, const struct liveness *liveness,
+                                     const struct settings *settings, int64_t now)
 {
-    int64_t still = stall->still < stall->quiet.elapsed ? stall->still : stall->quiet.elapsed;
-    size_t heard = history->count + stall->answers;
-    struct buf groups = {0};
+    const struct evidence *evidence = liveness->evidence;
+    const char *advice = words_stack_advice(stall->standstill.place_flags);
+    size_t heard = evidence->ended_count + stall->answers;
 
+    if (stall->still > now - stall->quiet_since)
+        stall->still = now - stall->quiet_since;
     stall->is_asking = false;
-    if (heard < history->world_size)
-        stall->standstill.unheard = history->world_size - heard;
-    else
-        stall->standstill.unheard = 0;
+    if (heard < evidence->world_size)
+        stall->standstill.unheard = evidence->world_size - heard;
     stall->standstill.seconds = settings->stall_limit;
-    add_ended_ranks(&stall->standstill, history);
-    bool ends =
-        has_heard_enough(stall) && settings->stall_limit && still >= settings->stall_limit * 1000LL;
-    bool stands = settings->stall && still >= settings->stall * 1000LL;
-    if (stands && !stall->is_reported && !ends) {
-        words_write_standstill(&groups, &stall->standstill);
-        log_line(LOG_ERROR, "no progress for %u s; %s", settings->stall, buf_text(&groups));
-        if (words_stack_advice(stall->standstill.place_flags))
-            log_line(LOG_ERROR, "%s", words_stack_advice(stall->standstill.place_flags));
+    add_ended_ranks(&stall->standstill, evidence);
+    if (has_heard_enough(stall, now) && settings->stall_limit &&
+        stall->still >= settings->stall_limit * 1000LL)
+        return STALL_ENDS_STEP;
+    bool stands = settings->stall && stall->still >= settings->stall * 1000LL;
+    if (stands && !stall->is_reported) {
+        buf_printf(liveness->notices, "no progress for %u s; ", settings->stall);
+        words_write_standstill(liveness->notices, &stall->standstill);
+        buf_puts(liveness->notices, "\n");
+        if (advice)
+            buf_printf(liveness->notices, "%s\n", advice);
     }
     stall->is_reported = stands;
-    buf_free(&groups);
-    return ends;
+    return STALL_WAITS;
 }
 
-bool stall_tick(struct stall *stall, const struct liveness *liveness)
+enum stall_step stall_tick(struct stall *stall, const struct liveness *liveness,
+                           const struct settings *settings, int64_t now)
 {
-    const struct history *history = liveness->history;
-    int64_t period = settings_activity_ms(&liveness->session->config.settings);
-    int64_t elapsed = stopwatch_read(&stall->elapsed);
-    bool is_complete = stall->answers + history->count >= history->world_size;
+    const struct evidence *evidence = liveness->evidence;
+    int64_t period = settings_activity_ms(settings);
+    bool is_complete = stall->answers + evidence->ended_count >= evidence->world_size;
 
-    if (stopwatch_read(&stall->quiet) < QUIET_PERIODS * period || !period ||
-        history->count >= history->world_size)
-        return false;
-    if (stall->is_asking && !is_complete && elapsed < ANSWER_MS)
-        return false;
-    if (!stall->is_asking && stall->has_asked && elapsed < period)
-        return false;
-    /*
-     * A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
+    if (!period || now - stall->quiet_since < QUIET_PERIODS * period)
+        return STALL_WAITS;
+    if (stall->is_asking && !is_complete && now - stall->asked_at < ANSWER_MS)
+        return STALL_WAITS;
+    if (!stall->is_asking && stall->has_asked && now - stall->asked_at < period)
+        return STALL_WAITS;
+    /* A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
      */
     if (!hears_all_nodes(liveness)) {
         stall->is_asking = false;
         stall->mute_since = 0;
-        stall->elapsed = stopwatch_start();
-        return false;
+        stall->asked_at = now;
+        return STALL_WAITS;
     }
     if (stall->is_asking && stall->answers)
-        return judge_answers(stall, &liveness->session->config.settings, history);
+        return judge_answers(stall, liveness, settings, now);
     if (stall->is_asking)
         stall->mute_since = 0;
-    ask(stall, liveness);
-    return false;
+    return ask(stall, now);
 }

@@ -1,15 +1,16 @@
-/* srun's search for a step that stands still. */
+/* The search for a step that stands still. Times are those of the monitor's stopwatch. */
 #ifndef IDR_WATCH_STEP_STALL_H
 #define IDR_WATCH_STEP_STALL_H
 
+#include "config/settings.h"
 #include "util/clock.h"
 #include "watch/step/liveness.h"
 
-/* Start from {0}, and call stall_note_progress(). */
+/* Start from {0}. */
 struct stall {
-    struct stopwatch quiet;   /* since any rank printed or ended */
-    struct stopwatch elapsed; /* since the last request */
-    bool has_match;           /* a line has contained the text of progress= */
+    int64_t quiet_since; /* when a rank last printed or ended */
+    int64_t asked_at;
+    bool has_match; /* the lines of progress= have begun */
     uint32_t serial;
     bool has_asked;
     bool is_asking;
@@ -21,13 +22,20 @@ struct stall {
     struct standstill standstill; /* it owns its texts */
 };
 
-void stall_note_progress(struct stall *stall);
-void stall_take_activity(struct stall *stall, const struct activity *activity);
-void stall_take_answer(struct stall *stall, const char *node, const struct stack_report *answer);
+void stall_note_progress(struct stall *stall, int64_t now);
+void stall_take_activity(struct stall *stall, const struct activity *activity, int64_t now);
+void stall_take_answer(struct stall *stall, const struct watched_node *node,
+                       const struct stack_report *answer);
 
-/* Asks, and reports. Returns true once stall-limit= has passed; `standstill` then stays as it is.
- */
-bool stall_tick(struct stall *stall, const struct liveness *liveness);
+enum stall_step {
+    STALL_WAITS,
+    STALL_ASKS,      /* the nodes must be asked for their stacks */
+    STALL_ENDS_STEP, /* stall-limit= has passed, and `standstill` stays as it is */
+};
+
+/* Its notices go where those of `liveness` do. */
+enum stall_step stall_tick(struct stall *stall, const struct liveness *liveness,
+                           const struct settings *settings, int64_t now);
 void stall_free(struct stall *stall);
 
 #endif

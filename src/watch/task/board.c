@@ -5,6 +5,8 @@
 
 #define ANSWER_MS 5000
 #define RETRY_MS 20
+/* The watcher may read the health, wait for the ruling on it, and kill what is left. */
+#define END_MS (HEALTH_COMMAND_MS + HEALTH_MARGIN_MS + SWEEP_MS)
 
 _Static_assert(sizeof(struct slot) <= SHARED_WATCH_BYTES, "a slot must fit its part of the memory");
 
@@ -21,6 +23,28 @@ struct slot *board_slot(const struct node *node, uint32_t local_rank)
 bool board_is_running(const struct slot *slot)
 {
     return slot->program && !slot->has_ended && kill(slot->supervisor, 0) == 0;
+}
+
+bool board_has_work(const struct node *node)
+{
+    for (uint32_t i = 0; i < node->shared.tasks; i++) {
+        const struct slot *slot = board_slot(node, i);
+        if (!slot->is_done && (!slot->supervisor || kill(slot->supervisor, 0) == 0))
+            return true;
+    }
+    return false;
+}
+
+bool board_shares_file(const struct node *node, uint32_t local_rank, int stream)
+{
+    uint64_t file = board_slot(node, local_rank)->files[stream];
+
+    for (uint32_t i = 0; file && i < node->shared.tasks; i++) {
+        const uint64_t *files = board_slot(node, i)->files;
+        if (i != local_rank && (files[STREAM_OUT] == file || files[STREAM_ERR] == file))
+            return true;
+    }
+    return false;
 }
 
 void board_wake_watcher(const struct node *node)
@@ -44,4 +68,14 @@ void board_await_watcher(const struct node *node, struct slot *slot)
             return;
         futex_sleep_while(&slot->answers, answer, RETRY_MS);
     }
+}
+
+void board_await_end(const struct node *node)
+{
+    atomic_uint *state = &board_head(node)->watcher_state;
+    int64_t deadline = clock_now() + END_MS;
+
+    board_wake_watcher(node);
+    while (*state == WATCHER_STARTED && shared_link_owner(&node->shared) && clock_now() < deadline)
+        futex_sleep_while(state, WATCHER_STARTED, RETRY_MS);
 }

@@ -7,6 +7,7 @@
 
 #include <signal.h>
 
+#include "health/reading.h"
 #include "node/node.h"
 #include "watch/task/memory.h"
 #include "watch/task/tail.h"
@@ -31,20 +32,25 @@ struct slot {
     /* These count events, so that the watcher can see that there was one. */
     atomic_uint outputs;
     atomic_uint matches; /* of progress= */
-    atomic_uint signals; /* from Slurm */
     atomic_uint questions;
     atomic_uint answers;
+    atomic_ullong signals; /* a bit for each of Slurm's, until the watcher takes it */
     atomic_bool has_ended;
+    atomic_bool has_health;
+    atomic_bool is_done; /* its supervisor has nothing more to say */
+    struct health
+        health; /* of GPUs that are bound to this task, and that the watcher may not see */
     int status;
     struct memory_kills memory;
     struct survey survey;
     struct tail tails[STREAMS];
 };
 
-enum watcher_state { WATCHER_STARTING, WATCHER_STARTED, WATCHER_ENDING_STEP };
+enum watcher_state { WATCHER_STARTING, WATCHER_STARTED, WATCHER_DONE };
 
 struct board_head {
     atomic_uint watcher_state;
+    atomic_bool wants_health;
     /* The signals that the watcher has had itself, and which therefore went to many processes. */
     struct {
         pid_t sender;
@@ -61,10 +67,21 @@ struct slot *board_slot(const struct node *node, uint32_t local_rank);
 /* Whether the task's program has started, and has not ended. */
 bool board_is_running(const struct slot *slot);
 
+/* Whether some supervisor has yet to finish. One that has not started counts, and a dead one not.
+ */
+bool board_has_work(const struct node *node);
+
+/* Whether another task of the node writes to the same file. */
+bool board_shares_file(const struct node *node, uint32_t local_rank, int stream);
+
 /* For a supervisor: has the watcher look at the slots. */
 void board_wake_watcher(const struct node *node);
 
 /* The same, and returns once it has sent what it found, has died, or has taken too long. */
 void board_await_watcher(const struct node *node, struct slot *slot);
+
+/* For the node's last supervisor, whose exit ends the step here: waits until the watcher is done.
+ */
+void board_await_end(const struct node *node);
 
 #endif

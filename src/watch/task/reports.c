@@ -11,16 +11,6 @@
 #define DYING_MS 60000
 #define NOTICED_MS 10000
 
-static bool shares_file(const struct node *node, uint32_t local_rank, uint64_t file)
-{
-    for (uint32_t i = 0; file && i < node->shared.tasks; i++) {
-        const uint64_t *files = board_slot(node, i)->files;
-        if (i != local_rank && (files[STREAM_OUT] == file || files[STREAM_ERR] == file))
-            return true;
-    }
-    return false;
-}
-
 static bool has_workers(const struct slot *slot)
 {
     return slot->is_launcher ||
@@ -36,7 +26,7 @@ static void find_cause(struct cause *cause, const struct node *node, uint32_t lo
 
     for (int i = 0; i < STREAMS; i++) {
         output.streams[i] = tail_read(&slot->tails[i], &copies[i]);
-        output.streams[i].is_shared = shares_file(node, local_rank, slot->files[i]);
+        output.streams[i].is_shared = board_shares_file(node, local_rank, i);
     }
     cause_find(cause, &output);
     for (int i = 0; i < STREAMS; i++)
@@ -68,8 +58,11 @@ static void add_place(struct ending *ending, const struct survey *survey)
     TEXT_COPY(ending->place, found->place);
     if (!elsewhere)
         ending->flags |= ENDING_AWAITS_PEERS;
-    if (elsewhere == 1 && survey->workers.items[0].world_size && !ending->cause.worker)
-        ending->cause.worker = found->rank + 1;
+    if (elsewhere == 1 && survey->workers.items[0].world_size &&
+        !(ending->cause.flags & CAUSE_HAS_WORKER)) {
+        ending->cause.worker = found->rank;
+        ending->cause.flags |= CAUSE_HAS_WORKER;
+    }
 }
 
 void report_ending(struct ending *ending, const struct node *node, uint32_t local_rank,

@@ -19,4 +19,10 @@ struct signal_route {
 void signals_handle(const struct signal_route *route, pid_t program,
                     const struct signalfd_siginfo *signal);
 
+/*
+ * For a warning that came before the program had started. Sends it to the first of the program's
+ * processes that has a handler for it, and returns false while none has.
+ */
+bool signals_deliver_late(pid_t program, int number);
+
 #endif

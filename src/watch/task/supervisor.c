@@ -5,6 +5,7 @@
  */
 #include "watch/task/supervisor.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -17,6 +18,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "watch/task/progress.h"
 #include "watch/task/relay.h"
 #include "watch/task/signals.h"
 
@@ -26,6 +28,10 @@
 #define DRAIN_READS 32
 /* Of what a file has gained in one tick, this much is searched for the text of progress=. */
 #define SEARCH_BYTES (16 * KIB * KIB)
+/* A launcher's workers share its output, and there is usually one for each GPU. */
+#define USUAL_WORKERS 8U
+/* Slurm kills the step within this time of an MPI_Abort. */
+#define ABORT_MS 3000
 /* The kernel stamps a terminal's writes no more exactly than this. */
 #define TERMINAL_STAMP_SECONDS 8
 
@@ -37,7 +43,11 @@ struct supervisor {
     int signals;
     int memory_counter;
     struct relay relays[STREAMS];
-    char last_bytes[STREAMS][2 * PROGRESS_SIZE]; /* for a match that two reads have split */
+    struct progress progress[STREAMS];
+    struct task_exit *for_root;
+    int64_t abort_seen;
+    int early_signal; /* that the program has yet to get */
+    struct reading gpus;
 };
 
 static void read_signals(struct supervisor *s)
@@ -51,26 +61,43 @@ static void read_signals(struct supervisor *s)
     }
 }
 
-static bool has_progress_text(struct supervisor *s, int stream, size_t len)
+static uint32_t count_writers(const struct supervisor *s, int stream)
 {
-    const char *text = s->task.node->handoff.settings.progress;
-    const char *bytes = s->relays[stream].bytes;
-    char *seam = s->last_bytes[stream];
-    size_t size = strlen(text);
-    size_t edge = len < size - 1 ? len : size - 1;
+    uint32_t writers = s->task.program == PROGRAM_LAUNCHER ? USUAL_WORKERS : 1;
 
-    /* The seam holds the last size - 1 bytes before this read, and then the first ones of it. */
-    memcpy(seam + size - 1, bytes, edge);
-    bool found = memmem(seam, size - 1 + edge, text, size) || memmem(bytes, len, text, size);
-    memmove(seam, len >= size - 1 ? bytes + len - edge : seam + edge, size - 1);
-    return found;
+    if (board_shares_file(s->task.node, s->task.local_rank, stream))
+        writers *= s->task.node->shared.tasks;
+    return writers;
+}
+
+/* MPI_Abort has Slurm kill the step just as scancel does, and only this line tells them apart. */
+static void note_abort(struct supervisor *s, const char *bytes, size_t len)
+{
+    const char *end = bytes + len;
+    const char *start = memmem(bytes, len, "called MPI_Abort", strlen("called MPI_Abort"));
+
+    if (!start)
+        start = memmem(bytes, len, "MPI_ABORT was invoked", strlen("MPI_ABORT was invoked"));
+    if (!start)
+        return;
+    const char *stop = memchr(start, '\n', (size_t)(end - start));
+    while (start > bytes && start[-1] != '\n')
+        start--;
+    snprintf(s->for_root->abort_line, sizeof s->for_root->abort_line, "%.*s",
+             (int)((stop ? stop : end) - start), start);
+    s->abort_seen = clock_now();
 }
 
 static void keep_output(struct supervisor *s, int stream, size_t len)
 {
-    tail_add(&s->slot->tails[stream], s->relays[stream].bytes, len, clock_now());
+    const char *text = s->task.node->handoff.settings.progress;
+    const char *bytes = s->relays[stream].bytes;
+
+    tail_add(&s->slot->tails[stream], bytes, len, clock_now());
     s->slot->outputs++;
-    if (s->task.node->handoff.settings.progress[0] && has_progress_text(s, stream, len))
+    if (stream == STREAM_ERR)
+        note_abort(s, bytes, len);
+    if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream)))
         s->slot->matches++;
 }
 
@@ -109,21 +136,37 @@ static bool terminal_is_in_use(const struct supervisor *s)
             time(NULL) <= terminal.st_mtime + TERMINAL_STAMP_SECONDS);
 }
 
+/* A device cgroup shows a GPU only to the task that it is bound to. Returns whether to call again.
+ */
+static bool read_own_gpus(struct supervisor *s)
+{
+    if (!s->task.own_gpus || s->slot->has_health || !board_head(s->task.node)->wants_health)
+        return false;
+    reading_start(&s->gpus, &(struct reading_plan){.gpus = s->task.own_gpus, .env = s->task.env},
+                  clock_now());
+    if (reading_work(&s->gpus, clock_now()))
+        return true;
+    s->slot->health = s->gpus.health;
+    s->slot->health.is_partial = 1;
+    s->slot->has_health = true;
+    board_wake_watcher(s->task.node);
+    return false;
+}
+
 static void tick(struct supervisor *s)
 {
     read_files(s);
     memory_update(&s->slot->memory, s->memory_counter, s->program);
+    /* Only a kill that we have outlived by a tick shows that such kills spare the step. */
+    s->for_root->saw_memory_kill =
+        s->slot->memory.last && clock_now() - s->slot->memory.last > TICK_MS;
     if (terminal_is_in_use(s))
         s->slot->outputs++;
-}
-
-/* Also reaps the watcher, and the orphans that we have adopted. */
-static bool reap(const struct supervisor *s, int *status)
-{
-    for (pid_t child; (child = waitpid(-1, status, WNOHANG)) != 0;)
-        if (child == s->program || child < 0)
-            return true;
-    return false;
+    if (clock_now() - s->abort_seen > ABORT_MS)
+        s->for_root->abort_line[0] = '\0';
+    if (s->early_signal && signals_deliver_late(s->program, s->early_signal))
+        s->early_signal = 0;
+    read_own_gpus(s);
 }
 
 /* Returns the program's wait status. */
@@ -145,7 +188,7 @@ static int follow(struct supervisor *s)
                 copy_output(s, stream);
         if (fds[SIGNALS].revents) {
             read_signals(s);
-            if (reap(s, &status))
+            if (waitpid(s->program, &status, WNOHANG) != 0)
                 return status;
         }
         if (clock_now() >= next_tick) {
@@ -205,21 +248,6 @@ static _Noreturn void end_like(int status)
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-/* proctrack/pgid misses a process with a session of its own, as each worker of torchrun has. */
-static void kill_orphans(const struct supervisor *s)
-{
-    struct tree all = tree_read_node();
-
-    for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i].stat.parent != getpid() || all.items[i].pid == s->task.watcher)
-            continue;
-        struct tree orphan = tree_below(&all, all.items[i].pid);
-        tree_signal(&orphan, SIGKILL);
-        tree_free(&orphan);
-    }
-    tree_free(&all);
-}
-
 static void fill_slot(const struct supervisor *s)
 {
     struct slot *slot = s->slot;
@@ -253,10 +281,11 @@ static _Noreturn void supervise(struct supervisor *s)
 
     int status = follow(s);
     s->program = 0;
+    s->for_root->program_status = (uint32_t)status;
+    /* A SIGKILL may be Slurm's, which is about to reach us too. */
+    if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
+        s->for_root->stage = TASK_PROGRAM_ENDED;
     memory_update(&s->slot->memory, s->memory_counter, 0);
-    if (node->handoff.settings.restarts &&
-        (status || board_head(node)->watcher_state == WATCHER_ENDING_STEP))
-        kill_orphans(s);
     drain(s, STREAM_OUT);
     drain(s, STREAM_ERR);
     if (status) {
@@ -264,11 +293,47 @@ static _Noreturn void supervise(struct supervisor *s)
         poll(NULL, 0, SIGNAL_RACE_MS);
     }
     read_signals(s);
+    s->for_root->stage = TASK_PROGRAM_ENDED;
     s->slot->status = status;
     s->slot->has_ended = true;
     board_await_watcher(node, s->slot);
+    while (read_own_gpus(s))
+        poll(NULL, 0, READING_POLL_MS);
+    s->slot->is_done = true;
+    if (!board_has_work(node))
+        board_await_end(node);
     serve_orphans(s);
+    s->for_root->stage = TASK_SUPERVISOR_ENDS;
     end_like(status);
+}
+
+/* In a run, the warnings that came during the start-up are still pending. */
+static void take_early_signals(struct supervisor *s)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(s->signals, &signal, sizeof signal) == sizeof signal) {
+        signals_handle(&s->route, 0, &signal);
+        if (signal.ssi_signo != SIGCONT && signal.ssi_signo != SIGCHLD)
+            s->early_signal = (int)signal.ssi_signo;
+    }
+}
+
+static void become_program(const struct supervisor *s, pid_t parent)
+{
+    /* Slurm's kill may reach only the supervisor. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Yama then admits the step's own processes, and so the watcher's stack readers. */
+    prctl(PR_SET_PTRACER, s->route.slurmstepd);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+    /*
+     * A wrapper's "kill -9 0" would take the supervisor too, and then look like scancel. That must
+     * not end a run.
+     */
+    if (s->task.node->handoff.tag)
+        setpgid(0, 0);
+    relays_attach(s->relays);
 }
 
 bool supervisor_start(const struct supervision *task)
@@ -282,6 +347,7 @@ bool supervisor_start(const struct supervision *task)
     s.task = *task;
     s.route = (struct signal_route){task->node, task->local_rank, task->proctrack, getppid()};
     s.slot = board_slot(task->node, task->local_rank);
+    s.for_root = &task->node->shared.for_root[task->local_rank];
     s.memory_counter =
         memory_open_counter(file_read_kernel(&groups, "/proc/self/cgroup"), "/sys/fs/cgroup");
     s.slot->memory.count = memory_read_counter(s.memory_counter);
@@ -290,23 +356,17 @@ bool supervisor_start(const struct supervision *task)
     sigprocmask(SIG_SETMASK, &all, &before);
     s.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     relays_open(s.relays, task->program != PROGRAM_OTHER);
-    if (task->node->handoff.settings.restarts)
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    take_early_signals(&s);
     if (s.signals < 0)
         s.program = -1;
     else
         s.program = fork();
     if (s.program > 0)
         supervise(&s);
-    if (s.program == 0) {
-        /* Slurm's kill may reach only the supervisor. */
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        /* Yama then admits the step's own processes, and so the watcher's stack readers. */
-        prctl(PR_SET_PTRACER, s.route.slurmstepd);
-        if (getppid() != parent)
-            _exit(EXIT_FAILURE);
-        relays_attach(s.relays);
-    }
+    if (s.program == 0)
+        become_program(&s, parent);
+    else
+        s.slot->is_done = true;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return s.program == 0;
 }

@@ -10,8 +10,9 @@ struct supervision {
     uint32_t rank;
     uint32_t local_rank;
     enum program_kind program;
-    const char *proctrack; /* Slurm's ProctrackType, or "" */
-    pid_t watcher;         /* if this task has forked it */
+    const char *proctrack;       /* Slurm's ProctrackType, or "" */
+    const struct gpus *own_gpus; /* if the node's watcher may not see them, or else NULL */
+    char *const *env;
 };
 
 /* Returns in the child only. Where it cannot fork, it returns false and the task runs unwatched. */

@@ -1,13 +1,14 @@
 /*
- * The watcher belongs to no task, so it stays when any of them ends. It is in the step's process
- * group and cgroup, so Slurm suspends it with the step and kills it at the end. It blocks on
- * nothing: not on srun, a supervisor or a stack reader.
+ * The watcher belongs to no task, so it stays when any of them ends. It is a child of slurmstepd,
+ * which reaps it. It blocks on nothing: not on srun, a supervisor, a stack reader or a driver.
  */
 #include "watch/task/watcher.h"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -15,20 +16,22 @@
 
 #include "util/clock.h"
 #include "util/futex.h"
+#include "util/tag.h"
 #include "util/text.h"
+#include "watch/task/node_health.h"
 #include "watch/task/reports.h"
 #include "watch/task/survey.h"
 
 #define TICK_MS 450
 /* After this we answer with what the survey has found so far. */
 #define SURVEY_MS 15000
+#define STACK_BYTES (8 * KIB * KIB)
 
 /* The slot's counters, as we last saw them. */
 struct seen {
     unsigned outputs;
     unsigned matches;
     unsigned moves;
-    unsigned signals;
     unsigned question;
     bool has_ended;
 };
@@ -38,9 +41,10 @@ struct watcher {
     char *const *env;
     int signals;
     struct seen *seen;
-    struct buf unsent;
-    size_t frame_left; /* of the first frame in `unsent` */
-    bool link_is_closed;
+    struct outbox outbox;
+    struct node_health health;
+    bool is_told_to_end; /* by Slurm's SIGTERM or SIGINT */
+    bool has_trouble;    /* the step is not simply finishing */
     bool has_lost_srun;
     /* All times are this stopwatch's, which stands still while the job is suspended. */
     struct stopwatch clock;
@@ -49,6 +53,7 @@ struct watcher {
     int64_t last_match;
     int64_t next_activity;
     bool has_activity;
+    bool has_sent_match;
     struct activity activity;
     pid_t survey; /* 0 when none runs */
     int64_t survey_began;
@@ -57,33 +62,6 @@ struct watcher {
     bool owes_termination;
     int64_t termination_due;
 };
-
-static void send_later(struct watcher *w, const struct message_kind *kind, const void *message)
-{
-    if (!w->link_is_closed)
-        message_put(&w->unsent, kind, message);
-}
-
-/* One frame at a time, since slurmstepd may send one of its own between any two. */
-static void send_now(struct watcher *w)
-{
-    struct frame frame;
-
-    while (w->unsent.len && !w->link_is_closed) {
-        if (!w->frame_left)
-            w->frame_left =
-                (size_t)frame_find(&frame, w->unsent.data, w->unsent.len, FRAME_BODY_MAX);
-        long sent =
-            w->unsent.failed ? -1 : io_send_whole(w->node->link.fd, w->unsent.data, w->frame_left);
-        if (sent == 0)
-            return;
-        w->link_is_closed = sent < 0;
-        if (sent > 0) {
-            w->frame_left -= (size_t)sent;
-            buf_consume(&w->unsent, (size_t)sent);
-        }
-    }
-}
 
 static void read_signals(struct watcher *w)
 {
@@ -111,13 +89,32 @@ static void begin_survey(struct watcher *w)
         w->survey = survey;
 }
 
+static void end_tasks(struct watcher *w, bool gently)
+{
+    struct tree all = tree_read_node();
+
+    w->has_trouble = true;
+    for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
+        const struct slot *slot = board_slot(w->node, i);
+        if (!board_is_running(slot))
+            continue;
+        struct tree tree = tree_below(&all, slot->program);
+        if (gently)
+            workers_terminate(&slot->survey.workers, &tree);
+        else
+            tree_signal(&tree, SIGKILL);
+        tree_free(&tree);
+    }
+    tree_free(&all);
+}
+
 static void read_link(struct watcher *w)
 {
     struct stack_request request;
     struct frame frame;
     enum link_news news = LINK_QUIET;
 
-    while (!w->link_is_closed && (news = link_receive(&w->node->link, &frame, 0)) == LINK_FRAME) {
+    while (!w->outbox.is_closed && (news = link_receive(&w->node->link, &frame, 0)) == LINK_FRAME) {
         if (message_get(&request, &stack_request_message, &frame)) {
             w->owes_stacks = true;
             w->serial = request.serial;
@@ -127,9 +124,16 @@ static void read_link(struct watcher *w)
             w->owes_termination = true;
             w->termination_due = w->now + LAST_SURVEY_MS;
             begin_survey(w);
+        } else if (frame.type == FRAME_KILL) {
+            end_tasks(w, false);
+        } else if (frame.type == FRAME_ASK_HEALTH) {
+            w->has_trouble = true;
+            node_health_start(&w->health, w->now);
+        } else if (frame_get_text(&frame, FRAME_HEALTH_RULING)) {
+            node_health_take_ruling(&w->health, frame.body);
         }
     }
-    w->link_is_closed |= news == LINK_LOST;
+    w->outbox.is_closed |= news == LINK_LOST;
 }
 
 static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
@@ -139,7 +143,13 @@ static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
     report_ending(&ending, w->node, local_rank, still_runs);
     if (w->has_lost_srun)
         ending.flags |= ENDING_LOST_SRUN;
-    send_later(w, &ending_message, &ending);
+    outbox_add(&w->outbox, &ending_message, &ending);
+    if (ending.cause.kind == FAULT_HARDWARE && ending.code)
+        TEXT_COPY(w->node->shared.data->fault, ending.cause.text);
+    w->has_trouble |= ending.code != 0;
+    /* srun is about to ask, and by then this may have been the node's last task. */
+    if (ending.code && !w->is_told_to_end)
+        node_health_start(&w->health, w->now);
 }
 
 /* Returns whether the counter has moved since the last call. */
@@ -153,8 +163,11 @@ static bool take_news(unsigned *seen, unsigned counter)
 
 static void read_slot(struct watcher *w, uint32_t local_rank)
 {
-    const struct slot *slot = board_slot(w->node, local_rank);
+    struct slot *slot = board_slot(w->node, local_rank);
     struct seen *seen = &w->seen[local_rank];
+    /* A supervisor notes its signals before its end, so they are read in the other order. */
+    bool has_ended = slot->has_ended;
+    uint64_t signals = atomic_exchange(&slot->signals, 0);
 
     if (take_news(&seen->outputs, slot->outputs)) {
         w->last_progress = w->now;
@@ -167,11 +180,13 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
     }
     if (take_news(&seen->moves, slot->survey.moves))
         w->last_progress = w->now;
-    if (take_news(&seen->signals, slot->signals)) {
-        send_later(w, &signalled_message,
-                   &(struct signalled){w->node->shared.for_root[local_rank].signal});
+    for (uint32_t number = 63; signals && number > 0; number--) {
+        if (!(signals >> number & 1))
+            continue;
+        outbox_add(&w->outbox, &signalled_message, &(struct signalled){number});
+        w->is_told_to_end |= number == SIGTERM || number == SIGINT;
     }
-    if (slot->has_ended && !seen->has_ended) {
+    if (has_ended && !seen->has_ended) {
         seen->has_ended = true;
         send_ending(w, local_rank, false);
     }
@@ -180,10 +195,13 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
 static void send_activity(struct watcher *w)
 {
     uint32_t period = w->node->shared.data->answer.activity_ms;
+    bool is_due = period && w->has_activity && w->now >= w->next_activity;
+    bool is_first_match = w->activity.matched && !w->has_sent_match;
 
-    if (!period || !w->has_activity || w->now < w->next_activity || w->unsent.len)
+    if ((!is_due && !is_first_match) || outbox_is_busy(&w->outbox))
         return;
-    send_later(w, &activity_message, &w->activity);
+    w->has_sent_match |= w->activity.matched;
+    outbox_add(&w->outbox, &activity_message, &w->activity);
     w->has_activity = false;
     w->activity.matched = 0;
     w->next_activity = w->now + period;
@@ -214,27 +232,8 @@ static void send_stacks(struct watcher *w)
                                        .still_ms = time_until_survey(w, w->last_progress - stuck),
                                        .unmatched_ms = (uint32_t)(w->now - w->last_match)};
         report_places(&report, w->node, i);
-        send_later(w, &stack_report_message, &report);
+        outbox_add(&w->outbox, &stack_report_message, &report);
     }
-}
-
-static void end_tasks(struct watcher *w, bool gently)
-{
-    struct tree all = tree_read_node();
-
-    board_head(w->node)->watcher_state = WATCHER_ENDING_STEP;
-    for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
-        const struct slot *slot = board_slot(w->node, i);
-        if (!board_is_running(slot))
-            continue;
-        struct tree tree = tree_below(&all, slot->program);
-        if (gently)
-            workers_terminate(&slot->survey.workers, &tree);
-        else
-            tree_signal(&tree, SIGKILL);
-        tree_free(&tree);
-    }
-    tree_free(&all);
 }
 
 /* Every task is reported before any is signalled, since one's end makes errors in the others. */
@@ -244,63 +243,95 @@ static void terminate(struct watcher *w)
     for (uint32_t i = 0; i < w->node->shared.tasks; i++)
         if (board_is_running(board_slot(w->node, i)))
             send_ending(w, i, true);
-    send_now(w);
+    outbox_send(&w->outbox);
     end_tasks(w, true);
+}
+
+static bool is_supervisor(pid_t pid, const void *node)
+{
+    for (uint32_t i = 0; i < ((const struct node *)node)->shared.tasks; i++)
+        if (board_slot(node, i)->supervisor == pid)
+            return true;
+    return false;
+}
+
+/* In a run, kills all that the programs have left, and returns how much that was. */
+static size_t sweep(const struct watcher *w)
+{
+    if (!w->node->handoff.tag)
+        return 0;
+    return tag_kill(w->node->handoff.tag, is_supervisor, w->node);
 }
 
 /* srun starts the next attempt once we are lost. Two attempts must never write one checkpoint. */
 static void end_tasks_if_lost(struct watcher *w)
 {
-    if (w->has_lost_srun || !w->node->handoff.settings.restarts)
+    if (w->has_lost_srun || !w->node->handoff.tag)
         return;
-    w->has_lost_srun = w->link_is_closed || io_silence(w->node->link.fd) >= NODE_LOST_MS;
-    if (w->has_lost_srun)
+    w->has_lost_srun = w->outbox.is_closed || io_silence(w->node->link.fd) >= NODE_LOST_MS;
+    if (w->has_lost_srun) {
+        /* This node's silence is its fault, so it need not be read. */
+        w->is_told_to_end = true;
         end_tasks(w, false);
+        sweep(w);
+    }
 }
 
 /* A supervisor waits for this before it exits, and so before slurmstepd reports that exit. */
 static void answer_supervisors(const struct watcher *w)
 {
-    for (uint32_t i = 0; i < w->node->shared.tasks && (!w->unsent.len || w->link_is_closed); i++) {
+    for (uint32_t i = 0; i < w->node->shared.tasks && !outbox_is_busy(&w->outbox); i++) {
         struct slot *slot = board_slot(w->node, i);
         if (atomic_exchange(&slot->answers, w->seen[i].question) != w->seen[i].question)
             futex_wake_all(&slot->answers);
     }
 }
 
-/* Returns whether some task has yet to end. */
-static bool work(struct watcher *w)
+/* Returns how long we may sleep, in milliseconds, or -1 once there is nothing more to do. */
+static int work(struct watcher *w)
 {
     uint32_t tasks = w->node->shared.tasks;
-    uint32_t ended = 0;
+    /* These come first, so that an answer covers all that happened before its question. */
+    bool has_work = board_has_work(w->node);
+    bool has_supervisor = false;
 
     w->now = stopwatch_read(&w->clock);
-    /* The questions come first, so that an answer covers all that happened before its question. */
     for (uint32_t i = 0; i < tasks; i++)
         w->seen[i].question = board_slot(w->node, i)->questions;
     read_signals(w);
     read_link(w);
     for (uint32_t i = 0; i < tasks; i++) {
+        const struct slot *slot = board_slot(w->node, i);
         read_slot(w, i);
-        ended += w->seen[i].has_ended;
+        has_supervisor |= slot->supervisor && kill(slot->supervisor, 0) == 0;
+        w->has_trouble |= !has_work && !slot->is_done;
     }
     if (w->owes_stacks && (!w->survey || w->now - w->survey_began >= SURVEY_MS))
         send_stacks(w);
     if (w->owes_termination && (!w->survey || w->now >= w->termination_due))
         terminate(w);
+    bool awaits_health = node_health_work(&w->health, &w->outbox, w->now);
     send_activity(w);
-    send_now(w);
+    outbox_send(&w->outbox);
     answer_supervisors(w);
     end_tasks_if_lost(w);
-    return ended < tasks || (w->unsent.len && !w->link_is_closed);
+    if (awaits_health && (has_work || has_supervisor))
+        return READING_POLL_MS;
+    if (has_work || (has_supervisor && outbox_is_busy(&w->outbox)))
+        return TICK_MS;
+    return -1;
 }
 
-static _Noreturn void run(struct watcher *w)
+static int run(void *arg)
 {
+    struct watcher *w = arg;
     struct node *node = w->node;
     const int kept[] = {node->link.fd, node->shared.fd, w->signals};
 
     prctl(PR_SET_NAME, WATCHER_NAME);
+    /* In a run it must outlive the kill of proctrack/pgid, which misses the programs' groups. */
+    if (node->handoff.tag)
+        setpgid(0, 0);
     shared_claim_link(&node->shared);
     board_head(node)->watcher_state = WATCHER_STARTED;
     /* The step would not end while we held its first task's output open. */
@@ -309,36 +340,50 @@ static _Noreturn void run(struct watcher *w)
         fd = open("/dev/null", O_RDWR);
     io_keep_probing(node->link.fd);
     w->clock = stopwatch_start();
-    while (work(w) && shared_owner_lives(&node->shared)) {
-        short events = w->unsent.len ? POLLIN | POLLOUT : POLLIN;
+    for (int sleep; (sleep = work(w)) >= 0 && shared_owner_lives(&node->shared);) {
+        short events = outbox_is_busy(&w->outbox) ? POLLIN | POLLOUT : POLLIN;
         struct pollfd fds[] = {{w->signals, POLLIN, 0},
-                               {w->link_is_closed ? -1 : node->link.fd, events, 0}};
-        poll(fds, COUNT_OF(fds), TICK_MS);
+                               {w->outbox.is_closed ? -1 : node->link.fd, events, 0}};
+        poll(fds, COUNT_OF(fds), sleep);
     }
     /* With slurmstepd gone, srun is about to give this node up. */
-    if (!shared_owner_lives(&node->shared) && node->handoff.settings.restarts)
-        end_tasks(w, false);
+    w->has_trouble |= w->is_told_to_end || !shared_owner_lives(&node->shared);
+    for (int64_t deadline = clock_now() + SWEEP_MS;
+         w->has_trouble && sweep(w) && clock_now() < deadline;)
+        poll(NULL, 0, READING_POLL_MS);
+    board_head(node)->watcher_state = WATCHER_DONE;
+    futex_wake_all(&board_head(node)->watcher_state);
     _exit(EXIT_SUCCESS);
 }
 
-pid_t watcher_start(struct node *node, char *const *env)
+bool watcher_start(struct node *node, const struct infiniband *ports, char *const *env)
 {
-    struct watcher w = {
-        .node = node, .env = env, .seen = calloc(node->shared.tasks, sizeof *w.seen)};
+    struct watcher w = {.node = node,
+                        .env = env,
+                        .seen = calloc(node->shared.tasks, sizeof *w.seen),
+                        .outbox = {.link = node->link.fd},
+                        .health = {.node = node, .ports = ports, .env = env}};
+    char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    pid_t child = -1;
     sigset_t all;
     sigset_t before;
 
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     w.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-    pid_t child = w.seen && w.signals >= 0 ? fork() : -1;
-    if (child == 0)
-        run(&w);
+    /* As our own child it would become an orphan, and the PID 1 of a container may reap none. */
+    if (w.seen && w.signals >= 0 && stack != MAP_FAILED)
+        child = clone(run, stack + STACK_BYTES, CLONE_PARENT | SIGCHLD, &w);
     if (child < 0)
-        board_head(node)->watcher_state = WATCHER_STARTED;
+        board_head(node)->watcher_state = WATCHER_DONE;
+    else
+        node->shared.data->watcher = child;
     if (w.signals >= 0)
         close(w.signals);
+    if (stack != MAP_FAILED)
+        munmap(stack, STACK_BYTES);
     free(w.seen);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return child;
+    return child > 0;
 }

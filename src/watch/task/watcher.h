@@ -2,9 +2,10 @@
 #ifndef IDR_WATCH_TASK_WATCHER_H
 #define IDR_WATCH_TASK_WATCHER_H
 
+#include "health/infiniband.h"
 #include "node/node.h"
 
-/* Forks it, from the node's first task. Returns its pid, or -1 with errno. */
-pid_t watcher_start(struct node *node, char *const *env);
+/* Starts it, from the node's first task. `ports` are those of the step's start. False and errno. */
+bool watcher_start(struct node *node, const struct infiniband *ports, char *const *env);
 
 #endif

@@ -1,177 +1,153 @@
 #include "watch/verdict/evidence.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "job/fold.h"
 #include "util/text.h"
-#include "watch/verdict/words.h"
+#include "watch/output/cause.h"
 
-#define GROUPS_SHOWN 8U
-#define CAUSE_SHOWN 160
+/* Past this, only the first rank with each error keeps its quoted lines. */
+#define QUOTE_BYTES_MAX (KIB * KIB)
 
-static uint64_t key_of(const struct event *event, bool is_culprit)
+bool evidence_init(struct evidence *evidence, uint32_t world_size, uint32_t node_count)
 {
-    return (uint64_t)event->shape << 32 | (uint64_t)is_culprit << 16 | (uint64_t)event->kind << 8 |
-           event->code;
-}
-
-void evidence_gather(struct evidence *evidence, const struct verdict *verdict)
-{
-    const struct history *history = verdict->history;
-    size_t count = history->count;
-
-    *evidence = (struct evidence){.positions = calloc(count + 1, sizeof *evidence->positions)};
-    if (!evidence->positions || !verdict->roles.of)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        const struct event *event = &history->events[i];
-        evidence->positions[i] =
-            (struct position){.rank = event->rank,
-                              .node = history->nodes[event->node].name,
-                              .key = key_of(event, verdict->roles.of[i] == ROLE_CULPRIT),
-                              .place = event->place,
-                              .source = event};
-    }
-    evidence->groups = groups_make(evidence->positions, count, &evidence->count);
-    for (size_t i = 0, front = 0; i < evidence->count && front < GROUPS_SHOWN; i++) {
-        const struct group group = evidence->groups[i];
-        if (verdict->roles.of[(const struct event *)group.first->source - history->events] !=
-            ROLE_CULPRIT)
-            continue;
-        memmove(&evidence->groups[front + 1], &evidence->groups[front], (i - front) * sizeof group);
-        evidence->groups[front++] = group;
-    }
+    *evidence = (struct evidence){.ranks = calloc(world_size + 1, sizeof *evidence->ranks),
+                                  .nodes = calloc(node_count + 1, sizeof *evidence->nodes)};
+    if (!evidence->ranks || !evidence->nodes)
+        return false;
+    evidence->world_size = world_size;
+    evidence->node_count = node_count;
+    return true;
 }
 
 void evidence_free(struct evidence *evidence)
 {
-    free(evidence->positions);
-    free(evidence->groups);
+    for (uint32_t i = 0; i < evidence->world_size; i++)
+        free((char *)evidence->ranks[i].cause);
+    free(evidence->ranks);
+    free(evidence->nodes);
 }
 
-const struct event *evidence_example(const struct verdict *verdict, const struct group *group)
+static bool keeps_quote(struct evidence *evidence, uint32_t shape)
 {
-    const struct event *found = group->first->source;
+    uint8_t *byte = &evidence->quoted_shapes[(shape >> 4) % sizeof evidence->quoted_shapes];
+    uint8_t bit = (uint8_t)(1U << (shape >> 1) % 8);
+    bool is_new = !(*byte & bit);
 
-    for (size_t i = 0; i < group->count; i++) {
-        const struct event *event = group->first[i].source;
-        if (event == verdict->witness && (*event->quote || !*event->cause))
-            return event;
-        /* In a very large step only some ranks of a group have kept their lines. */
-        if (*event->quote && (!*found->quote || event->onset < found->onset))
-            found = event;
+    *byte |= bit;
+    return is_new || evidence->quote_bytes < QUOTE_BYTES_MAX;
+}
+
+/* A rank's four texts share one allocation, which starts at its cause. */
+static bool copy_texts(struct evidence *evidence, struct rank *rank, const struct ending *ending)
+{
+    const struct cause *cause = &ending->cause;
+    uint32_t lines = keeps_quote(evidence, cause_shape(cause->text)) ? cause->quote_count : 0;
+    struct buf all = {0};
+
+    buf_printf(&all, "%s%c%s%c%s%c", cause->text, '\0', cause->earlier, '\0', ending->place, '\0');
+    size_t quote = all.len;
+    for (uint32_t i = 0; i < lines; i++)
+        buf_printf(&all, "%s\n", cause->quote[i].text);
+    evidence->quote_bytes += all.len - quote;
+    char *copy = all.failed ? NULL : malloc(all.len + 1);
+    if (copy) {
+        rank->cause = memcpy(copy, all.data, all.len + 1);
+        rank->earlier = copy + strlen(copy) + 1;
+        rank->place = rank->earlier + strlen(rank->earlier) + 1;
+        rank->quote = copy + quote;
     }
-    return found;
+    buf_free(&all);
+    return copy;
 }
 
-static void write_duration(struct buf *out, int64_t milliseconds)
+void evidence_add_ending(struct evidence *evidence, uint32_t node, const struct ending *ending,
+                         int64_t now)
 {
-    unsigned seconds = (unsigned)(milliseconds / 1000);
+    const struct cause *cause = &ending->cause;
+    struct rank *rank = &evidence->ranks[ending->rank];
 
-    if (seconds >= 3600)
-        buf_printf(out, "%u h %u min", seconds / 3600, seconds / 60 % 60);
-    else if (seconds >= 60)
-        buf_printf(out, "%u min %u s", seconds / 60, seconds % 60);
-    else
-        buf_printf(out, "%u s", seconds);
-}
-
-static void write_heading(struct buf *out, const struct verdict *verdict)
-{
-    const struct history *history = verdict->history;
-    int64_t time = history->end;
-    char date[32];
-
-    if (verdict->roles.first_failure)
-        time = verdict->roles.first_failure;
-    else if (history->end_reason != END_NOT_BY_US)
-        time = history->terminated;
-    struct tm local = history_date(history, time);
-    strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", &local);
-    buf_printf(out, "step %u.%u failed at %s, after ", history->job_id, history->step_id, date);
-    write_duration(out, time - history->start);
-    buf_puts(out, "\n");
-}
-
-static void write_short_cause(struct buf *out, const char *cause)
-{
-    size_t len = strnlen(cause, CAUSE_SHOWN);
-
-    /* The cut must not fall inside a character. */
-    while (len && cause[len] && !text_char_length(cause + len))
-        len--;
-    buf_printf(out, ": %.*s%s", (int)len, cause, cause[len] ? "..." : "");
-}
-
-static void write_group(struct buf *out, const struct verdict *verdict, const struct group *group,
-                        bool with_quote)
-{
-    const struct event *event = evidence_example(verdict, group);
-    struct tm local = history_date(verdict->history, event->time);
-
-    buf_puts(out, "  ");
-    group_write_subject(out, group, verdict->has_launcher ? "task" : "rank", true);
-    buf_puts(out, ": ");
-    words_write_ending(out, event);
-    buf_printf(out, " at %02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
-    if (event->flags & ENDING_WITH_SUPERVISOR)
-        buf_puts(out, ", with its supervisor");
-    if (*event->place)
-        buf_printf(out, ", %s", event->place);
-    if (*event->cause && !(with_quote && *event->quote))
-        write_short_cause(out, event->cause);
-    buf_puts(out, "\n");
-    for (const char *line = event->quote; with_quote && *line; line += strcspn(line, "\n") + 1)
-        buf_printf(out, "    | %.*s\n", (int)strcspn(line, "\n"), line);
-}
-
-static void write_lost_nodes(struct buf *out, const struct history *history)
-{
-    int64_t last = 0;
-
-    for (uint32_t i = 0; i < history->node_count; i++)
-        if (history->nodes[i].lost > last)
-            last = history->nodes[i].lost;
-    if (!last)
+    if (rank->time || !copy_texts(evidence, rank, ending))
         return;
-    struct tm local = history_date(history, last);
-    buf_puts(out, "  ");
-    history_write_lost_nodes(out, history, FOLD_BYTES);
-    buf_printf(out, ": last answered at %02d:%02d:%02d\n", local.tm_hour, local.tm_min,
-               local.tm_sec);
+    rank->number = ending->rank;
+    rank->node = node;
+    rank->time = now;
+    rank->onset = now - cause->age;
+    rank->flags = (uint16_t)ending->flags;
+    rank->ending = (uint8_t)ending->kind;
+    rank->code = (uint8_t)ending->code;
+    rank->meaning = (uint8_t)cause->meaning;
+    /* A later release may know more kinds. */
+    if (cause->kind < FAULT_KINDS)
+        rank->kind = (uint8_t)cause->kind;
+    if (cause->earlier_kind < FAULT_SETUP)
+        rank->earlier_kind = (uint8_t)cause->earlier_kind;
+    rank->cause_flags = (uint8_t)cause->flags;
+    rank->shape = cause_shape(cause->text);
+    rank->worker = cause->flags & CAUSE_HAS_WORKER ? cause->worker : NO_RANK;
+    rank->named_rank = cause->flags & CAUSE_NAMES_RANK ? cause->named_rank : NO_RANK;
+    rank->collective = cause->collective;
+    evidence->ended_count++;
+    evidence->has_bad_ending |= rank_ended_badly(rank);
+    evidence->has_launcher |= (ending->flags & ENDING_LAUNCHER) != 0;
 }
 
-static void write_hint(struct buf *out, const struct verdict *verdict)
+/* What fails on most nodes is a broken check, a switch or a file server, and no node's fault. */
+void evidence_weigh_health(struct evidence *evidence)
 {
-    bool lacks_text = verdict->finding == FOUND_FIRST_EXIT || verdict->finding == FOUND_ONLY_EXITS;
-    const char *advice = words_stack_advice(verdict->history->standstill.place_flags);
-
-    if (advice && verdict->finding == FOUND_STALL)
-        buf_printf(out, "  %s\n", advice);
-    if (lacks_text && verdict->history->world_size > 1 &&
-        verdict->witness->flags & ENDING_NO_OUTPUT)
-        buf_puts(out, "  no error output passed us; if a script sends it to a file, use "
-                      "srun -o log.%t instead, which lets us read the error\n");
-}
-
-void evidence_write(struct buf *out, const struct verdict *verdict)
-{
-    struct evidence evidence;
-
-    if (verdict->finding == FOUND_NOTHING)
-        return;
-    write_heading(out, verdict);
-    write_lost_nodes(out, verdict->history);
-    evidence_gather(&evidence, verdict);
-    for (size_t i = 0; i < evidence.count; i++) {
-        /* The largest group is last, and it shows what the victims have said. */
-        if (i == GROUPS_SHOWN - 1 && evidence.count > GROUPS_SHOWN) {
-            buf_printf(out, "  %zu more groups\n", evidence.count - GROUPS_SHOWN);
-            i = evidence.count - 1;
-        }
-        write_group(out, verdict, &evidence.groups[i], i == 0);
+    for (int source = 0; source < HEALTH_SOURCES; source++) {
+        uint32_t bad = 0;
+        for (uint32_t i = 0; i < evidence->node_count; i++)
+            bad += evidence->nodes[i].health.answers[source].state == HEALTH_BAD;
+        evidence->fails_everywhere[source] = bad > 1 && 2 * bad > evidence->node_count;
     }
-    evidence_free(&evidence);
-    write_hint(out, verdict);
+}
+
+enum health_source evidence_find_fault(const struct evidence *evidence, uint32_t node)
+{
+    const struct health_answer *answers = evidence->nodes[node].health.answers;
+
+    for (int source = 0; source < HEALTH_SOURCES; source++)
+        if (answers[source].state == HEALTH_BAD && !evidence->fails_everywhere[source])
+            return source;
+    return HEALTH_SOURCES;
+}
+
+time_t evidence_date(const struct evidence *evidence, int64_t time)
+{
+    return evidence->end_date - (time_t)((evidence->end - time) / 1000);
+}
+
+bool rank_ended_badly(const struct rank *rank)
+{
+    return rank->ending != ENDED_TERMINATED && rank->code;
+}
+
+int rank_exit_code(const struct rank *rank)
+{
+    if (rank->ending == ENDED_SIGNAL)
+        return 128 + rank->code % 128;
+    return rank->code;
+}
+
+int rank_crash_signal(const struct rank *rank)
+{
+    static const int crashes[] = {SIGSEGV, SIGKILL, SIGBUS, SIGILL, SIGFPE};
+
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        if (rank_ended_badly(rank) && rank_exit_code(rank) == 128 + crashes[i])
+            return crashes[i];
+    return 0;
+}
+
+bool ranks_are_alike(const struct rank *a, const struct rank *b)
+{
+    if (a == b)
+        return true;
+    if ((a->flags ^ b->flags) & ENDING_NO_MEMORY)
+        return false;
+    if (a->shape || b->shape)
+        return a->shape == b->shape;
+    return rank_crash_signal(a) && rank_crash_signal(a) == rank_crash_signal(b);
 }

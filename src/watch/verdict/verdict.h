@@ -1,10 +1,10 @@
-/* Who is to blame for a step's end. The words, the record and the restart policy each read this. */
+/* Who is to blame for a step's end. The report, the record and the run's policy each read this. */
 #ifndef IDR_WATCH_VERDICT_VERDICT_H
 #define IDR_WATCH_VERDICT_VERDICT_H
 
-#include "watch/verdict/roles.h"
+#include "watch/verdict/stops.h"
 
-/* These numbers travel to the command that restarts a step. */
+/* These numbers travel. */
 enum outcome {
     OUTCOME_COMPLETED,
     OUTCOME_FAILED,
@@ -14,42 +14,53 @@ enum outcome {
     OUTCOMES
 };
 
-enum finding {
-    FOUND_NOTHING,    /* nobody is to blame, and nothing is printed */
-    FOUND_OWN_ERROR,  /* the culprits have an error or a crash of their own */
-    FOUND_FIRST_EXIT, /* the culprit printed no error, but it was the first or the only one */
-    FOUND_LATE_RANK,  /* the culprits kept the others waiting */
-    FOUND_EARLY_EXIT, /* they left with 0 while the others needed them */
-    FOUND_LOST_NODE,
-    FOUND_STALL,        /* the history's standstill says where the ranks were */
-    FOUND_ONLY_VICTIMS, /* undecided: every rank that failed blames another */
-    FOUND_ONLY_EXITS,   /* undecided: several ranks exited together, and printed no error */
+/* The sentence in which a rule gives its verdict. */
+enum wording {
+    SAYS_NOTHING,
+    SAYS_FAILED_FIRST,
+    SAYS_KEPT_WAITING,
+    SAYS_LEFT_EARLY,
+    SAYS_LOST_NODE,
+    SAYS_BAD_NODE,
+    SAYS_STALL,
+    SAYS_UNDECIDED,
 };
 
 struct verdict {
-    const struct history *history;
-    enum outcome outcome;
-    enum finding finding;
+    const struct evidence *evidence;
+    enum stop stop;
+    /* The rule that fits sets these. */
+    const char *rule;
+    enum wording wording;
+    bool *is_culprit; /* for each rank */
+    bool *is_blamed;  /* for each node */
+    uint32_t culprit_count;
+    const struct rank *witness; /* whose error or exit the verdict gives; may be NULL */
+    const char *cause;          /* "" if there is none */
     enum fault_kind kind;
+    int64_t lead; /* of an exit with no error, until the next such exit; 0 if there is none */
+    /* These follow from them. */
+    enum outcome outcome;
     int exit_code;
-    bool was_stopped; /* somebody, or Slurm, has signalled or killed the step */
-    bool has_launcher;
-    struct roles roles;          /* the culprits have ROLE_CULPRIT */
-    const struct event *witness; /* whose error or exit the verdict gives; may be NULL */
-    const char *cause;           /* "" if there is none */
-    int64_t lead;                /* with FOUND_FIRST_EXIT: until the next such exit; 0 if none */
-    struct group *stall_groups;  /* with FOUND_STALL */
+    struct group *stall_groups; /* where the step stood still */
     size_t stall_group_count;
 };
 
-/* The verdict points into `history`, and sorts the positions of its standstill. */
-void verdict_make(struct verdict *verdict, const struct history *history);
+/* The verdict points into `evidence`, whose records it completes first. */
+void verdict_make(struct verdict *verdict, struct evidence *evidence);
 void verdict_free(struct verdict *verdict);
 
-/* The ranks that have one of `roles`, a set of ROLE_BIT(). Free the group's `first`. */
-struct group verdict_gather(const struct verdict *verdict, unsigned roles);
+#define STATE_BIT(state) (1U << (state))
+#define CULPRITS STATE_BIT(RANK_STATES)
 
-/* Appends the nodes that are to blame, folded. `limit` is in bytes; 0 is none. */
-void verdict_write_nodes(struct buf *out, const struct verdict *verdict, size_t limit);
+/* The CULPRITS, or else the other ranks whose state is in a set. Free the group's `first`. */
+struct group verdict_gather(const struct verdict *verdict, unsigned states);
+
+/* Appends the nodes that pass a test, folded. `limit` is in bytes; 0 is none. Returns how many. */
+typedef bool node_test(const struct verdict *verdict, uint32_t node);
+size_t verdict_write_nodes(struct buf *out, const struct verdict *verdict, node_test *test,
+                           size_t limit);
+
+node_test node_is_blamed, node_is_lost, node_is_bad;
 
 #endif

@@ -1,83 +1,106 @@
 #include "watch/verdict/words.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "job/fold.h"
-#include "watch/verdict/blame.h"
+#include "watch/verdict/rules.h"
 
-#define FAILED_LATER (ROLE_BIT(ROLE_FAILED) | ROLE_BIT(ROLE_SILENT))
+#define FAILURES (STATE_BIT(RANK_FAILED) | STATE_BIT(RANK_SILENT))
 #define FOLLOWERS                                                                                  \
-    (ROLE_BIT(ROLE_FOLLOWED) | ROLE_BIT(ROLE_STILL_RAN) | ROLE_BIT(ROLE_RAISED) |                  \
-     ROLE_BIT(ROLE_CANCELLED))
+    (STATE_BIT(RANK_FOLLOWED) | STATE_BIT(RANK_RUNNING) | STATE_BIT(RANK_RAISED) |                 \
+     STATE_BIT(RANK_CANCELLED))
 
-/* Under a launcher, Slurm's tasks are not PyTorch's ranks. */
-static const char *noun_of(const struct verdict *verdict)
+const char *words_noun(const struct evidence *evidence)
 {
-    if (verdict->has_launcher)
+    if (evidence->has_launcher)
         return "task";
     return "rank";
 }
 
-/* Returns how many ranks it wrote. With none, it does not write `before` either. */
-static size_t write_ranks(struct buf *out, const struct verdict *verdict, const char *before,
-                          unsigned roles, bool with_nodes)
+/* Writes those of the ranks that pass the test, with the texts around them, or else nothing. */
+static void write_ranks(struct buf *out, const struct verdict *verdict, const char *before,
+                        bool (*test)(const struct verdict *, const struct rank *), unsigned states,
+                        const char *after)
 {
-    struct group group = verdict_gather(verdict, roles);
+    const struct group all = verdict_gather(verdict, states);
+    struct position *kept = (struct position *)all.first;
+    size_t count = 0;
 
-    if (group.count) {
+    for (size_t i = 0; i < all.count; i++)
+        if (!test || test(verdict, all.first[i].source))
+            kept[count++] = all.first[i];
+    if (count) {
         buf_puts(out, before);
-        group_write_subject(out, &group, noun_of(verdict), with_nodes);
+        if (count > 1 && count == verdict->evidence->world_size)
+            buf_printf(out, "all %zu %ss", count, words_noun(verdict->evidence));
+        else
+            group_write_subject(out, &(struct group){kept, count}, words_noun(verdict->evidence),
+                                states == CULPRITS);
+        buf_puts(out, after);
     }
-    free((void *)group.first);
-    return group.count;
+    free(kept);
 }
 
-static void write_culprits(struct buf *out, const struct verdict *verdict)
+static const struct rank *first_culprit(const struct verdict *verdict)
 {
-    const struct history *history = verdict->history;
-    const struct event *first = blame_earliest(verdict, ROLE_BIT(ROLE_CULPRIT));
-    size_t count = verdict->roles.counts[ROLE_CULPRIT];
+    FOR_EACH_RANK (rank, verdict->evidence)
+        if (verdict->is_culprit[rank->number])
+            return rank;
+    return verdict->witness;
+}
 
-    if (count > 1 && count == history->world_size)
-        buf_printf(out, "all %zu %ss", count, noun_of(verdict));
-    else if (count == 1 && first->worker)
-        buf_printf(out, "rank %u (a worker of task %u) on %s", first->worker - 1, first->rank,
-                   history->nodes[first->node].name);
+static void write_culprits(struct buf *out, const struct verdict *verdict, const char *after)
+{
+    const struct rank *first = first_culprit(verdict);
+
+    if (verdict->culprit_count == 1 && first->worker != NO_RANK)
+        buf_printf(out, "rank %u (a worker of task %u) on %s%s", first->worker, first->number,
+                   verdict->evidence->nodes[first->node].name, after);
     else
-        write_ranks(out, verdict, "", ROLE_BIT(ROLE_CULPRIT), true);
+        write_ranks(out, verdict, "", NULL, CULPRITS, after);
 }
 
-static void write_followers(struct buf *out, const struct verdict *verdict)
+/* A rank that only repeats the culprit's error has followed it too. */
+static bool has_followed(const struct verdict *verdict, const struct rank *rank)
 {
-    if (write_ranks(out, verdict, "; ", FAILED_LATER, false))
-        buf_puts(out, " failed later");
-    if (write_ranks(out, verdict, "; ", FOLLOWERS, false))
-        buf_puts(out, " followed");
+    if (STATE_BIT(rank->state) & FOLLOWERS || rules_doubt_error(rank))
+        return true;
+    return rank->state == RANK_FAILED && verdict->witness &&
+           ranks_are_alike(rank, verdict->witness);
 }
 
-void words_write_ending(struct buf *out, const struct event *event)
+static bool has_failed_later(const struct verdict *verdict, const struct rank *rank)
 {
-    if (event->kind == ENDED_TERMINATED)
+    return !has_followed(verdict, rank);
+}
+
+static void write_others(struct buf *out, const struct verdict *verdict)
+{
+    write_ranks(out, verdict, "; ", has_failed_later, FAILURES, " failed later");
+    write_ranks(out, verdict, "; ", has_followed, FAILURES | FOLLOWERS, " followed");
+}
+
+void words_write_ending(struct buf *out, const struct rank *rank)
+{
+    if (rank->ending == ENDED_TERMINATED)
         buf_puts(out, "still ran");
     else
-        buf_printf(out, "%s %u", event->kind == ENDED_SIGNAL ? "signal" : "exit", event->code);
+        buf_printf(out, "%s %u", rank->ending == ENDED_SIGNAL ? "signal" : "exit", rank->code);
 }
 
 void words_write_cause(struct buf *out, const struct verdict *verdict)
 {
-    const struct event *witness = verdict->witness;
-    bool is_culprits = verdict->finding == FOUND_OWN_ERROR || verdict->finding == FOUND_FIRST_EXIT;
+    const struct rank *culprit = verdict->wording == SAYS_FAILED_FIRST ? verdict->witness : NULL;
 
-    if (witness && is_culprits && witness->flags & ENDING_NO_MEMORY)
+    if (culprit && culprit->flags & ENDING_NO_MEMORY)
         buf_printf(out, "out of memory%s%s", *verdict->cause ? ", " : "", verdict->cause);
-    else if (!witness || !is_culprits || *verdict->cause)
+    else if (!culprit || *verdict->cause)
         buf_puts(out, verdict->cause);
-    else if (witness->kind == ENDED_SIGNAL)
-        buf_puts(out, strsignal(witness->code));
-    else if (event_crash_signal(witness))
-        buf_puts(out, strsignal(event_crash_signal(witness)));
+    else if (culprit->ending == ENDED_SIGNAL)
+        buf_puts(out, strsignal(culprit->code));
+    else if (rank_crash_signal(culprit))
+        buf_puts(out, strsignal(rank_crash_signal(culprit)));
 }
 
 /* Appends ": CAUSE (exit 1)". */
@@ -89,7 +112,7 @@ static void write_cause_and_ending(struct buf *out, const struct verdict *verdic
     if (cause.len)
         buf_printf(out, ": %s", cause.data);
     buf_puts(out, " (");
-    if (verdict->witness->kind == ENDED_TERMINATED)
+    if (verdict->witness->ending == ENDED_TERMINATED)
         buf_puts(out, "it never exited");
     else
         words_write_ending(out, verdict->witness);
@@ -99,47 +122,61 @@ static void write_cause_and_ending(struct buf *out, const struct verdict *verdic
 
 static void write_failure(struct buf *out, const struct verdict *verdict)
 {
-    write_culprits(out, verdict);
-    if (verdict->roles.counts[ROLE_CULPRIT] > 1)
-        buf_puts(out, " failed alike");
+    if (verdict->culprit_count > 1)
+        write_culprits(out, verdict, " failed alike");
+    else if (verdict->evidence->world_size > 1)
+        write_culprits(out, verdict, " failed first");
     else
-        buf_puts(out, verdict->history->world_size > 1 ? " failed first" : " failed");
+        write_culprits(out, verdict, " failed");
     write_cause_and_ending(out, verdict);
     if (verdict->lead)
         buf_printf(out, ", %u.%u s before the others", (unsigned)(verdict->lead / 1000),
                    (unsigned)(verdict->lead % 1000 / 100));
-    write_followers(out, verdict);
+    write_others(out, verdict);
 }
 
-static void write_late_rank(struct buf *out, const struct verdict *verdict)
+static void write_kept_waiting(struct buf *out, const struct verdict *verdict)
 {
-    const struct event *first = blame_earliest(verdict, ROLE_BIT(ROLE_CULPRIT));
-
-    write_culprits(out, verdict);
-    buf_puts(out, " kept the others waiting");
-    if (*first->place)
-        buf_printf(out, ", %s", first->place);
-    write_followers(out, verdict);
+    write_culprits(out, verdict, " kept the others waiting");
+    if (*first_culprit(verdict)->place)
+        buf_printf(out, ", %s", first_culprit(verdict)->place);
+    write_others(out, verdict);
     buf_printf(out, ": %s", verdict->cause);
 }
 
-static void write_undecided(struct buf *out, const struct verdict *verdict)
+static bool ends_like_witness(const struct verdict *verdict, const struct rank *rank)
 {
-    const size_t *counts = verdict->roles.counts;
+    return rank->state == verdict->witness->state;
+}
 
-    buf_puts(out, "the evidence does not say which rank failed first: ");
-    if (verdict->finding == FOUND_ONLY_EXITS) {
-        write_ranks(out, verdict, "", ROLE_BIT(ROLE_SILENT), false);
-        buf_puts(out, " ended with no error that we could read, and none clearly first");
-    } else {
-        write_ranks(out, verdict, "", ROLE_BIT(ROLE_FOLLOWED), false);
-        buf_puts(out, verdict->witness->role == CAUSE_TIMED_OUT ? " timed out" : " lost a peer");
-    }
-    write_cause_and_ending(out, verdict);
-    /* Where most ranks still ran, they only waited, and naming them would mislead. */
-    if (verdict->finding == FOUND_ONLY_VICTIMS && counts[ROLE_STILL_RAN] <= counts[ROLE_FOLLOWED] &&
-        write_ranks(out, verdict, "; ", ROLE_BIT(ROLE_STILL_RAN), true))
-        buf_puts(out, " still ran, and may have hung");
+/* Appends "ranks 0-3 timed out", for the ranks that ended as the witness did. */
+static void write_symptom(struct buf *out, const struct verdict *verdict)
+{
+    const struct rank *witness = verdict->witness;
+    const char *symptom = " failed";
+
+    if (witness->state == RANK_SILENT)
+        symptom = " ended with no error that we could read";
+    else if (witness->meaning == MEANS_TIMED_OUT)
+        symptom = " timed out";
+    else if (witness->state == RANK_FOLLOWED)
+        symptom = " lost a peer";
+    write_ranks(out, verdict, "", ends_like_witness, CULPRITS | STATE_BIT(witness->state), symptom);
+}
+
+static void write_bad_node(struct buf *out, const struct verdict *verdict)
+{
+    bool is_plural = verdict_write_nodes(out, verdict, node_is_blamed, FOLD_BYTES) > 1;
+
+    if (verdict->kind == FAULT_HARDWARE)
+        buf_printf(out, " %s a hardware fault", is_plural ? "have" : "has");
+    else
+        buf_printf(out, " failed %s check", is_plural ? "their" : "its");
+    buf_printf(out, ": %s; ", verdict->cause);
+    if (verdict->witness)
+        write_symptom(out, verdict);
+    else
+        buf_printf(out, "no progress for %u s", verdict->evidence->standstill.seconds);
 }
 
 void words_write_standstill(struct buf *out, const struct standstill *standstill)
@@ -167,38 +204,41 @@ const char *words_stack_advice(uint32_t place_flags)
 
 void words_write_verdict(struct buf *out, const struct verdict *verdict)
 {
-    const struct standstill *standstill = &verdict->history->standstill;
+    const struct standstill *standstill = &verdict->evidence->standstill;
 
-    switch (verdict->finding) {
-    case FOUND_NOTHING:
+    switch (verdict->wording) {
+    case SAYS_NOTHING:
         break;
-    case FOUND_OWN_ERROR:
-    case FOUND_FIRST_EXIT:
+    case SAYS_FAILED_FIRST:
         write_failure(out, verdict);
         break;
-    case FOUND_LATE_RANK:
-        write_late_rank(out, verdict);
+    case SAYS_KEPT_WAITING:
+        write_kept_waiting(out, verdict);
         break;
-    case FOUND_EARLY_EXIT:
-        write_culprits(out, verdict);
-        buf_printf(out, " left with exit 0 while the others still needed %s",
-                   verdict->roles.counts[ROLE_CULPRIT] > 1 ? "them" : "it");
-        write_followers(out, verdict);
+    case SAYS_LEFT_EARLY:
+        write_culprits(out, verdict, " left with exit 0 while the others still needed ");
+        buf_puts(out, verdict->culprit_count > 1 ? "them" : "it");
+        write_others(out, verdict);
         break;
-    case FOUND_LOST_NODE:
-        verdict_write_nodes(out, verdict, FOLD_BYTES);
+    case SAYS_LOST_NODE:
+        verdict_write_nodes(out, verdict, node_is_lost, FOLD_BYTES);
         buf_puts(out, " was lost: it died, or was cut off from srun");
-        if (write_ranks(out, verdict, "; ", FAILED_LATER | FOLLOWERS, false))
-            buf_puts(out, " followed");
+        write_ranks(out, verdict, "; ", NULL, FAILURES | FOLLOWERS, " followed");
         break;
-    case FOUND_STALL:
+    case SAYS_BAD_NODE:
+        write_bad_node(out, verdict);
+        break;
+    case SAYS_STALL:
         buf_printf(out, "no progress for %u s, so stall-limit= ended the step; ",
                    standstill->seconds);
         words_write_standstill(out, standstill);
         break;
-    case FOUND_ONLY_VICTIMS:
-    case FOUND_ONLY_EXITS:
-        write_undecided(out, verdict);
+    case SAYS_UNDECIDED:
+        buf_puts(out, "the evidence does not say which rank failed first: ");
+        write_symptom(out, verdict);
+        if (verdict->witness->state == RANK_SILENT)
+            buf_puts(out, ", and none clearly first");
+        write_cause_and_ending(out, verdict);
         break;
     }
 }

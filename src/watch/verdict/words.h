@@ -10,8 +10,11 @@ void words_write_verdict(struct buf *out, const struct verdict *verdict);
 /* Appends the cause alone: the error, or else the crash. It may be nothing. */
 void words_write_cause(struct buf *out, const struct verdict *verdict);
 
+/* "rank", or "task" under a launcher, whose tasks are not PyTorch's ranks. */
+const char *words_noun(const struct evidence *evidence);
+
 /* Appends "exit 1", "signal 9" or "still ran". */
-void words_write_ending(struct buf *out, const struct event *event);
+void words_write_ending(struct buf *out, const struct rank *rank);
 
 /* Appends where the ranks of a step that stands still are. */
 void words_write_standstill(struct buf *out, const struct standstill *standstill);

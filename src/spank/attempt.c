@@ -1,0 +1,204 @@
+/*
+ * srun in a run. The user's srun becomes the parent before it has made a step. The process keeps
+ * its id, so "wait" and signals still find it. Each srun that the parent starts applies the
+ * parent's plan.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "run/account.h"
+#include "run/channel.h"
+#include "run/job_output.h"
+#include "spank/hooks.h"
+#include "util/clock.h"
+#include "util/env.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#define PLAN_MS 60000
+
+static struct channel channel = {.fd = -1};
+static struct attempt_plan plan;
+static bool has_plan;
+
+static _Noreturn void refuse(const struct settings *settings, const char *problem)
+{
+    struct error err;
+
+    error_format(&err, "'%s=' %s", settings->continues ? "continue" : "restarts", problem);
+    request_stop(&err);
+}
+
+static bool has_fixed_nodes(const struct settings *settings)
+{
+    /* addr= names the master, which may not stay the same. */
+    return settings->addr[0] || getenv("SLURM_HOSTFILE") || internals_get_option("nodelist") ||
+           internals_get_option("nodefile") || internals_get_option("relative");
+}
+
+static bool reads_input(void)
+{
+    const char *input = internals_get_option("input");
+
+    return !input || strcasecmp(input, "all") == 0 || text_made_of(input, TEXT_DIGITS);
+}
+
+static void make_request(struct run_request *request, const struct settings *settings)
+{
+    /* Each attempt would queue as a job of its own. */
+    if (!text_to_u32(internals_get_option("jobid"), 1, UINT32_MAX, &request->job_id) &&
+        !text_to_u32(getenv("SLURM_JOB_ID"), 1, UINT32_MAX, &request->job_id))
+        refuse(settings,
+               settings->continues
+                   ? "needs a batch job; run srun inside sbatch"
+                   : "needs a job that outlives the step; run srun inside sbatch or salloc");
+    if (!internals_has_options())
+        refuse(settings,
+               "cannot set the options of this release of srun; ask an admin for a newer plugin");
+    if (internals_get_option("pty"))
+        refuse(settings,
+               "cannot hand a terminal on to the next attempt; drop --pty, or set it to 0");
+    request->restarts = settings->restarts;
+    request->continues = settings->continues;
+    request->kill_wait = internals_kill_wait();
+    request->has_fixed_nodes = has_fixed_nodes(settings);
+    request->reads_input = reads_input();
+    request->has_cgroups = strstr(internals_proctrack(), "cgroup") != NULL;
+    request->is_quiet = settings->quiet;
+    if (!realpath("/proc/self/exe", request->srun))
+        TEXT_COPY(request->srun, program_invocation_name);
+    TEXT_COPY(request->excluded, text_or_empty(internals_get_option("exclude")));
+    TEXT_COPY(request->node_check, settings->node_check);
+    TEXT_COPY(request->site_node_check, settings->site_node_check);
+}
+
+static _Noreturn void become_parent(const struct settings *settings)
+{
+    static struct run_request request;
+    struct words command = {0};
+    struct words env = {0};
+    struct buf leading = {0};
+    struct buf frame = {0};
+    struct error err;
+
+    make_request(&request, settings);
+    message_put(&frame, &run_request_message, &request);
+    int file = memfd_create("idr-torch-run", 0);
+    buf_printf(&leading, "idr-torch%cattempts%c%d%c", '\0', '\0', file, '\0');
+    if (words_read_own(&command, "cmdline", &err) < 0 || words_read_own(&env, "environ", &err) < 0)
+        request_stop(&err);
+    char **words = env_in_front(command.items, &leading);
+    fflush(NULL);
+    if (words && write(file, frame.data, frame.len) == (ssize_t)frame.len)
+        execve(COMMAND_PATH, words, env.items);
+    error_format(&err, "needs " COMMAND_PATH " (%s); ask an admin to install it on this host",
+                 strerror(errno));
+    refuse(settings, err.text);
+}
+
+static void read_plan(const char *descriptor)
+{
+    struct frame frame;
+    uint32_t fd;
+
+    if (text_to_u32(descriptor, 0, INT32_MAX, &fd) && fcntl((int)fd, F_SETFD, FD_CLOEXEC) == 0)
+        channel.fd = (int)fd;
+    has_plan = channel_receive(&channel, &frame, clock_now() + PLAN_MS) &&
+               message_get(&plan, &attempt_plan_message, &frame);
+    if (!has_plan)
+        request_stop(&(struct error){RUN_VARIABLE " is for the plugin's own use; unset it"});
+    unsetenv(RUN_VARIABLE);
+}
+
+/* By the patterns of srun's -o and -e. srun's own streams get their line from srun. */
+static enum log_writer find_writer(const char *option)
+{
+    const char *pattern = internals_get_option(option);
+    enum log_writer writer = WRITER_FIRST_RANK;
+
+    if (!plan.is_later || !pattern || text_is_one_of(pattern, "all none -") ||
+        text_made_of(pattern, TEXT_DIGITS))
+        return WRITER_NOBODY;
+    for (const char *at = pattern; (at = strchr(at, '%')); at += *at != '\0') {
+        at += 1 + strspn(at + 1, TEXT_DIGITS);
+        if (*at == 't')
+            return WRITER_EACH_TASK;
+        if (*at == 'n' || *at == 'N')
+            writer = WRITER_EACH_NODE;
+    }
+    return writer;
+}
+
+static void apply_plan(struct handoff *handoff)
+{
+    struct node_set nodes = {0};
+    char output[PATH_MAX];
+    char number[16];
+
+    handoff->tag = plan.tag;
+    handoff->attempt = plan.restarts;
+    handoff->requeues = plan.requeues;
+    handoff->delay = plan.delay;
+    handoff->early_signal = plan.signal;
+    handoff->left_nodes_out = plan.left_out[0] && plan.nodes[0];
+    handoff->output_marks = find_writer("output");
+    handoff->error_marks = find_writer("error");
+    TEXT_COPY(output, text_or_empty(internals_get_option("output")));
+    if (strcmp(output, text_or_empty(internals_get_option("error"))) == 0)
+        handoff->error_marks = WRITER_NOBODY;
+    if (plan.is_later)
+        internals_set_option("open-mode", "append");
+    if (plan.overlaps)
+        internals_set_option("overlap", NULL);
+    if (!plan.nodes[0])
+        return;
+    node_set_add_list(&nodes, plan.nodes);
+    internals_set_option("nodelist", plan.nodes);
+    snprintf(number, sizeof number, "%zu", nodes.count);
+    internals_set_option("nodes", number);
+    snprintf(number, sizeof number, "%u", plan.tasks);
+    internals_set_option("ntasks", number);
+    node_set_free(&nodes);
+}
+
+void attempt_prepare(const struct settings *settings, struct handoff *handoff)
+{
+    if (getenv(RUN_VARIABLE))
+        read_plan(getenv(RUN_VARIABLE));
+    if (has_plan)
+        apply_plan(handoff);
+    /* The shell of salloc may be a step too, which inherits the job's flag. */
+    else if (settings_ask_for_run(settings) && !internals_get_option("interactive"))
+        become_parent(settings);
+}
+
+const struct attempt_plan *attempt_plan(void)
+{
+    if (has_plan)
+        return &plan;
+    return NULL;
+}
+
+void attempt_mark_log(const struct watch_launch *launch)
+{
+    struct buf mark = {0};
+
+    if (!has_plan || !plan.is_later)
+        return;
+    account_write_mark(&mark, launch->job_id, launch->step_id, plan.restarts, plan.requeues,
+                       time(NULL) + plan.delay);
+    if (log_is_on(LOG_NOTICE) && job_output_is_apart())
+        dprintf(STDOUT_FILENO, MESSAGE_PREFIX "%s\n", buf_text(&mark));
+    log_lines(LOG_NOTICE, &mark);
+}
+
+void attempt_tell_parent(struct buf *frames)
+{
+    channel_send(&channel, frames);
+}

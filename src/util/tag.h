@@ -1,0 +1,22 @@
+/*
+ * A mark on every process of one attempt. Without cgroups, Slurm loses a process that starts a new
+ * session or outlives its parent, and the next attempt would run beside it.
+ *
+ * The mark is the soft value of RLIMIT_LOCKS. Linux has ignored that limit since 2.4, every child
+ * inherits it, and unlike a variable it survives "env -i" and can be read without blocking.
+ */
+#ifndef IDR_UTIL_TAG_H
+#define IDR_UTIL_TAG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Marks this process. False and errno if a hard limit forbids it. */
+bool tag_set(uint32_t tag);
+
+/* Kills the user's other processes that have the mark, but `spared` ones. Returns how many it
+ * found. */
+size_t tag_kill(uint32_t tag, bool (*is_spared)(pid_t pid, const void *arg), const void *arg);
+
+#endif
