@@ -14,7 +14,11 @@ assert_has() { [[ $output == *"$1"* ]] || fail "missing: $1"; }
 assert_lacks() { [[ $output != *"$1"* ]] || fail "unexpected: $1"; }
 assert_silent() { assert_success && assert_lacks idr-torch:; }
 assert_only() { assert_once "$1" && assert_equal "$(grep -c idr-torch: <<<"$output")" 1; }
-assert_once() { [[ $(grep -c "^idr-torch: .*$1" <<<"$output") == 1 ]] || fail "not once: $1"; }
+
+# A run's summary repeats its verdicts, so its rows count only for assert_row.
+SUMMARY_ROW='^idr-torch:   [A-Z].. ..:..  ran '
+assert_once() { [[ $(grep -v "$SUMMARY_ROW" <<<"$output" | grep -c "^idr-torch: .*$1") == 1 ]] || fail "not once: $1"; }
+assert_row() { grep -q "$SUMMARY_ROW.*$1" <<<"$output" || fail "no row: $1"; }
 
 # assert_verdict CODE LINE: srun's exit code, and its last line.
 assert_verdict() { assert_equal "$status $(tail -n 1 <<<"$output" | tr -d '\r')" "$1 idr-torch: $2"; }

@@ -2,7 +2,7 @@
 TESTS = tests/command/run
 AM_TESTS_ENVIRONMENT = export IDR_TORCH_BUILD='$(abs_builddir)';
 if WITH_CHECK
-check_PROGRAMS = unit-tests
+check_PROGRAMS = unit-tests stand-in/libnvidia-ml.so.1
 TESTS += unit-tests
 else
 check-local:
@@ -12,18 +12,21 @@ endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
 	tests/unit/gpus.c \
+	tests/unit/health.c \
 	tests/unit/hostlist.c \
 	tests/unit/main.c \
 	tests/unit/monitor.c \
 	tests/unit/network.c \
 	tests/unit/node.c \
 	tests/unit/plan.c \
+	tests/unit/policy.c \
 	tests/unit/ports.c \
 	tests/unit/profile.c \
 	tests/unit/program.c \
 	tests/unit/progress.c \
 	tests/unit/protocol.c \
 	tests/unit/roster.c \
+	tests/unit/run.c \
 	tests/unit/session.c \
 	tests/unit/settings.c \
 	tests/unit/stacks.c \
@@ -31,23 +34,27 @@ unit_tests_SOURCES = \
 	tests/unit/unit.h \
 	tests/unit/verdict.c \
 	src/cli/stacks/sampling.c src/cli/stacks/slow.c
-unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"'
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
+	-DSTAND_IN_DIR='"$(abs_builddir)/stand-in"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = libidr.a $(CHECK_LIBS)
 
 # Built on request, for the test cluster and the benchmark.
-EXTRA_PROGRAMS = saboteur.so bench-rendezvous
+EXTRA_PROGRAMS = saboteur.so bench-rendezvous stand-in/libnvidia-ml.so.1
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
 saboteur_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
 
+stand_in_libnvidia_ml_so_1_SOURCES = tests/cluster/nvml.c
+stand_in_libnvidia_ml_so_1_LDFLAGS = -shared
+
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
 bench_rendezvous_LDADD = libidr.a
 
-EXTRA_DIST += tests/bench tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
+EXTRA_DIST += tests/bench tests/cases tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
 	tests/assertions.bash \
 	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
 	tests/stage tests/suite

@@ -57,6 +57,8 @@ static _Noreturn void run_reader(const struct reading_plan *plan, enum health_so
         execle("/bin/sh", "sh", "-c", command_of(plan, source), NULL, plan->env);
         _exit(SHELL_CANNOT_RUN);
     }
+    /* The driver's library has variables of its own, and should see those that the job sees. */
+    environ = (char **)plan->env;
     if (source == HEALTH_GPU)
         answer = nvml_read(plan->gpus, plan->env);
     else

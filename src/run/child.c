@@ -213,6 +213,20 @@ static void complete_attempt(struct parent *parent)
         attempt->wait_ms = SELF_KILL_MS;
 }
 
+/* A start-up can fail before srun has heard from all nodes, but we may know which it had. */
+static void complete_nodes(struct parent *parent)
+{
+    struct attempt *attempt = &parent->attempt;
+    struct node_set all = {0};
+
+    job_add_nodes(&all, &parent->job, 0);
+    if (parent->plan.nodes[0])
+        TEXT_COPY(attempt->nodes, parent->plan.nodes);
+    else if (all.count == attempt->node_count)
+        node_set_copy_text(attempt->nodes, sizeof attempt->nodes, &all);
+    node_set_free(&all);
+}
+
 void child_run(struct parent *parent)
 {
     struct attempt *attempt = &parent->attempt;
@@ -243,6 +257,8 @@ void child_run(struct parent *parent)
         }
     }
     input_end_attempt(&parent->input);
+    if (attempt->failed_to_start)
+        complete_nodes(parent);
     if (attempt->end)
         parent->exit_code = (int)attempt->exit_code;
     else

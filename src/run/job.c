@@ -119,6 +119,15 @@ void job_read(struct job *job, uint32_t id, uint32_t requeues, char *output)
     }
 }
 
+void job_copy(struct job *to, const struct job *from)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        char *line = strdup(text_or_empty(from->parts[i].line));
+        job_read(to, from->parts[i].id, UINT32_MAX, line);
+        free(line);
+    }
+}
+
 void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++) {

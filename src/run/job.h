@@ -45,6 +45,7 @@ struct job {
  * the job had been requeued when our script started.
  */
 void job_read(struct job *job, uint32_t id, uint32_t requeues, char *output);
+void job_copy(struct job *to, const struct job *from);
 void job_free(struct job *job);
 
 /* Whether steps can still start in it. */

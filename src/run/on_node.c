@@ -145,7 +145,7 @@ int on_node_main(int count, char **words)
     uint32_t tag;
 
     if (count == 2 && strcmp(words[0], "sweep") == 0 && text_to_u32(words[1], 1, UINT32_MAX, &tag))
-        return sweep(tag);
+        return sweep(tag_for_node(tag, env_get_or(environ, "SLURMD_NODENAME", "")));
     if (count == 3 && strcmp(words[0], "check") == 0)
         return check(words[1], words[2]);
     log_line(LOG_ERROR, "'on-node' is for srun's own use; write srun --idr-torch=restarts=N");

@@ -245,6 +245,7 @@ int parent_main(int count, char **words)
     log_set_levels(parent.request.is_quiet, false);
     take_over_signals(&parent);
     slurm_ask_job(&parent.job, parent.request.job_id);
+    job_copy(&parent.first_job, &parent.job);
     if (parent.request.continues && !can_continue(&parent.job))
         return EXIT_FAILURE;
     parent.hold = hold_open();

@@ -19,6 +19,8 @@ struct parent {
     bool is_new;   /* nothing was read from it */
     bool has_said_unwritable;
     struct job job;
+    struct job
+        first_job; /* as it was when the run began; one that is ending no longer shows its size */
     struct situation situation;
     struct input input;
 

@@ -157,7 +157,8 @@ static void test_exclusion(struct parent *parent, const struct decision *questio
 
     node_set_add_all(&all, &parent->run.left_out);
     node_set_add_all(&all, &question->bad);
-    parent->situation.can_exclude = slurm_can_exclude(&parent->job, &all) ? REPLY_YES : REPLY_NO;
+    parent->situation.can_exclude =
+        slurm_can_exclude(&parent->first_job, &all) ? REPLY_YES : REPLY_NO;
     node_set_free(&all);
 }
 

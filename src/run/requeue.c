@@ -108,7 +108,7 @@ static void exclude_nodes(struct parent *parent)
     enum reply can_exclude = parent->situation.can_exclude;
 
     if (nodes->count && can_exclude != REPLY_NO &&
-        (can_exclude == REPLY_YES || slurm_can_exclude(&parent->job, nodes)))
+        (can_exclude == REPLY_YES || slurm_can_exclude(&parent->first_job, nodes)))
         slurm_exclude(&parent->job, nodes);
 }
 

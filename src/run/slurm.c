@@ -62,6 +62,27 @@ uint32_t slurm_count_requeues(void)
     return count;
 }
 
+/* scontrol shows this time only while the job runs, so for any other we add it to the first line.
+ */
+static void add_preempt_time(struct buf *lines, const char *number)
+{
+    const char *command[] = {"squeue", "--all",       "-h", "-t",   "all",
+                             "-O",     "PreemptTime", "-j", number, NULL};
+    const char *job = strstr(buf_text(lines), "JobId=");
+    struct buf time = {0};
+    struct buf joined = {0};
+
+    if (!job || strstr(job, " JobState=RUNNING") || strstr(job, " PreemptTime="))
+        return;
+    slurm_run(&time, command, SLURM_ANSWER_MS);
+    int len = (int)strcspn(job, "\n");
+    buf_printf(&joined, "%.*s PreemptTime=%u%s", len, job,
+               (uint32_t)text_number_after(buf_text(&time), ""), job + len);
+    buf_free(&time);
+    buf_free(lines);
+    *lines = joined;
+}
+
 static void ask_once(struct job *job, uint32_t id)
 {
     struct buf output = {0};
@@ -71,6 +92,7 @@ static void ask_once(struct job *job, uint32_t id)
     snprintf(number, sizeof number, "%u", id);
     slurm_run(&output, (const char *[]){"scontrol", "--all", "-o", "show", "job", number, NULL},
               SLURM_ANSWER_MS);
+    add_preempt_time(&output, number);
     /* Outside the job's script, as with --jobid, we cannot know how often it had been requeued. */
     job_read(job, id, getenv("SLURMD_NODENAME") ? slurm_count_requeues() : UINT32_MAX, output.data);
     buf_free(&output);
@@ -78,12 +100,17 @@ static void ask_once(struct job *job, uint32_t id)
 
 void slurm_ask_job(struct job *job, uint32_t id)
 {
+    bool was_cancelled = job->state == JOB_HAS_ENDED;
+    int64_t grace_end = job->state == JOB_IS_PREEMPTED ? job->end : 0;
     uint32_t leader;
 
     ask_once(job, id);
     if (job->count && strchr(job->parts->name, '+') &&
         text_to_u32(job->name, 1, UINT32_MAX, &leader) && leader != id)
         ask_once(job, leader);
+    /* Only a person ends a preempted job before its GraceTime is over. */
+    if (job->state == JOB_WAS_PREEMPTED && (was_cancelled || time(NULL) + 1 < grace_end))
+        job->state = JOB_HAS_ENDED;
 }
 
 enum step_listing slurm_ask_step(struct node_set *busy, const struct job *job, uint32_t step)

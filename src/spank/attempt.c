@@ -42,11 +42,19 @@ static bool has_fixed_nodes(const struct settings *settings)
            internals_get_option("nodefile") || internals_get_option("relative");
 }
 
+/* For -i, -o and -e: whether the tasks use srun's own stream. srun takes "all.log" for "all" too.
+ */
+static bool is_sruns_own(const char *pattern)
+{
+    return strncasecmp(pattern, "all", strlen("all")) == 0 || *pattern == '-' ||
+           text_made_of(pattern, TEXT_DIGITS);
+}
+
 static bool reads_input(void)
 {
     const char *input = internals_get_option("input");
 
-    return !input || strcasecmp(input, "all") == 0 || text_made_of(input, TEXT_DIGITS);
+    return !input || is_sruns_own(input);
 }
 
 static void make_request(struct run_request *request, const struct settings *settings)
@@ -122,8 +130,7 @@ static enum log_writer find_writer(const char *option)
     const char *pattern = internals_get_option(option);
     enum log_writer writer = WRITER_FIRST_RANK;
 
-    if (!plan.is_later || !pattern || text_is_one_of(pattern, "all none -") ||
-        text_made_of(pattern, TEXT_DIGITS))
+    if (!plan.is_later || !pattern || is_sruns_own(pattern) || strcasecmp(pattern, "none") == 0)
         return WRITER_NOBODY;
     for (const char *at = pattern; (at = strchr(at, '%')); at += *at != '\0') {
         at += 1 + strspn(at + 1, TEXT_DIGITS);

@@ -161,7 +161,7 @@ static void start_session(const struct watch_launch *launch)
         node_set_add_list(&left_out, attempt_plan()->left_out);
         config.left_out = &left_out;
         config.world_size = attempt_plan()->tasks;
-        config.tells_kills_apart = true;
+        config.is_attempt = true;
     }
     if (listener < 0)
         open_listener();

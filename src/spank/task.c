@@ -197,7 +197,8 @@ static int begin_attempt(const struct task *task, struct error *err)
     const struct node *node = task->node;
     int64_t deadline = clock_now() + node->handoff.delay * 1000LL;
 
-    if (!tag_set(node->handoff.tag) && !strstr(internals_proctrack(), "cgroup"))
+    if (!tag_set(tag_for_node(node->handoff.tag, node->name)) &&
+        !strstr(internals_proctrack(), "cgroup"))
         return error_set(err,
                          "a run cannot mark its processes (%s); ask an admin to lift 'ulimit -x'",
                          strerror(errno));

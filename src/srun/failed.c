@@ -4,9 +4,11 @@
 #include "util/log.h"
 
 #define END_STEP_MS 1500
-/* If a task was killed by scancel, the others are killed within this time. A refusal would hide it.
+/*
+ * A run must know whether one node has dropped out or all do, as after scancel or with a broken
+ * container image. The others follow within this time, which our refusal would hide.
  */
-#define KILL_SPREAD_MS 1000
+#define SPREAD_MS 1000
 
 struct failed {
     int64_t since; /* when the nodes are refused */
@@ -18,6 +20,20 @@ static void refuse(struct session *session, struct connection *node, uint32_t ta
 {
     (void)tasks;
     session_send_text(session, node, FRAME_REFUSAL, session->result.failure.text);
+}
+
+static void on_hello(struct session *session, struct connection *node, uint32_t tasks)
+{
+    if (((struct failed *)session->state)->has_refused)
+        refuse(session, node, tasks);
+}
+
+static void on_lost(struct session *session, struct connection *node)
+{
+    if (((struct failed *)session->state)->has_refused)
+        return;
+    node_set_add_list(&session->result.missing, node->name);
+    node_set_add_list(&session->result.nodes, node->name);
 }
 
 static void on_tick(struct session *session)
@@ -44,8 +60,8 @@ static void enter(struct session *session)
     struct buf names = {0};
 
     failed->since = clock_now();
-    if (result->killed_nodes && session->config.tells_kills_apart)
-        failed->since += KILL_SPREAD_MS;
+    if (result->missing.count && session->config.is_attempt)
+        failed->since += SPREAD_MS;
     result->failed = true;
     log_line(LOG_ERROR, "%s", result->failure.text);
     for (uint32_t i = 0; i < session->roster.count; i++)
@@ -57,5 +73,8 @@ static void enter(struct session *session)
     on_tick(session);
 }
 
-const struct phase failed_phase = {
-    .state_size = sizeof(struct failed), .enter = enter, .hello = refuse, .tick = on_tick};
+const struct phase failed_phase = {.state_size = sizeof(struct failed),
+                                   .enter = enter,
+                                   .hello = on_hello,
+                                   .lost = on_lost,
+                                   .tick = on_tick};

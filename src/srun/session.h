@@ -17,7 +17,7 @@ struct session_config {
     /* In a run: nodes that the step must not have, and its size, or 0 for any. */
     const struct node_set *left_out;
     uint32_t world_size;
-    bool tells_kills_apart; /* a task that is killed in the start-up from a step that is */
+    bool is_attempt;
     /* How many tasks the launcher knows to have started, with or without us; 0 if unknown. */
     uint32_t (*launched)(void);
     /* Kills what is left of the step. Both run on the session's thread. */

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,6 +13,11 @@
 static rlim_t limit_of(uint32_t tag)
 {
     return (rlim_t)1 << 48 | tag;
+}
+
+uint32_t tag_for_node(uint32_t tag, const char *node)
+{
+    return tag ^ text_hash(node, strlen(node));
 }
 
 bool tag_set(uint32_t tag)

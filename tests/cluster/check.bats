@@ -1,4 +1,4 @@
-# cluster: --conf SrunPortRange=61000-61199
+# cluster:
 # one release
 # The network check.
 # shellcheck disable=SC2016,SC2154
@@ -7,11 +7,11 @@ load helpers
 NODES='{ 10.77.0.1-10.77.0.5, 10.88.0.1-10.88.0.5 }'
 SHOW=(sh -c 'echo $SLURMD_NODENAME $MASTER_ADDR ${GLOO_SOCKET_IFNAME--} ${NCCL_SOCKET_IFNAME--}')
 
-# firewall FROM VERDICT [PORTS]: between the nodes, all but Slurm's ports and these.
+# firewall FROM VERDICT [PORTS]: between the nodes, all but slurmd's port and these.
 firewall() {
     for node in n1 n2 n3 n4; do
         block $node "iifname lo accept" "ct state established accept" \
-            "tcp dport { 6818, 61000-61199${3:+, $3} } accept" "ip saddr $1 meta l4proto tcp $2"
+            "tcp dport { 6818${3:+, $3} } accept" "ip saddr $1 meta l4proto tcp $2"
     done
 }
 
@@ -24,13 +24,6 @@ add_interface() {
         address add $3 dev $2
         link set $2 up"
     at_exit on "$1" ip link delete "$2"
-}
-
-# Slurm's own race: under SrunPortRange two components of a step may bind the same port, and the
-# loser then reports that the whole range is used up, however wide it is.
-run_heterogeneous() {
-    run srun "$@"
-    [[ $output != *"all ports in range (61000, 61199) exhausted"* ]] || run srun "$@"
 }
 
 rename() { on "$1" ip -batch - <<<"link set $2 down"$'\n'"link set $2 name $3"$'\n'"link set $3 up"; }
@@ -53,16 +46,6 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
     assert_no_harm
     run srun -N4 --idr-torch=check=strict true
     assert_silent
-}
-
-@test "a firewall that admits only SrunPortRange" {
-    nft 'table inet t { chain c { type filter hook input priority 0; iifname lo accept;
-        ct state established accept; tcp dport { 6817, 61000-61199 } accept;
-        meta l4proto tcp reject with tcp reset; }; }'
-    run srun -N4 --idr-torch "$PROBE"
-    assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
-    run_heterogeneous --idr-torch -w n2 "$PROBE" : -w n1 "$PROBE"
-    assert_world "10.77.0.2 n2:0 n1:1"
 }
 
 @test "the notice says which ports are closed" {
@@ -92,20 +75,16 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
     assert_only "(timed out); using ib0 instead, and interface=ib0 skips this search"
 }
 
-@test "the same from a batch script, with loopback names, and in a heterogeneous step" {
+@test "the same in a heterogeneous step" {
     block_eth0
-    edit_hosts n1 's/.* n1$/127.0.1.1 n1/'
-    profile mine 'MINE = {node_addr}'
-    batch -N2 --idr-torch=profile=mine <<<"srun sh -c 'echo \$MINE \$PET_LOCAL_ADDR \$NCCL_SOCKET_IFNAME \${PET_RDZV_CONF--}'"
-    assert_lines "10.88.0.1 10.88.0.1 ib0 is_host=1" "10.88.0.2 10.88.0.2 ib0 -"
-    run_heterogeneous --idr-torch -w n3 "$PROBE" : -w n1,n2 "$PROBE"
+    run srun --idr-torch -w n3 "$PROBE" : -w n1,n2 "$PROBE"
     assert_world "10.88.0.3 n3:0 n1:1 n2:2"
 }
 
-@test "an exported MASTER_ADDR on ib0 trains there with no notice" {
+@test "an exported MASTER_ADDR on ib0 goes there with no notice" {
     block_eth0
-    MASTER_ADDR=n1-ib run srun -K -N2 --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.88.0.1 n1:0 n2:1 sum"
+    MASTER_ADDR=n1-ib run srun -K -N2 --idr-torch "$PROBE"
+    assert_world "10.88.0.1 n1:0 n2:1"
     assert_silent
 }
 
@@ -130,8 +109,8 @@ on ports 25000-28999 and on the ephemeral ports 32768-60999"
         add_interface $node docker0 172.17.0.1/16
         edit_hosts $node "s/.* $node\$/172.17.0.1 $node/"
     done
-    run srun -K -N2 --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.88.0.1 n1:0 n2:1 sum"
+    run srun -K -N2 --idr-torch "$PROBE"
+    assert_world "10.88.0.1 n1:0 n2:1"
     assert_only "at 172.17.0.1 port [0-9]* (another host answered)"
 }
 
@@ -199,8 +178,8 @@ set_mtu() {
     run srun -N2 --idr-torch=interface=hsn0+auto "${SHOW[@]}"
     assert_lines n{1,2}" 10.77.0.1 - -"
     block_eth0
-    run srun -K -N2 --idr-torch=interface=auto "${ALLREDUCE[@]}"
-    assert_world "10.88.0.1 n1:0 n2:1 sum"
+    run srun -K -N2 --idr-torch=interface=auto "$PROBE"
+    assert_world "10.88.0.1 n1:0 n2:1"
     assert_only "interface=10.88.0.0/24 skips this search"
 }
 

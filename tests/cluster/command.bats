@@ -5,11 +5,8 @@ load helpers
 
 idr() { user idr-torch "$@"; }
 
-@test "the command and the plugin link libc alone, and the plugin exports only SPANK's names" {
-    for file in "$(command -v idr-torch)" "$PLUGIN"; do
-        assert_equal "$(readelf -d "$file" | grep NEEDED | grep -v 'ld-linux\|libpthread' |
-            grep -o '\[lib.*so')" "[libc.so"
-    done
+@test "the plugin links libc alone, and exports only SPANK's names" {
+    assert_equal "$(readelf -d "$PLUGIN" | grep NEEDED | grep -v 'ld-linux\|libpthread' | grep -o '\[lib.*so')" "[libc.so"
     output=$(nm -D --defined-only "$PLUGIN" | awk '{ print $3 }')
     assert_has slurm_spank_task_init
     assert_equal "$(grep -v '^slurm_spank_\|^plugin_\(name\|type\|version\)$\|^spank_plugin_version$' <<<"$output")" ""
@@ -47,7 +44,7 @@ idr() { user idr-torch "$@"; }
     run srun -n2 idr-torch run verbose -- "$PROBE"
     assert_world "10.77.0.1 n1:0,1"
     assert_once "2 tasks on 1 node"
-    run srun -K -w n3 idr-torch run -- sleep 60 : -w n1 idr-torch run -- sleep 60
+    run srun -K -w n3 idr-torch run -- sleep 999 : -w n1 idr-torch run -- sleep 999
     assert_failure
     assert_once "rank 0 runs on n3"
 }

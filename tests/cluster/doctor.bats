@@ -1,4 +1,4 @@
-# cluster: --conf SrunPortRange=20000-20999 --conf MpiParams=ports=12000-12999
+# cluster: --conf SrunPortRange=20000-20999
 load helpers
 
 # diagnose CODE LINE...: runs the doctor on a plugstack.conf with these lines.

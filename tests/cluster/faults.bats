@@ -1,4 +1,3 @@
-# cluster: --conf SrunPortRange=61000-61019 -- env STACK=required
 # cluster: --conf SrunPortRange=61000-61019 --proctrack linuxproc -- env STACK=optional
 # shellcheck disable=SC2154
 load helpers
@@ -139,4 +138,23 @@ signal.pause()"
     done
     assert_once "SrunPortRange=61000-61019 has no free port"
     assert_no_harm
+}
+
+@test "a firewall that admits only SrunPortRange" {
+    nft 'table inet t { chain c { type filter hook input priority 0; iifname lo accept;
+        ct state established accept; tcp dport { 6817, 61000-61019 } accept;
+        meta l4proto tcp reject with tcp reset; }; }'
+    run srun -N4 --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
+}
+
+@test "a batch script with loopback names moves to ib0 where a firewall admits only Slurm on eth0" {
+    for node in n1 n2; do
+        block $node "iifname lo accept" "ct state established accept" "tcp dport { 6818, 61000-61019 } accept" \
+            "ip saddr 10.77.0.1-10.77.0.5 meta l4proto tcp reject with tcp reset"
+    done
+    edit_hosts n1 's/.* n1$/127.0.1.1 n1/'
+    profile mine 'MINE = {node_addr}'
+    batch -N2 --idr-torch=profile=mine <<<"srun sh -c 'echo \$MINE \$PET_LOCAL_ADDR \$NCCL_SOCKET_IFNAME \${PET_RDZV_CONF--}'"
+    assert_lines "10.88.0.1 10.88.0.1 ib0 is_host=1" "10.88.0.2 10.88.0.2 ib0 -"
 }

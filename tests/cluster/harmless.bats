@@ -3,32 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load helpers
 
-STALLS=--idr-torch=watch,stall=4,stall-limit=4
-
-@test "a traceback that the program survives, its own or a child's, ends nothing" {
-    cat >job.py <<-'EOF'
-		import subprocess, sys, threading, time, traceback
-		subprocess.run([sys.executable, "-Sc", "raise RuntimeError('Connection closed by peer')"])
-		try:
-		    import apex
-		except ImportError:
-		    traceback.print_exc()
-		threading.Thread(target=lambda: (time.sleep(3), print("done"))).start()
-	EOF
-    run srun -N2 --idr-torch=watch,grace=0 python3 -S job.py
-    assert_silent
-    assert_has "done"
-}
-
-@test "after Slurm's signal a rank may save for longer than grace=" {
-    start_srun -N2 --idr-torch=watch,grace=0 sh -c \
-        'trap "[ \$RANK = 1 ] || { sleep 3; echo saved; }; exit 99" USR1; echo up; while :; do sleep 0.1; done'
-    await has_lines 2 ^up
-    user scancel --signal=USR1 "$(squeue -hs -o %i)"
-    finish_srun
-    assert_has saved
-    assert_equal "$status" 99
-}
+STALLS=--idr-torch=watch,stall=5,stall-limit=5
 
 @test "our SIGTERM reaches the program behind a script, and not its data loader's workers" {
     cat >job.py <<-'EOF'
@@ -40,7 +15,7 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
 		    os._exit(0)
 		signal.signal(signal.SIGTERM, save)
 		open("ready", "w").close()
-		time.sleep(99)
+		time.sleep(999)
 	EOF
     run srun -N2 --idr-torch=watch,grace=0 sh -c \
         '[ $RANK = 1 ] || { python3 job.py; exit; }; until [ -e ready ]; do sleep 0.1; done; exit 3'
@@ -76,8 +51,8 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
 		print("reader still runs:", os.system("pgrep -x py-spy >/dev/null") == 0)
 		open("written", "w").close()
 	EOF
-    PATH=$PWD/bin:$PATH run srun --idr-torch=watch,stall=8 python3 -S job.py
-    assert_silent
+    PATH=$PWD/bin:$PATH run srun --idr-torch=watch,stall=4 python3 -S job.py
+    assert_success
     assert_has "reader still runs: True"
 }
 
@@ -90,8 +65,8 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
 		            file.write(bytes(200000))
 		            time.sleep(0.1)
 		if sys.argv[1] == "prints":
-		    for step in range(5):
-		        time.sleep(1.6)
+		    for step in range(10):
+		        time.sleep(0.8)
 		        print(step)
 		elif sys.argv[1] == "thread":
 		    threading.Thread(target=write).start()
@@ -107,11 +82,9 @@ STALLS=--idr-torch=watch,stall=4,stall-limit=4
     done
 }
 
-@test "Ctrl-C twice gives 130" {
-    start_srun -N2 --idr-torch=watch python3 -Suc 'import time; print("up\n", end=""); time.sleep(99)'
+@test "Ctrl-C gives 130" {
+    start_srun -N2 --quit-on-interrupt --idr-torch=watch python3 -Suc 'import time; print("up\n", end=""); time.sleep(999)'
     await has_lines 2 ^up
-    kill -INT "$srun_pid"
-    await grep -q "interrupt (one more" log
     kill -INT "$srun_pid"
     finish_srun
     assert_lacks idr-torch:

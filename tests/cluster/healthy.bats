@@ -7,7 +7,7 @@ load helpers
     cp "$PLUGIN" copy.so
     plugstack ports=3000-3003
     echo "optional $PWD/copy.so ports=4000-4003" >>"$CLUSTER"/etc/plugstack.conf
-    run srun -N2 --idr-torch sh -c "$PROBE; sleep 5"
+    run srun -N2 --idr-torch sh -c "$PROBE; sleep 4"
     assert_world "10.77.0.1 n1:0 n2:1"
     assert_equal "$(ports_seen)" 3000
     assert_equal "$(grep -vc ^task <<<"$output")" 0
@@ -93,7 +93,7 @@ start_waiting() {
 
 @test "a heterogeneous step holds its ports on the master alone" {
     for settings in port=29500 rendezvous=off,ports=29500-29503; do
-        wait=(sh -c 'echo up; exec sleep 60')
+        wait=(sh -c 'echo up; exec sleep 999')
         start_srun --idr-torch=$settings -w n1 "${wait[@]}" : -w n2 "${wait[@]}"
         await eval '[[ $(grep -c up log) == 2 ]]'
         bind=(python3 -Sc 'import socket; socket.socket().bind(("", 29500))')
@@ -121,7 +121,7 @@ start_waiting() {
     assert_world "10.77.0.1 n1:0 n2:1"
     start as-user sh -c 'exec srun -N4 --idr-torch=verbose "$0" 2>&-' "$PROBE"
     srun_pid=$!
-    LIMIT=20 finish_srun
+    finish_srun
     assert_world "10.77.0.1 n1:0 n2:1 n3:2 n4:3"
     run command srun -Q --no-allocate -w n1,n2 --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0 n2:1"

@@ -10,11 +10,12 @@ PROBE=$HERE/probe
 ALLREDUCE=("$PROBE" python3 "$HERE/allreduce.py")
 # A program that must never run.
 TRACE=(sh -c 'touch ran.$SLURM_PROCID')
+HANG_SECONDS=${HANG_SECONDS:-300}
 export OMP_NUM_THREADS=1
 # Some machines export this, which would hide output that stays in a buffer.
 unset PYTHONUNBUFFERED
 
-user() { as-user timeout --foreground --kill-after 5 "${RUN_LIMIT:-150}" "$@" 3>&-; }
+user() { as-user timeout --foreground --kill-after 5 $HANG_SECONDS "$@" 3>&-; }
 
 # While the last job still completes, the next would get other nodes than the test expects.
 nothing_completes() { [[ -z $(squeue -h -t COMPLETING) ]]; }
@@ -131,7 +132,7 @@ submit() {
 
 # Waits for that job, and sets $output.
 finish_job() {
-    LIMIT=150 await job_is_over "$job"
+    await hurried job_is_over "$job"
     output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
 }
 
@@ -148,11 +149,30 @@ has_lines() { [[ $(grep -cs -- "$2" "${3:-log}") == "$1" ]]; }
 
 job_is_over() { [[ -z $(squeue -h -j "$1") ]]; }
 
+job_field() { scontrol -o show job "$job" | grep -o " $1=[^ ]*" | cut -d= -f2-; }
+
+# hurried COMMAND...: for await. Slurm holds a requeued job back for two minutes, and needs only that
+# the next run begins in another second than the last one ended.
+hurried() {
+    local id submitted
+    "$@" && return
+    while read -r id submitted; do
+        ((EPOCHSECONDS <= submitted + 1)) || scontrol update JobId="$id" StartTime=now
+    done < <(SLURM_TIME_FORMAT=%s squeue -h -t PD -o '%i %V %r' | sed -n 's/ \(BeginTime\|None\)$//p')
+    return 1
+}
+
+# preempt NODE: runs a job there that has the right of way.
+preempt() {
+    scontrol show partition urgent &>/dev/null || scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9
+    user sbatch -Q -p urgent -w "$1" --exclusive -o /dev/null --wrap true
+}
+
 ## Waiting
 
-# await COMMAND...: until it succeeds, for at most $LIMIT seconds.
+# await COMMAND...: until it succeeds. The limit only guards against a hang.
 await() {
-    local deadline=$((${EPOCHREALTIME//[.,]/} + ${LIMIT:-60} * 1000000)) pause=3
+    local deadline=$((${EPOCHREALTIME//[.,]/} + HANG_SECONDS * 1000000)) pause=3
     until "$@"; do
         ((${EPOCHREALTIME//[.,]/} < deadline)) || fail "gave up waiting for: $*" || return
         # Each try costs a process, and the clusters share few cores.
@@ -228,7 +248,7 @@ signal.pause()' "${@:2}"
 # One argument for each step; see check_world.py.
 assert_world() {
     ((${status:-0} == 0)) || fail "exit code $status" || return
-    assert_equal "$(python3 -S $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "${@%"${NO_SUM-}"}")"
+    assert_equal "$(python3 -S $HERE/check_world.py <<<"$output" 2>&1)" "$(printf '%s\n' "$@")"
 }
 
 ports_seen() { grep -o ' MASTER_PORT=[0-9]*' <<<"$output" | cut -d= -f2 | sort -u; }

@@ -82,7 +82,7 @@ MASTER=(printenv MASTER_ADDR)
     run srun --idr-torch=rendezvous=off,watch true
     assert_only "'watch' needs a connection to srun, which rendezvous=off (command line) forbids"
     for settings in addr=0.0.0.0 addr=:: addr=0,rendezvous=off; do
-        run srun -K -N2 --idr-torch=$settings sleep 60
+        run srun -K -N2 --idr-torch=$settings sleep 999
         assert_failure
         assert_once "only the loopback address"
     done

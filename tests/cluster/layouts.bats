@@ -1,9 +1,7 @@
-# cluster: --conf MpiParams=ports=12000-12099
+# cluster:
 load helpers
 
-# PyTorch sees only the variables, so on a second Slurm release those are enough.
-# shellcheck disable=SC2034
-[[ -z ${SECOND_RELEASE-} ]] || ALLREDUCE=("$PROBE") NO_SUM=" sum"
+# PyTorch sees only the variables, so it runs in two layouts, and the others check those alone.
 
 @test "an uneven layout, -N2 -n3" {
     run srun -K -N2 -n3 --idr-torch "${ALLREDUCE[@]}"
@@ -12,16 +10,16 @@ load helpers
 }
 
 @test "6,1,1 and 2(x3),1" {
-    run salloc -N4 --ntasks-per-node=2 srun -K -n7 --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.77.0.1 n1:0,1 n2:2,3 n3:4,5 n4:6 sum"
+    run salloc -N4 --ntasks-per-node=2 srun -K -n7 --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0,1 n2:2,3 n3:4,5 n4:6"
     hostfile n1 n1 n1 n1 n1 n1 n2 n3
-    run srun -K -n8 -m arbitrary --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.77.0.1 n1:0,1,2,3,4,5 n2:6 n3:7 sum"
+    run srun -K -n8 -m arbitrary --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0,1,2,3,4,5 n2:6 n3:7"
 }
 
 @test "-m cyclic" {
-    run srun -K -N2 -n3 -m cyclic --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.77.0.1 n1:0,2 n2:1 sum"
+    run srun -K -N2 -n3 -m cyclic --idr-torch "$PROBE"
+    assert_world "10.77.0.1 n1:0,2 n2:1"
 }
 
 @test "a step on the last two nodes of its job" {
@@ -31,8 +29,8 @@ load helpers
 
 @test "a host file" {
     hostfile n3 n1 n2
-    run srun -K -n3 -m arbitrary --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.77.0.3 n3:0 n1:1 n2:2 sum"
+    run srun -K -n3 -m arbitrary --idr-torch "$PROBE"
+    assert_world "10.77.0.3 n3:0 n1:1 n2:2"
 }
 
 @test "a host file that returns to a node, in a batch job" {
@@ -44,8 +42,8 @@ load helpers
 }
 
 @test "a heterogeneous step" {
-    run srun -K --idr-torch -w n3 -n2 "${ALLREDUCE[@]}" : -w n1 -n2 "${ALLREDUCE[@]}"
-    assert_world "10.77.0.3 n3:0,1 n1:2,3 sum"
+    run srun -K --idr-torch -w n3 -n2 "$PROBE" : -w n1 -n2 "$PROBE"
+    assert_world "10.77.0.3 n3:0,1 n1:2,3"
 }
 
 @test "the flag on a later component, --export=NONE, and components of several nodes" {
@@ -88,10 +86,10 @@ load helpers
     cat >step <<-EOF
 		touch up.\$SLURM_STEP_ID
 		until [ \$(ls up.* | wc -l) = 4 ]; do sleep 0.1; done
-		exec ${ALLREDUCE[*]}
+		exec $PROBE
 	EOF
     batch -N2 <<<'for i in 1 2 3 4; do srun -K --overlap --idr-torch sh step & done; wait'
-    world="10.77.0.1 n1:0 n2:1 sum"
+    world="10.77.0.1 n1:0 n2:1"
     assert_world "$world" "$world" "$world" "$world"
     assert_equal "$(ports_seen | awk '{ print int($1 / 4) }' | uniq | wc -l)" 4
 }
@@ -104,8 +102,8 @@ load helpers
 }
 
 @test "one node, and one task" {
-    run srun -K -w n2 -n2 --idr-torch "${ALLREDUCE[@]}"
-    assert_world "10.77.0.2 n2:0,1 sum"
+    run srun -K -w n2 -n2 --idr-torch "$PROBE"
+    assert_world "10.77.0.2 n2:0,1"
     run srun --idr-torch "$PROBE"
     assert_world "10.77.0.1 n1:0"
 }

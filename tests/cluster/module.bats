@@ -26,23 +26,6 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
     assert_lines "nodes 2 tasks 3"
 }
 
-@test "idr_torch.init_process_group returns the device" {
-    cat >train.py <<-EOF
-		import idr_torch, torch
-		assert idr_torch.init is idr_torch.init_pg is idr_torch.init_process_group
-		device = idr_torch.init_process_group(
-		    init_method="env://", world_size=idr_torch.world_size, rank=idr_torch.rank)
-		total = torch.ones(1, device=device)
-		torch.distributed.all_reduce(total)
-		print(repr(device), total.item())
-		torch.distributed.barrier()
-		torch.distributed.destroy_process_group()
-	EOF
-    run srun -K -N2 -n3 $FLAG "${PYTHON[@]}" train.py
-    line="device(type='cpu') 3.0"
-    assert_lines "$line" "$line" "$line"
-}
-
 @test "every attribute, without importing torch" {
     cat >show.py <<-EOF
 		import sys, idr_torch as i
@@ -122,8 +105,10 @@ alone() { run user env PYTHONPATH="$CLUSTER"/usr/share/idr-torch/python "${PYTHO
 		import idr_torch, subprocess, torch
 		idr_torch.rank
 		subprocess.run = None
-		idr_torch.init()
-		total = torch.ones(1)
+		assert idr_torch.init is idr_torch.init_pg is idr_torch.init_process_group
+		device = idr_torch.init(init_method="env://", world_size=3, rank=idr_torch.rank)
+		assert device == torch.device("cpu")
+		total = torch.ones(1, device=device)
 		torch.distributed.all_reduce(total)
 		print(f"{idr_torch.current_API} {idr_torch.rank} {idr_torch.local_world_size} {total.item()}")
 		assert idr_torch.get_launcher_API().jobid() > 0

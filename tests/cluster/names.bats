@@ -1,9 +1,5 @@
-# cluster: --names alpha,beta,site-gpu-ia810,site-gpu-ia811
-# cluster: --names a,b001,b003,c
-# cluster: --names n007,n008,n009,n010
-# cluster: --names b04-09,b04-10,n1.example.org,n2.example.org
-# cluster: --names r1n01,r1n02,r2n01,r2n02
-# cluster: --names n801,n869,n583,n90
+# cluster: --names b04-09,b04-10,n1.example.org,site-gpu-ia810
+# cluster: --names n009,n010,r1n02,n90
 # one release
 load helpers
 

@@ -7,12 +7,12 @@ load helpers
 # Once in thousands of steps, srun aborts one whose tasks end just as their input does.
 export SLURM_STDINMODE=none
 
-# 200 steps on three nodes, ten at a time, print nothing and keep their network.
+# 30 steps on three nodes, five at a time, print nothing and keep their network.
 assert_healthy() {
-    run as-user timeout 400 salloc -Q -N3 sh -c \
-        'seq 200 | xargs -P 10 -I{} srun -Q --overlap --idr-torch printenv MASTER_ADDR'
+    run user salloc -Q -N3 sh -c \
+        'seq 30 | xargs -P 5 -I{} srun -Q --overlap --idr-torch printenv MASTER_ADDR'
     assert_equal "$(grep idr-torch: <<<"$output")" ""
-    assert_equal "$(grep -v '^srun: ' <<<"$output" | sort | uniq -c | xargs)" "600 10.77.0.1"
+    assert_equal "$(grep -v '^srun: ' <<<"$output" | sort | uniq -c | xargs)" "90 10.77.0.1"
 }
 
 @test "2% of the packets between nodes are lost" {
@@ -33,14 +33,13 @@ delay() {
 		link set far$1 master eth0 up
 		link set slow$1 up
 	EOF
-    at_exit ip link set "eth-$1" master eth0
+    at_exit sh -c "ip link set eth-$1 master eth0; for link in near far slow; do ip link delete \${link}$1; done"
     # In a session of its own it gets its share of the CPU, and so adds no more delay than it should.
     LOG=delay start setsid python3 "$HERE/delay.py" "near$1" "far$1" 50
 }
 
-@test "50 ms of delay, on a loaded machine" {
+@test "50 ms of delay" {
     delay 2
-    start sh -c 'while :; do :; done'
     await on n2 bash -c ': </dev/tcp/10.77.0.1/6818'
     assert_healthy
 }

@@ -22,7 +22,7 @@ silence_name_server() {
     nft list ruleset | grep -q 'packets 0 '
     MASTER_ADDR=unknown start_srun -N2 --idr-torch "$PROBE"
     # The resolver alone would take a minute for each name.
-    LIMIT=25 finish_srun
+    HANG_SECONDS=55 finish_srun
     assert_world "10.77.0.1 n1:0 n2:1"
     [[ $(nft list ruleset) != *"packets 0 "* ]]
 }

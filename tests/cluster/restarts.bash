@@ -1,9 +1,11 @@
-# Shared by the tests of restarts=.
+# Shared by the tests of restarts= and continue=.
 # shellcheck disable=SC2016,SC2034,SC2154
-load helpers
+load /run/cluster/tests/cluster/helpers
 
 RESUME="python3 $HERE/resume.py"
 RESTARTS=--idr-torch=restarts=3,grace=1,report=records
+STATE=$CLUSTER/home/.local/state/idr-torch/restarts
+ECC="RuntimeError: CUDA error: uncorrectable ECC error encountered"
 
 # ./flaky fails on n2 with the words of $ERROR, in the attempts that $ATTEMPTS matches.
 populate() {
@@ -16,9 +18,8 @@ populate() {
 		fi
 	EOF
     chmod +x flaky
+    rm -rf "$STATE"
 }
-
-ECC="RuntimeError: CUDA error: uncorrectable ECC error encountered"
 
 # assert_resumed NODE...: one rank on each has trained to the end, from the checkpoint.
 assert_resumed() {
@@ -29,5 +30,14 @@ assert_resumed() {
     assert_equal "$(grep -o 'result .*' <<<"$output" | sort)" "$(printf '%s\n' "${expected[@]}")"
 }
 
-assert_attempts() { assert_equal "$(records records '[.attempt, .outcome, .next]' | tr -d '"')" "$*"; }
-job_field() { scontrol -o show job "$job" | grep -o " $1=[^ ]*" | cut -d= -f2-; }
+# assert_records FILTER VALUE...: one value for each attempt.
+assert_records() { assert_equal "$(records records "$1" | tr -d '"')" "${*:2}"; }
+assert_attempts() { assert_records '[.attempt, .outcome, .next]' "$@"; }
+assert_no_state() { assert_equal "$(find "$STATE" -type f 2>/dev/null)" ""; }
+
+# in_path NAME: standard input is a script that the job runs in place of that command of Slurm's.
+in_path() {
+    mkdir -p bin
+    { echo "#!/bin/bash" && echo "real=$(type -P "$1")" && cat; } >"bin/$1"
+    chmod +x "bin/$1"
+}

@@ -1,146 +1,161 @@
-# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=12
-# What restarts= does after each kind of failure. Slurm holds a requeued job back for cred_expire.
+# cluster: --proctrack cgroup
+# What restarts= does in one allocation. tests/unit/policy.c has the whole table of decisions.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load restarts
 
-@test "PyTorch resumes after an exception, and the first traceback stays in its file" {
-    batch -N2 "$RESTARTS" <<<"srun -o out.%t $RESUME raise"
+@test "PyTorch resumes after an exception, and each log keeps the first attempt and marks the second" {
+    batch -N2 -J mine -e job.err "$RESTARTS" <<<"srun --open-mode=t -o out.%t $RESUME raise"
+    assert_only "a new attempt begins at .*, as step $job.1, after 1 restart and 0 requeues$"
+    output=$(<job.err)
     assert_once "rank 1 on n2 failed first: ValueError: bad shard 17"
     assert_once "restart 1 of 3, on the same nodes$"
+    assert_once "job $job (mine): completed after .*; 2 attempts; running"
+    assert_row "rank 1 on n2 failed first: ValueError: bad shard 17 (exit 1) *restarted, [0-9]* s lost$"
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
+    assert_records '[.user, .job_name, .partition, .step_nodes, .tasks, .rule, .reason]' \
+        "[user,mine,all,n[1-2],2,"{first-error,completed}",null]"
+    assert_equal "$(jq -r .run records | uniq | wc -c)" 17
+    for file in out.0 out.1; do has_lines 1 "a new attempt begins" $file; done
     output=$(cat out.*)
     assert_resumed n1 n2
     assert_has "ValueError: bad shard 17"
+    assert_no_state
 }
 
-@test "PyTorch resumes after a stall" {
-    # On a crowded machine, Python's start and exit can be silent for longer than this limit. The
-    # noise counts as progress until the program prints "hanging", which only the first attempt does.
-    cat >noisy <<-'EOF'
-		while sleep 0.3; do echo noise; done &
-		trap 'kill $!' EXIT
-		"$@"
+@test "a run of one attempt prints nothing, and a stall is restarted" {
+    batch -N2 "$RESTARTS" <<<"srun true"
+    assert_equal "$output" ""
+    rm records
+    batch -N2 "$RESTARTS,progress=step,stall-limit=2" <<-'EOF'
+		srun -o both.log sh -c '[ $IDR_TORCH_ATTEMPT = 1 ] || { seq -f "step %g" 3; exec sleep 999; }'
 	EOF
-    batch -N2 "$RESTARTS,progress=hanging,stall-limit=3" <<<"srun sh noisy $RESUME hang"
-    assert_resumed n1 n2
     assert_attempts "[0,stalled,restart]" "[1,completed,null]"
+    has_lines 1 "a new attempt begins" both.log
 }
 
-@test "a spare takes the place of a node whose hardware fails" {
-    batch -N3 "$RESTARTS" <<<"srun -N2 -n2 $RESUME hardware"
-    assert_once "restart 1 of 3, with the spare n3 in place of n2, where the hardware failed$"
-    assert_resumed n1 n3
-    assert_equal "$(records records '[.kind, .nodes]')" '["hardware","n2"] ["unknown",""]'
-}
-
-@test "with no spare the job is requeued, and keeps its comment, its exclusions and its output" {
-    submit -N2 -x n3,unlisted --comment mine "$RESTARTS" <<<"srun $RESUME hardware; echo went on"
-    finish_job
-    assert_resumed n1 n4
-    assert_equal "$(job_field ExcNodeList) $(job_field Comment) $(job_field JobState)" "n[2-3],unlisted mine COMPLETED"
-    assert_attempts "[0,failed,requeue]" "[1,completed,null]"
-    output=$(cat job.out.attempt-0)
-    assert_once "restart 1 of 3: requeueing the job, since no spare node can take the place of n2"
-    assert_has "uncorrectable ECC"
-    assert_lacks "went on"
-}
-
-@test "a job that has lost its exclusion is requeued once more, at no cost to the count" {
+@test "a spare takes the place of a bad node, whatever srun's command line looks like" {
     export ERROR=$ECC ATTEMPTS='*'
-    submit -N2 -x n4,unlisted --open-mode=append --idr-torch=restarts=1,report=records <<-'EOF'
-		trap 'exit 143' TERM
-		srun ./flaky
-	EOF
-    # This leaves the job as it is when Slurm kills scontrol between its two commands.
-    await eval '[[ $(job_field ExcNodeList) == "n[2,4],unlisted" ]]'
-    scontrol update JobId="$job" ExcNodeList=n4,unlisted
-    finish_job
-    assert_once "requeueing the job once more, since Slurm gave it n2 again$"
-    assert_has "attempt 1 rank 1/2 on n3"
-    assert_equal "$(job_field ExcNodeList)" "n[2,4],unlisted"
-    assert_attempts "[0,failed,requeue]" "[1,completed,null]"
-}
-
-@test "a node on which another step runs is no spare" {
-    submit -N3 -x unlisted "$RESTARTS" <<-EOF
-		if [[ -z \$SLURM_RESTART_COUNT ]]; then
-		    srun --idr-torch=off -N1 -n1 -w n3 sh -c 'touch busy; exec sleep 99' &
-		    until [[ -e busy ]]; do sleep 0.1; done
-		fi
-		srun -N2 -n2 $RESUME hardware
-	EOF
-    finish_job
-    assert_resumed n1 n3
-    assert_attempts "[0,failed,requeue]" "[1,completed,null]"
-}
-
-@test "where the user has named the nodes, the job is requeued or stops with the node's name" {
-    export ERROR=$ECC
-    submit -N3 --no-requeue "$RESTARTS" <<<"srun -N2 -n2 -w n1,n2 ./flaky"
-    finish_job
-    assert_once "not restarting: no spare node can take the place of n2, .* may not be requeued; .*--exclude=n2$"
-    assert_equal "$(job_field ExitCode)" 3:0
-    assert_attempts "[0,failed,null]"
-}
-
-@test "a node that is blamed twice in a row is left out, and the next attempt is a correct launch" {
-    export ATTEMPTS='*' ERROR='ValueError: bad shard $IDR_TORCH_ATTEMPT'
+    echo n3 >excluded
     cat >task <<-EOF
 		./flaky || exit
-		[ \$IDR_TORCH_ATTEMPT = 2 ] || exit 0
+		[ \$IDR_TORCH_ATTEMPT = 1 ] || exit 0
 		$PROBE
 		python3 -Bc 'import idr_torch as i; print("nodes", i.nodelist, i.num_nodes)'
 	EOF
-    batch -N3 --ntasks-per-node=2 "$RESTARTS,profile=idr_torch" <<<"srun -N2 -n4 sh task"
-    assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
-    assert_world "10.77.0.1 n1:0,1 n3:2,3"
-    assert_equal "$(grep ^nodes <<<"$output" | uniq)" "nodes ['n1', 'n3'] 2"
+    submit -N4 --ntasks-per-node=2 "$RESTARTS,profile=idr_torch" <<<"srun --nodes 2 -n4 --exclud ./excluded -- sh task"
+    finish_job
+    assert_once "restart 1 of 3, with the spare n4 in place of n2, where the hardware failed$"
+    assert_world "10.77.0.1 n1:0,1 n4:2,3"
+    assert_equal "$(grep ^nodes <<<"$output" | uniq)" "nodes ['n1', 'n4'] 2"
+    assert_records '[.kind, .nodes, .left_out]' "[hardware,n2,n2]" "[unknown,,n2]"
+    has_lines 1 "step=$job.0 .* found this node bad: $ECC" "$CLUSTER"/log/n2.slurmd
 }
 
-@test "an import error costs two attempts" {
-    run salloc -N2 srun "$RESTARTS" python3 -Sc 'import no_such_module'
-    assert_verdict 1 "not restarting: the program has failed twice in a row with the same error, soon after its start, so a restart will not mend it"
+@test "a node that crashes twice in a row is left out, and its slurmd's log says so" {
+    batch -N3 "$RESTARTS" <<<'srun -N2 -n2 sh -c "[ \$SLURMD_NODENAME != n2 ] || kill -SEGV \$\$"'
+    assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
+    has_lines 1 "step=$job\..* found this node bad: blamed twice in a row: rank 1 on n2" "$CLUSTER"/log/n2.slurmd
+}
+
+@test "an error that one node alone has twice gets a try without it, and one of all nodes stops the run" {
+    ATTEMPTS='*' ERROR="FileNotFoundError: /data" batch -N3 "$RESTARTS" <<<"srun -N2 -n2 ./flaky"
+    assert_once "restart 2 of 3, with the spare n3 in place of n2, which alone had this error twice$"
+    rm records
+    run salloc -N3 srun -N2 -n2 "$RESTARTS" python3 -Sc 'import no_such_module'
+    assert_once "not restarting: the program has failed twice in a row with the same error"
+    assert_equal "$status" 1
     assert_attempts "[0,failed,restart]" "[1,failed,null]"
 }
 
-@test "the count holds, and srun returns the last attempt's code" {
-    run salloc srun "$RESTARTS" sh -c 'echo "KeyError: $IDR_TORCH_ATTEMPT" >&2; exit $((10 + IDR_TORCH_ATTEMPT))'
-    assert_verdict 13 "not restarting: the step has had all that restarts= allows"
-    assert_attempts "["{0,1,2}",failed,restart]" "[3,failed,null]"
-}
-
-@test "the count holds across our own requeue, and another's requeue does not use it" {
-    submit --idr-torch=restarts=1,report=records <<-EOF
-		[[ \$SLURM_RESTART_COUNT ]] || { scontrol requeue \$SLURM_JOB_ID; sleep 99; }
-		srun sh -c 'echo "$ECC" >&2; exit 1'
-	EOF
+@test "a node that Slurm has drained is left out" {
+    at_exit scontrol update NodeName=n2 State=RESUME
+    submit -N3 "$RESTARTS" <<<'srun -N2 -n2 sh -c "echo up; until [ -e drained ]; do sleep 0.1; done; exec ./flaky"'
+    await has_lines 2 ^up job.out
+    scontrol update NodeName=n2 State=DRAIN Reason=test
+    touch drained
     finish_job
-    assert_once "not restarting: the step has had all"
-    assert_attempts "[0,failed,requeue]" "[1,failed,null]"
+    assert_once "restart 1 of 3, with the spare n3 in place of n2, which Slurm has drained$"
 }
 
-@test "the old processes have gone before the next attempt starts" {
-    cat >locked <<-'EOF'
-		exec 9>lock.$RANK
-		flock -n 9 || echo overlap
-		[ $IDR_TORCH_ATTEMPT = 1 ] && exit
-		if [ $RANK = 0 ]; then trap "" TERM; setsid sleep 99 & touch ready; wait; fi
-		until [ -e ready ]; do sleep 0.1; done
+@test "a start-up that fails counts, and the node that did not come is left out" {
+    cat >task <<-EOF
+		[ \$IDR_TORCH_ATTEMPT\$RANK = 01 ] || exit 0
+		touch $CLUSTER/here/scratch/sabotage
+		until [ -e $CLUSTER/here/task_init.fail ]; do sleep 0.1; done
 		exit 1
 	EOF
-    batch -N2 "$RESTARTS" <<<"srun sh locked"
-    assert_lacks overlap
+    at_exit rm -f "$CLUSTER"/nodes/n2/scratch/sabotage
+    submit -N3 "$RESTARTS" <<<"srun -N2 -n2 sh task"
+    await test -e "$CLUSTER"/nodes/n2/scratch/sabotage
+    sabotage n2 task_init.fail
+    finish_job
+    assert_once "restart 2 of 3, with the spare n3 in place of n2, which did not come to the start-up$"
+    assert_records '[.outcome, .rule]' "[failed,first-exit]" "[failed,start-up]" "[completed,completed]"
+}
+
+@test "Slurm's own kill after a failure is no cancel: -K, --wait and MPI_Abort" {
+    for option in --kill-on-bad --wait=1; do
+        rm -f records
+        batch -N2 --idr-torch=restarts=1,grace=999,report=records <<<"srun $option sh -c './flaky || exit; [ \$IDR_TORCH_ATTEMPT = 1 ] || exec sleep 999'"
+        assert_once "rank 1 on n2 failed first: ValueError: bad shard"
+        assert_attempts "[0,failed,restart]" "[1,completed,null]"
+    done
+    cat >abort.py <<-'EOF'
+		import os, sys, time
+		if os.environ["IDR_TORCH_ATTEMPT"] == "0":
+		    if os.environ["RANK"] == "1":
+		        pmi = int(os.environ["PMI_FD"])
+		        os.write(pmi, b"cmd=init pmi_version=1 pmi_subversion=1\n")
+		        os.read(pmi, 99)
+		        print("Abort(3) on node 1: application called MPI_Abort(MPI_COMM_WORLD, 3)", file=sys.stderr)
+		        while "MPI_Abort" not in open("job.out").read():
+		            time.sleep(0.01)
+		        os.write(pmi, b"cmd=abort exitcode=3\n")
+		    time.sleep(999)
+	EOF
+    batch -N2 "$RESTARTS" <<<"srun --mpi=pmi2 python3 -S abort.py"
+    assert_once "rank 1 on n2 failed first: Abort(3) on node 1: application called MPI_Abort"
+}
+
+@test "a harmless signal does not stop a run at a later failure" {
+    submit -N2 "$RESTARTS" <<-'EOF'
+		srun bash -c 'trap "echo got" USR2; echo up; until [ -e go ]; do sleep 0.1; done; ./flaky || exit
+		    [ $IDR_TORCH_ATTEMPT = 1 ] || exec sleep 999'
+	EOF
+    await has_lines 2 ^up job.out
+    user scancel --signal=USR2 "$job"
+    await has_lines 2 ^got job.out
+    touch go
+    finish_job
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
 }
 
-@test "in the background, with PMI, in a heterogeneous step and in an array" {
+@test "the count holds, srun returns the last code, and a warning in the wait reaches the next program" {
+    cat >task.py <<-'EOF'
+		import os, signal, sys, time
+		attempt = int(os.environ["IDR_TORCH_ATTEMPT"])
+		if attempt == 2:
+		    signal.signal(signal.SIGUSR1, lambda *_: print("warned") or sys.exit(12))
+		    time.sleep(999)
+		sys.exit(f"Error {attempt}: HTTP Error 429")
+	EOF
+    submit --idr-torch=restarts=2,report=records <<<"srun python3 -S task.py"
+    await grep -qs "restart 2 of 2, on the same nodes, after a wait of 10 s" job.out
+    await waiting_are 1
+    user scancel --signal=USR1 "$job"
+    finish_job
+    assert_has warned
+    assert_equal "$(job_field ExitCode)" 12:0
+    assert_records .attempt 0 1 2
+}
+
+@test "in the background, in a heterogeneous step and in an array" {
     profile counted 'TRY = {attempt}'
     batch -N2 "$RESTARTS" <<-'EOF'
 		srun --mpi=pmi2 --idr-torch=profile=counted sh -c './flaky && echo "try $TRY $PMI_RANK"' &
 		wait $!
 	EOF
     assert_has "try 1 1"
-    assert_attempts "[0,failed,restart]" "[1,completed,null]"
     run salloc -w n1 : -w n2 srun "$RESTARTS" ./flaky : ./flaky
     assert_success
     assert_equal "$(grep '^attempt 1' <<<"$output" | sort | paste -sd,)" "attempt 1 rank 0/2 on n1,attempt 1 rank 1/2 on n2"
@@ -149,38 +164,32 @@ load restarts
     assert_equal "$(cat array.* | records - .outcome | tr -d '"')" "failed completed failed completed"
 }
 
-@test "a task of an array is requeued alone" {
-    export ERROR=$ECC
-    submit --array 0-1 -N2 -x n4,unlisted --open-mode=append "$RESTARTS" <<<'[[ $SLURM_ARRAY_TASK_ID == 0 ]] || exit 0
-        srun ./flaky'
-    array=$job job=${job}_0
-    await grep -qs requeueing job.out
-    finish_job
-    assert_has "attempt 1 rank 1/2 on n3"
-    job=${array}_1
-    assert_equal "$(job_field Restarts) $(job_field ExcNodeList)" "0 n4,unlisted"
-}
-
-@test "a later attempt reads the same input, from the place where the first began" {
-    printf '%s\n' header "shard 17" >input
+@test "every attempt reads the same input, from a file or from a pipe" {
+    printf '%s\n' header 1 2 3 >input
     batch -N2 "$RESTARTS" <<-'EOF'
-		{
-		    read -r header
-		    srun sh -c 'echo "$IDR_TORCH_ATTEMPT $RANK read $(cat)" && ./flaky'
-		} <input
+		show=(sh -c 'read=$(xargs); echo "$0 $IDR_TORCH_ATTEMPT $RANK read $read" && ./flaky')
+		{ read -r header && srun "${show[@]}" file; } <input
+		(sleep 1; seq 3) | srun "${show[@]}" pipe
+		seq 3 | srun -i 0 "${show[@]}" first
+		seq 3 | { srun --input=none true && echo "left $(xargs)"; }
 	EOF
-    assert_equal "$(grep ' read ' <<<"$output" | sort)" "$(printf '%s read shard 17\n' "0 0" "0 1" "1 0" "1 1")"
+    assert_equal "$(grep ' read 1' <<<"$output" | sort | cut -d' ' -f1-3,5- | xargs)" \
+        "$(echo {file\ {0,1}\ {0,1},first\ {0,1}\ 0,pipe\ {0,1}\ {0,1}}" 1 2 3")"
+    assert_has "left 1 2 3"
 }
 
-@test "it is refused outside a job, with a terminal, and with input that a pipe gives only once" {
+@test "what cannot work is refused before any step is made" {
     run srun --idr-torch=restarts=1 "${TRACE[@]}"
     assert_only "'restarts=' needs a job that outlives the step"
-    run salloc srun --pty --idr-torch=restarts=1 "${TRACE[@]}"
+    run salloc sh -c 'srun --pty --idr-torch=restarts=1 true; srun printenv SLURM_STEP_ID'
     assert_only "drop --pty"
-    # Python would run an empty script in the second attempt, and the step would pass for a success.
-    run salloc bash -c 'srun "$0" python3 - <<<"exit(3)"' "$RESTARTS"
-    assert_only "cannot give piped input to a later attempt"
+    assert_equal "${lines[-1]}" 0
+    run salloc srun --idr-torch=continue=1 "${TRACE[@]}"
+    assert_only "'continue=' needs a batch job"
+    submit --no-requeue <<<"srun --idr-torch=continue=1 touch ran.0"
+    finish_job
+    assert_only "'continue=' needs a job that may be requeued"
+    run salloc srun --idr-torch=restarts=1 -N3 "${TRACE[@]}"
+    assert_lacks idr-torch:
     assert_no_harm
-    run salloc sh -c 'echo unused | srun --input=none "$0" echo ran' "$RESTARTS"
-    assert_equal "$output" ran
 }

@@ -1,72 +1,67 @@
-# cluster: --proctrack cgroup --conf PreemptType=preempt/partition_prio --conf PreemptMode=CANCEL
-# restarts= never starts again what somebody has stopped.
+# cluster: --proctrack cgroup
+# A person's cancel is never followed by a restart or a requeue.
 # shellcheck disable=SC2016,SC2154
 load restarts
 
-# Each rank turns a signal into an error of its own, as a careless handler does.
-start_job() {
-    rm -f records
-    cat >task <<-'EOF'
-		trap 'echo "RuntimeError: interrupted" >&2; exit 1' TERM INT USR1
-		echo up
-		sleep 99 & wait
-	EOF
-    submit -N2 "$@" "$RESTARTS" <<<"srun sh task"
-    await has_lines 2 ^up job.out
-}
+RUN=--idr-torch=restarts=3,continue=3,grace=999,report=records
 
-assert_one_attempt() {
-    assert_lacks "restart 1"
-    assert_equal "$(grep -c ^up <<<"$output")" 2
-    [[ ! -s records ]] || assert_equal "$(records records .next)" null
-}
-
-@test "scancel of the job or the step, and a warning signal" {
-    for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=USR1 $job' 'scancel --signal=TERM $job.0'; do
-        start_job
-        eval "$cancel"
-        finish_job
-        assert_one_attempt
-    done
-}
-
-@test "a time limit" {
-    start_job
-    scontrol update JobId="$job" EndTime=now+1
+assert_stopped() {
     finish_job
-    assert_has "TIME LIMIT"
-    assert_one_attempt
+    assert_equal "$(job_field Restarts) $(records records .reason | tr -d '"')" "0 $*"
+    assert_no_state
+    rm records
 }
 
-@test "preemption, with and without GraceTime" {
-    scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9
-    for seconds in 0 5; do
-        scontrol update PartitionName=all GraceTime=$seconds
-        start_job --exclusive
-        srun -p urgent -w n1 --exclusive true
-        finish_job
-        assert_one_attempt
+@test "while the ranks run, however they take it" {
+    # Each rank turns a signal into an error of its own, as a careless handler does.
+    cat >task <<-'EOF'
+		trap 'echo "RuntimeError: interrupted" >&2; exit 1' TERM INT
+		echo up
+		sleep 999 & wait
+	EOF
+    for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=TERM $job.0' 'pkill -u user -x idr-torch'; do
+        submit -N2 --time=3 "$RUN" <<<"srun sh task"
+        await has_lines 2 ^up job.out
+        eval "$cancel"
+        assert_stopped cancelled
     done
 }
 
-@test "Ctrl-C twice" {
-    as-user salloc -Q --no-shell -N2
-    start_srun --jobid "$(squeue -h -o %i)" -N2 "$RESTARTS" sh -c 'echo up; exec sleep 99'
-    await has_lines 2 ^up
-    kill -INT "$srun_pid"
-    await eval 'grep -q "interrupt (one more" log'
-    kill -INT "$srun_pid"
-    finish_srun
-    assert_one_attempt
-    assert_equal "$status $(records records .outcome)" '130 "cancelled"'
+@test "after one rank has failed, and after the time limit's warning" {
+    submit -N2 "$RUN" <<<"srun sh -c './flaky && exec sleep 999'"
+    await grep -qs "task 1: Exited" job.out
+    user scancel "$job.0"
+    assert_stopped cancelled
+    assert_once "not restarting: the step was killed, and no failure explains it"
+    for target in '$job' '$job.0'; do
+        submit -N2 --time=3 "$RUN" <<<"srun bash -c 'trap \"echo saving\" USR1; echo up; while :; do sleep 0.1; done'"
+        await has_lines 2 ^up job.out
+        user scancel --signal=USR1 "$job"
+        await has_lines 2 ^saving job.out
+        eval "user scancel $target"
+        assert_stopped cancelled
+    done
 }
 
-@test "a signal between two attempts ends the whole" {
-    mkdir bin
-    printf '#!/bin/sh\ntouch asked\nuntil [ -e sent ]; do sleep 0.1; done\nexec %s "$@"\n' "$(type -P scontrol)" >bin/scontrol
-    chmod +x bin/scontrol
+@test "in the wait between two attempts" {
+    for target in '$job' '$job.2'; do
+        ATTEMPTS='*' ERROR="HTTPError: HTTP Error 429" submit -N2 "$RUN" <<<"srun ./flaky"
+        await grep -qs "after a wait of 10 s" job.out
+        await waiting_are 2
+        eval "user scancel $target"
+        assert_stopped null null cancelled
+    done
+}
+
+@test "while the parent asks Slurm what to do" {
+    in_path squeue <<-'EOF'
+		[[ $* == *--steps* ]] || exec "$real" "$@"
+		touch asked
+		until [ -e sent ]; do sleep 0.1; done
+		exec "$real" "$@"
+	EOF
     as-user salloc -Q --no-shell -N2
-    for signal in TERM INT USR1; do
+    for signal in TERM INT; do
         rm -f asked sent log records
         PATH=$PWD/bin:$PATH start_srun --jobid "$(squeue -h -o %i)" -N2 "$RESTARTS" ./flaky
         await test -e asked
@@ -76,4 +71,21 @@ assert_one_attempt() {
         assert_verdict 3 "not restarting: srun got a signal"
         assert_attempts "[0,failed,null]"
     done
+}
+
+@test "Ctrl-C twice, and not once" {
+    as-user salloc -Q --no-shell -N2
+    start_srun --jobid "$(squeue -h -o %i)" -N2 --quit-on-interrupt "$RESTARTS" sh -c 'echo up; exec sleep 999'
+    await has_lines 2 ^up
+    kill -INT "$srun_pid"
+    finish_srun
+    assert_equal "$status $(records records '[.outcome, .reason]')" '130 ["cancelled","cancelled"]'
+    rm log records
+    start_srun --jobid "$(squeue -h -o %i)" -N2 "$RESTARTS" sh -c 'echo up; until [ -e go ]; do sleep 0.1; done; sleep 1; ./flaky'
+    await has_lines 2 ^up
+    kill -INT "$srun_pid"
+    await grep -q "interrupt (one more" log
+    touch go
+    finish_srun
+    assert_attempts "[0,failed,restart]" "[1,completed,null]"
 }

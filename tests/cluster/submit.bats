@@ -1,4 +1,5 @@
 # cluster:
+# alone
 # one release
 # shellcheck disable=SC2016
 load helpers

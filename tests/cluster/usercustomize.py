@@ -5,9 +5,13 @@ happens to any program that ends right after a collective. So let those threads 
 """
 
 import atexit
+import gc
 import os
 import sys
 import time
+
+# Importing PyTorch makes a million objects, and a third of its time would go to collecting none.
+gc.set_threshold(1_000_000)
 
 
 def is_runnable(thread):
@@ -27,3 +31,4 @@ def await_other_threads():
         time.sleep(0.005)
         others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
         quiet_looks = 0 if any(map(is_runnable, others)) else quiet_looks + 1
+    gc.freeze()

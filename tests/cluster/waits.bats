@@ -1,31 +1,6 @@
-# cluster: --proctrack pgid -- env STACK=required
-# cluster: --proctrack linuxproc -- env STACK=optional
+# cluster:
 # shellcheck disable=SC2016,SC2154
-load helpers
-
-# Two tasks each on n1 and n2 wait for n3, which is held in this hook.
-start_waiting() {
-    sabotage n3 "${HOOK:-task_init}.hold"
-    start_srun -N3 --ntasks-per-node=2 "--idr-torch=${1:-on}" "${@:2}" "${TRACE[@]}"
-    await waiting_are 4
-}
-
-assert_others_end() {
-    LIMIT=20 await waiting_are 0
-    finish_srun
-}
-
-@test "another plugin fails on one node in task_init or user_init" {
-    for hook in task_init user_init; do
-        HOOK=$hook start_waiting
-        sabotage n3 $hook.fail
-        release
-        assert_others_end
-        assert_once "n3 dropped out during the start-up"
-        assert_no_harm
-        rm log
-    done
-}
+load waits
 
 @test "another plugin fails on one node in init, so that ours never runs there" {
     HOOK=init start_waiting
@@ -95,34 +70,11 @@ assert_others_end() {
     assert_no_harm
 }
 
-@test "scancel during the wait" {
-    start_waiting
-    user scancel --me
-    assert_others_end
-    assert_has CANCELLED
-    assert_no_harm
-}
-
 @test "Ctrl-C during the wait" {
     start_waiting on --quit-on-interrupt
     kill -INT "$srun_pid"
     assert_others_end
     assert_has "sending Ctrl-C"
-    assert_no_harm
-}
-
-@test "srun is killed during the wait" {
-    start_waiting on -e 'errors.%N'
-    # With its shepherd, which would cancel the step: the tasks must notice by themselves.
-    kill -KILL "$(pgrep -P "$srun_pid")" "$srun_pid"
-    assert_others_end
-    output=$(cat errors.*)
-    assert_once "n1: lost srun at 10.77.0.100"
-    assert_once "n2: lost srun"
-    release
-    await eval '[[ -z $(squeue -hs) ]]'
-    # Nobody is left to give the allocation back.
-    user scancel --me
     assert_no_harm
 }
 

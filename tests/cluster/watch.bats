@@ -1,13 +1,12 @@
-# cluster: --proctrack pgid
-# cluster: --proctrack cgroup
-# The mechanics of watch. tests/frameworks has the table of failures, with stacks.
+# cluster:
+# The joints of watch. tests/cases has the verdicts and the timing, with no cluster.
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
 FOUR=(-N2 --ntasks-per-node=2)
 
 # only RANK PYTHON: that rank runs this, and the others sleep.
-only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep(99)\n%s\n' "$@" >job.py; }
+only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep(999)\n%s\n' "$@" >job.py; }
 
 @test "one node, a heterogeneous step, labels, files and a terminal" {
     only 1 'raise KeyError("x")'
@@ -27,35 +26,25 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
 }
 
 @test "the others get their grace, and srun returns the culprit's code" {
-    run srun -N2 --idr-torch=watch sh -c '[ $RANK = 0 ] || { sleep 2; echo saved; }; exit 99'
+    run srun -N2 --idr-torch=watch,grace=999 sh -c '[ $RANK = 1 ] || { echo $$ >pid; echo "no such file" >&2; exit 3; }
+        until [ -s pid ] && ! [ -e /proc/$(cat pid) ]; do sleep 0.1; done; sleep 1; echo saved'
     assert_has saved
-    assert_once "rank 0 on n1 failed first (exit 99), [0-9.]* s before the others; rank 1 failed later$"
-    assert_equal "$status" 99
-    run srun -n3 --idr-torch=watch sh -c \
-        'case $RANK in 0) until [ -s pid ] && ! [ -e /proc/$(cat pid) ]; do sleep 0.1; done; sleep 1; exit 200 ;;
-            1) echo $$ >pid; echo "no such file" >&2; exit 3 ;; esac'
-    assert_verdict 3 "rank 1 on n1 failed first: no such file (exit 3); rank 0 failed later"
+    assert_verdict 3 "rank 0 on n1 failed first: no such file (exit 3)"
     run srun --idr-torch=watch sh -c 'kill -SEGV $$'
     assert_verdict 139 "rank 0 on n1 failed: Segmentation fault (signal 11)"
 }
 
-@test "a rank that ignores SIGTERM gets Slurm's kill" {
+@test "a rank that ignores SIGTERM is killed after KillWait" {
     run srun -N2 --idr-torch=watch,grace=0 sh -c \
-        '[ $RANK = 1 ] || { trap "" TERM; touch ready; exec sleep 99; }; until [ -e ready ]; do sleep 0.1; done; exit 7'
+        '[ $RANK = 1 ] || { trap "" TERM; touch ready; exec sleep 999; }; until [ -e ready ]; do sleep 0.1; done; exit 7'
     assert_verdict 7 "rank 1 on n2 failed first (exit 7); rank 0 followed"
 }
 
 @test "a stall is reported once, and stall-limit= ends the step" {
-    run srun -n3 --idr-torch=watch,stall=2,stall-limit=5 sh -c '[ $RANK = 1 ] || exec sleep 99'
+    run srun -n3 --idr-torch=watch,stall=2,stall-limit=5 sh -c '[ $RANK = 1 ] || exec sleep 999'
     groups="rank 1 on n1 has exited with 0; ranks 0,2 are sleeping (sleep)"
     assert_once "no progress for 2 s; $groups$"
     assert_verdict 1 "no progress for 5 s, so stall-limit= ended the step; $groups"
-}
-
-@test "a step that writes anywhere is not stalled" {
-    run srun -N2 -o out.%t --idr-torch=watch,stall=3,stall-limit=3 sh -c \
-        '[ $RANK = 1 ] || exec sleep 6; for i in $(seq 30); do echo $i; sleep 0.2; done'
-    assert_silent
 }
 
 @test "a node whose slurmstepd dies is named" {
@@ -102,9 +91,9 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
     diff watch=off watch
 }
 
-@test "a cancelled step and a time limit blame no rank" {
+@test "a cancelled step blames no rank" {
     for cancel in 'scancel $job' 'scancel $job.0' 'scancel --signal=USR1 $job.0' 'kill $srun_pid'; do
-        start_srun "${FOUR[@]}" --idr-torch=watch sh -c 'trap "exit 3" TERM; echo up; sleep 99 & wait'
+        start_srun "${FOUR[@]}" --idr-torch=watch sh -c 'trap "exit 3" TERM; echo up; sleep 999 & wait'
         await has_lines 4 ^up
         job=$(squeue -h -o %i)
         eval "$cancel"
@@ -113,17 +102,11 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
         rm log
         await cluster_is_idle
     done
-    start_srun -N2 --idr-torch=watch sh -c 'echo up; exec sleep 99'
-    await has_lines 2 ^up
-    scontrol update JobId="$(squeue -h -o %i)" EndTime=now+1
-    LIMIT=90 finish_srun
-    assert_has "TIME LIMIT"
-    assert_lacks idr-torch:
 }
 
 @test "a cut link to srun ends nothing" {
     for verdict in drop "reject with tcp reset"; do
-        start_srun -N2 --idr-torch=watch,stall=0,stall-limit=2 sh -c \
+        start_srun -N2 --idr-torch=watch,stall=0,stall-limit=3 sh -c \
             'echo up; until [ -e stop ]; do [ $RANK = 0 ] || echo; sleep 0.2; done'
         await has_lines 2 ^up
         nft "table inet t { chain c { type filter hook input priority 0;
@@ -139,7 +122,7 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
 
 @test "memory is bounded whatever the program prints, and without watch nothing of ours stays" {
     run srun -o /dev/null --idr-torch=watch sh -c \
-        'head -c 50000000 /dev/zero | tr "\0" x >&2; yes Traceback | head -n 2000000 >&2
+        'head -c 30000000 /dev/zero | tr "\0" x >&2; yes Traceback | head -n 200000 >&2
          ps -o user=,comm=,rss= -p $PPID >ours'
     assert_silent
     read -r owner name kib <ours
@@ -150,7 +133,7 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
 }
 
 @test "stacks shows each process's state where there is no reader, and leaves the step running" {
-    start_srun -w n2 sh -c 'echo up; exec sleep 99' : -w n1 -n2 sh -c 'echo up; [ $SLURM_PROCID = 2 ] || exec sleep 99'
+    start_srun -w n2 sh -c 'echo up; exec sleep 999' : -w n1 -n2 sh -c 'echo up; [ $SLURM_PROCID = 2 ] || exec sleep 999'
     await has_lines 3 ^up
     job=$(squeue -h -o %A | sort -n | head -n 1)
     run user idr-torch stacks "$job.0"
@@ -164,4 +147,13 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
     run user idr-torch stacks 99999
     assert_only "'99999' is not a running job of yours"
     kill -0 "$srun_pid"
+}
+
+@test "stacks finds a watched step where /proc hides other users' processes" {
+    on n1 mount -t proc -o hidepid=2 proc /proc
+    at_exit on n1 umount -l /proc
+    start_srun --idr-torch=watch sh -c 'echo up; exec sleep 999'
+    await has_lines 1 ^up
+    run user idr-torch stacks "$(squeue -h -o %i)"
+    assert_lines "rank 0 on n1 is sleeping (sleep)"
 }

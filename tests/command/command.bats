@@ -108,6 +108,7 @@ completions() {
 
 @test "bash completes commands, settings and profiles" {
     assert_equal "$(completions d)" doctor
+    assert_equal "$(completions h) $(completions history --j)" "history --job --json"
     assert_equal "$(completions run p)" "port= ports= profile= progress="
     assert_equal "$(completions explain r)" "rendezvous=off report= restarts="
     [[ $(completions run profile = b) == bound-gpu* ]]

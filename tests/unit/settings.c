@@ -45,7 +45,37 @@ START_TEST(spelling)
 }
 END_TEST
 
+/* Each also has restarts=2. */
+static const char *const commands[][2] = {
+    {"node-check=./check.sh,restarts=2", "./check.sh"},
+    {"restarts=2 Node-Check = test -d /a && grep -q watch /b\r", "test -d /a && grep -q watch /b"},
+    {"node-check=nhc -t 50 restarts=2 verbose", "nhc -t 50"},
+    {"node-check='say \"on\" verbose' restarts=2", "say \"on\" verbose"},
+    {"node-check=\"./my check\" -x,restarts=2", "\"./my check\" -x"},
+    {"node-check=[ \"$A\" = 'b' ],restarts=2", "[ \"$A\" = 'b' ]"},
+};
+
+START_TEST(a_check_keeps_its_blanks_and_quotes_from_srun_to_the_nodes)
+{
+    struct handoff handoff = {.settings = parsed(commands[_i][0], FROM_COMMAND)};
+    struct buf text = {0};
+
+    handoff_write(&text, &handoff);
+    ck_assert_int_eq(handoff_read(&handoff, text.data, 3,
+                                  (char *[]){"node-check=/bin/nhc", "-a", "grace=1"}, &err),
+                     0);
+    ck_assert_str_eq(handoff.settings.node_check, commands[_i][1]);
+    ck_assert_str_eq(handoff.settings.site_node_check, "/bin/nhc -a");
+    ck_assert(handoff.settings.watch && handoff.settings.restarts == 2 &&
+              handoff.settings.grace == 1);
+    buf_free(&text);
+}
+END_TEST
+
 static const char *const refusals[][2] = {
+    {"continue=1001", "N from 0 to 1000"},
+    {"node-check=", "a shell command"},
+    {"node-check='cut -d, -f1'", "put one that needs a comma in a script"},
     {"prot=1", "'prot=1' is not a setting; use on, off,"},
     {"port", "'port' is not valid; write port=N"},
     {"port=1023", "N from 1024 to 65535"},
@@ -214,6 +244,7 @@ void add_settings_tests(TCase *tests)
     add_table_test(tests, layers_add_up_and_reach_the_nodes, layerings);
     tcase_add_test(tests, defaults);
     add_table_test(tests, spelling, spellings);
+    add_table_test(tests, a_check_keeps_its_blanks_and_quotes_from_srun_to_the_nodes, commands);
     add_table_test(tests, refusal, refusals);
     tcase_add_test(tests, limits);
     tcase_add_test(tests, site_words);

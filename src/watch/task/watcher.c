@@ -260,7 +260,7 @@ static size_t sweep(const struct watcher *w)
 {
     if (!w->node->handoff.tag)
         return 0;
-    return tag_kill(w->node->handoff.tag, is_supervisor, w->node);
+    return tag_kill(tag_for_node(w->node->handoff.tag, w->node->name), is_supervisor, w->node);
 }
 
 /* srun starts the next attempt once we are lost. Two attempts must never write one checkpoint. */

@@ -1,0 +1,90 @@
+# idr-torch history, on records as they lie about. IDR_TORCH_BUILD is the folder that holds the command.
+# shellcheck disable=SC2016
+load ../assertions
+
+setup() {
+    export PATH=$IDR_TORCH_BUILD:$PATH TZ=UTC
+    [[ $(idr-torch history /dev/null 2>&1) != *"left out of this build"* || ${CI-} == true ]] ||
+        skip "history needs libcjson-dev"
+    cp "$BATS_TEST_DIRNAME"/records/* "$BATS_TEST_TMPDIR"
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "a run's story, with the time that each fault has cost" {
+    run idr-torch history week.jsonl
+    assert_equal "$output" "\
+job 4711 (llama-ft): completed after 1 d 6 h; 4 attempts; running 98.9% of the time that it had nodes; began on 2026-12-25
+  Fri 18:02  ran  9 h 10 min  n7 has a hardware fault: GPU 3 needs a reset               left n7 out, 41 s lost
+  Sat 03:12  ran 14 h 47 min  time limit                                                 requeued, waited 2 h 3 min
+  Sat 20:03  ran   1 h 0 min  rank 2 on n1 failed first: ValueError: bad shard (exit 1)  restarted, 18 min 0 s lost
+  Sat 21:21  ran   3 h 0 min  completed"
+    run idr-torch history --json week.jsonl
+    assert_equal "$(jq -c '.[] | [.job, .state, .seconds_lost, (.attempts | map(.left_out))]' <<<"$output")" \
+        '[4711,"completed",1121,["n7","","",""]]'
+}
+
+@test "records of release 1.2.0 are told too, as one run across a requeue" {
+    run idr-torch history release-1.2.0.jsonl
+    assert_has "job 12: completed after 2 h 0 min; 3 attempts"
+    assert_has "rank 1 on n2 failed first: RuntimeError: CUDA error: uncorrectable ECC error encountered (exit 1)  requeued, waited 3 min 0 s"
+    assert_has "job 13: node-lost after 5 min 0 s; 1 attempt;"
+}
+
+@test "--nodes ranks the nodes, and a program's error counts against none" {
+    sed 's/4711/4712/; s/"user-1"/"user-2"/; s/0123/4567/' week.jsonl >other.jsonl
+    run idr-torch history --nodes week.jsonl other.jsonl release-1.2.0.jsonl
+    assert_equal "$output" "\
+NODE  FAULTS  LAST         JOBS  USERS     HOURS  KINDS
+n7         2  2026-12-26      2      2      18.4  2 hardware
+n2         1  2026-12-01      1      ?         ?  1 hardware
+n3         1  2026-12-02      1      ?         ?  1 lost"
+    run idr-torch history --nodes --json --job 4712 other.jsonl week.jsonl
+    assert_equal "$(jq -c '.[] | [.node, .faults, .kinds.hardware, .jobs, .hours]' <<<"$output")" '["n7",1,1,1,9.2]'
+}
+
+@test "order, repeats, CRLF, a BOM, blank lines and standard input change nothing" {
+    expected=$(idr-torch history week.jsonl release-1.2.0.jsonl)
+    for file in release-1.2.0.jsonl week.jsonl; do
+        printf '\xef\xbb\xbf'
+        tac $file | sed 's/$/\r\n \r/'
+    done >untidy
+    assert_equal "$(idr-torch history untidy week.jsonl 2>&1)" "$expected"
+    assert_equal "$(idr-torch history - <untidy 2>&1)" "$expected"
+    assert_equal "$(cat week.jsonl release-1.2.0.jsonl | head -c -1 | idr-torch history 2>&1)" "$expected"
+}
+
+@test "lines that a crash cut short are counted in one notice, and the record after one is kept" {
+    { head -c 90 week.jsonl && cat week.jsonl && echo '[1]' && head -c 300 /dev/zero && echo && head -c 9 week.jsonl; } >torn
+    run idr-torch history torn
+    assert_success
+    assert_only "skipped 4 lines that are cut short or no record, from line 1 of torn"
+    assert_has "4 attempts"
+}
+
+@test "control characters never reach the terminal" {
+    sed 's/llama-ft/a\\u001b[2J\\n\\u009bb/; s/bad shard/\\u0007\\r/; s/n7/\\u001bc/g' week.jsonl >hostile
+    for options in --job=4711 --nodes --json; do
+        run idr-torch history $options hostile
+        assert_success
+        [[ $(tr -d '\n' <<<"$output" | LC_ALL=C tr -d ' -~') == "" ]] || fail "in $options"
+    done
+    run idr-torch history hostile
+    assert_has "(a?[2J??b)"
+}
+
+@test "bad input gets one line" {
+    run idr-torch history missing.jsonl
+    assert_failure
+    assert_only "missing.jsonl cannot be read (No such file or directory)"
+    run idr-torch history .
+    assert_only "Is a directory"
+    run idr-torch history --job 12.0 week.jsonl
+    assert_only "'--job 12.0' is not valid"
+    run idr-torch history --job 99 week.jsonl
+    assert_failure
+    assert_only "no record of job 99"
+    run idr-torch history /dev/zero
+    assert_only "longer than 256 MiB"
+    run idr-torch history --json /dev/null
+    assert_equal "$(grep -v idr-torch: <<<"$output" | jq -c)" "[]"
+}
