@@ -84,11 +84,11 @@ static void hand_off(bool tasks_defaulted)
     handoff.tasks_defaulted = tasks_defaulted;
     if (option_send_to_nodes(is_on ? HANDOFF_OPTION : "off", &err) < 0)
         request_stop(&err);
-    unsetenv(HANDOFF_VARIABLE);
-    if (is_on) {
+    if (is_on)
         handoff_write(&text, &handoff);
+    /* Once srun has copied a variable for the step, we can empty it but no longer remove it. */
+    if (is_on || getenv(HANDOFF_VARIABLE))
         export(HANDOFF_VARIABLE, &text);
-    }
     buf_truncate(&text, 0);
     if (is_on && request.settings.profile_count) {
         rules_encode(&text, &request.rules);

@@ -123,7 +123,7 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
     if (step.id > STEP_ID_MAX || !step.local_tasks)
         return NULL;
     const char *text = env_get(step.env, HANDOFF_VARIABLE);
-    bool is_off = !text && strcmp(option, "off") == 0;
+    bool is_off = text ? !*text : strcmp(option, "off") == 0;
     if (is_off) {
         spank_unsetenv(spank, RULES_VARIABLE);
         record_fault(&node, &step);

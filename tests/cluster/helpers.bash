@@ -15,7 +15,7 @@ export OMP_NUM_THREADS=1
 # Some machines export this, which would hide output that stays in a buffer.
 unset PYTHONUNBUFFERED
 
-user() { as-user timeout --foreground --kill-after 5 $HANG_SECONDS "$@" 3>&-; }
+user() { as-user timeout --foreground --kill-after 5 "$HANG_SECONDS" "$@" 3>&-; }
 
 # While the last job still completes, the next would get other nodes than the test expects.
 nothing_completes() { [[ -z $(squeue -h -t COMPLETING) ]]; }

@@ -29,7 +29,7 @@ load helpers
 @test "without the flag, and with off, a task's environment is as without the plugin" {
     # Only what differs between any two steps is masked.
     cat >show <<-'EOF'
-		env | sort | sed -E 's/^(SLURM_(STEP_?ID|TASK_PID|SRUN_COMM_PORT|STEP_LAUNCHER_PORT))=.*/\1/' \
+		env | sort | sed -E 's/^(SLURM_(STEP_?ID|TASK_PID|SRUN_COMM_PORT|STEP_LAUNCHER_PORT|STEP_RESV_PORTS))=.*/\1/' \
 		    >$1.$SLURM_PROCID
 		ls /proc/self/fd >>$1.$SLURM_PROCID
 	EOF

@@ -81,3 +81,9 @@ populate() { for name in torchrun accelerate deepspeed python; do ln -s /bin/tru
         assert_lines "0 2" "1 2"
     done
 }
+
+@test "the daemons that mpirun starts with srun get no variable and no notice" {
+    ln -s /bin/sh hydra_pmi_proxy
+    run salloc -N2 --idr-torch=watch srun ./hydra_pmi_proxy -c 'echo "[$RANK$SLURM_IDR_TORCH_STEP]"'
+    assert_lines "[]" "[]"
+}

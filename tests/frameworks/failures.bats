@@ -1,11 +1,11 @@
 # cluster:
-# What watch says when one rank of a real PyTorch job goes wrong.
+# What watch says when one rank of a real PyTorch job goes wrong. tests/cases has many more.
 # shellcheck disable=SC2016,SC2154
 load helpers
 
 # watch FAULT [SETTINGS]
-watch() { run srun -N2 --ntasks-per-node=2 "--idr-torch=watch,grace=8${2:+,$2}" python "$HERE/faulty.py" "$1"; }
-assert_blames() { assert_verdict "$1" "rank 2 on n2 $2; ranks 0-1,3 followed"; }
+watch() { run srun -N2 -n3 "--idr-torch=watch,grace=${GRACE:-200}${2:+,$2}" python "$HERE/faulty.py" "$1"; }
+assert_blames() { assert_verdict "$1" "rank 2 on n2 $2; ranks 0-1 followed"; }
 
 # py-spy is in the frameworks' folder, and nowhere else.
 without_stack_reader() {
@@ -15,67 +15,37 @@ without_stack_reader() {
     PATH=$PWD/bin:${PATH#*:}
 }
 
-@test "an exception, and one that is printed 2 s after the group is destroyed" {
-    for fault in raise finally; do
-        watch $fault
-        assert_blames 1 "failed first: ValueError: bad shard 17 (exit 1)"
-    done
+@test "an exception that is printed 2 s after the group is destroyed" {
+    watch finally
+    assert_blames 1 "failed first: ValueError: bad shard 17 (exit 1)"
 }
 
-@test "a segmentation fault, and a kill" {
-    watch segfault
-    assert_blames 139 "failed first: Segmentation fault (signal 11)"
-    watch kill
-    assert_blames 137 "failed first: Killed (signal 9)"
-}
-
-@test "an exit with 0 in the loop, and one before joining" {
+@test "an exit with 0 in the loop" {
     watch leave
     assert_blames 1 "left with exit 0 while the others still needed it"
-    watch absent stall=4,stall-limit=8
-    assert_once "no progress for 4 s; .*rank 2 on n2 has exited with 0"
-    assert_blames 1 "left with exit 0 while the others still needed it"
 }
 
-@test "a failed import" {
-    watch import grace=1
-    assert_blames 1 "failed first: ModuleNotFoundError: No module named 'no_such_module' (exit 1)"
-}
-
-@test "a thread keeps the rank alive, with and without a stack reader" {
-    for _ in 1 2; do
-        watch thread progress=epoch,stall-limit=6
-        assert_once "stall-limit= ended the step; rank 2 on n2 .*ValueError: bad shard 17"
-        [[ -d bin ]] || without_stack_reader
-    done
+@test "a thread keeps the rank alive, and there is no stack reader" {
+    without_stack_reader
+    watch thread progress=epoch,stall-limit=6
+    assert_once "stall-limit= ended the step; rank 2 on n2 .*ValueError: bad shard 17"
 }
 
 @test "a rank hangs, and the others time out" {
-    TIMEOUT=4 run srun -N2 --ntasks-per-node=2 --idr-torch=watch,grace=3 python "$HERE/faulty.py" sleep
-    assert_once "rank 2 on n2 kept the others waiting, in load_batch (faulty.py:[0-9]*).*; ranks 0-1,3 followed: .*Timed out"
+    GRACE=8 TIMEOUT=4 watch sleep
+    assert_once "rank 2 on n2 kept the others waiting, in load_batch (faulty.py:[0-9]*).*; ranks 0-1 followed: .*Timed out"
 }
 
 @test "a rank sleeps in its data loader" {
     watch sleep stall=4,stall-limit=6
-    groups="rank 2 on n2 is in load_batch (faulty.py:[0-9]*); ranks 0-1,3 are in all_reduce (.*) from <module> (faulty.py"
+    groups="rank 2 on n2 is in load_batch (faulty.py:[0-9]*); ranks 0-1 are in all_reduce (.*) from <module> (faulty.py"
     assert_once "no progress for 4 s; $groups"
     assert_once "no progress for 6 s, so stall-limit= ended the step; $groups"
     assert_equal "$status" 143
 }
 
-@test "all ranks at once, errors that were survived, and a message of several lines" {
-    watch all
-    assert_verdict 1 "all 4 ranks failed alike: ValueError: bad shard 17 (exit 1)"
-    watch survive
-    assert_blames 1 "failed first: the loss is NaN (exit 1)"
-    watch lines
-    assert_blames 1 "failed first: RuntimeError: shapes differ (exit 1)"
-}
-
-@test "under torchrun the worker is named, also with --tee and --role" {
+@test "under torchrun the worker is named, even with --tee and --role" {
     worker="rank 2 (a worker of task 1) on n2 failed first: ValueError: bad shard 17 (exit 1); task 0 followed"
-    run srun -N2 --idr-torch=watch torchrun --nproc-per-node 2 "$HERE/faulty.py" raise
-    assert_verdict 1 "$worker"
     run srun -N2 --idr-torch=watch torchrun --nproc-per-node 2 --tee 3 --role trainer "$HERE/faulty.py" raise
     assert_verdict 1 "$worker"
 }

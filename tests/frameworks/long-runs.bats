@@ -1,37 +1,38 @@
-# cluster: --proctrack cgroup --conf AuthInfo=cred_expire=12 --conf PreemptType=preempt/partition_prio --conf PreemptMode=REQUEUE
-# The job of docs/long-runs.md, as it stands there.
-# shellcheck disable=SC2016,SC2154
-load helpers
+# cluster: --proctrack cgroup
+# The recipes of docs/long-runs.md for plain PyTorch and for submitit, as they stand there.
+# shellcheck disable=SC2016,SC2034,SC2154
+load recipes
 
-# trains_in_run N: the Nth run of the program has started, and has made some steps.
-trains_in_run() {
-    [[ -e train-$job.0.log ]] && awk -v n="$1" '/resumes/ { runs++; steps = 0 } /^step/ { steps++ }
-        END { exit !(runs == n && steps > 21) }' "train-$job.0.log"
-}
-
-crash_on() { kill -KILL "$(pgrep -n --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net -x python)"; }
-
-@test "the whole job survives a crash, a bad node, preemption and its time limit" {
-    from_docs long-runs.md job.sh
-    from_docs long-runs.md resumable.py
-    scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9
-    job=$(sbatch --parsable job.sh)
-    for run in 1 2; do
-        LIMIT=120 await trains_in_run $run
+@test "plain PyTorch survives crashes, a bad node, preemption and its time limit" {
+    submit_recipe plain.py
+    for attempt in 1 2; do
+        await has_trained $attempt
         crash_on n2
     done
-    LIMIT=120 await trains_in_run 3
-    srun -p urgent -w n1 --exclusive true
-    LIMIT=120 await trains_in_run 4
-    # What Slurm sends ahead of the time limit.
-    user scancel --signal=USR1 "$job"
-    LIMIT=180 await job_is_over "$job"
-    [[ -e finished && $(scontrol show job "$job") == *JobState=COMPLETED* ]]
-    output=$(<"slurm-$job.out")
-    assert_once "restart 1 of 5, on the same nodes"
+    await has_trained 3
+    preempt n1
+    await hurried has_trained 4
+    reach_time_limit USR1
+    assert_finished "[failed,restart]"{,} "[preempted,requeue]" "[time-limit,requeue]" "[completed,null]"
     assert_once "restart 2 of 5, with the spare n3 in place of n2"
-    # A crash goes back to a periodic checkpoint, and a warning loses no step.
-    output=$(awk '/resumes/ { print ($5 == last ? "exact" : $5 % 20 ? "wrong" : "periodic") } /^step/ { last = $2 }' \
-        "train-$job.0.log" | tail -n 4 | xargs)
-    [[ $output == @(periodic|exact)" "@(periodic|exact)" exact exact" ]] || fail
+    # A warning loses no step.
+    assert_equal "$(awk '/^resumes/ { print $3 - last } /^step/ { last = $2 }' log | tail -n 2 | xargs)" "0 0"
+    run idr-torch history train.jsonl
+    assert_has "completed after"
+}
+
+@test "submitit returns the result, whether it requeues the job or we do" {
+    # It takes a signal for the time limit, and gives up, only if the limit that it knows is near.
+    for minutes in 1440 10; do
+        rm -rf logs log saved.* steps train.jsonl result
+        from_docs long-runs.md submit.py
+        sed -i "s/1440/$minutes/" submit.py
+        touch train.py
+        LOG=result start as-user python submit.py
+        await eval '[[ $(squeue -h) ]]'
+        job=$(squeue -h -o %i)
+        ln -s "logs/${job}_0_log.out" log
+        survives_crash_and_time_limit USR2
+        await grep -qx "\['trained', 'trained'\]" result
+    done
 }

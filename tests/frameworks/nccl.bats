@@ -65,12 +65,19 @@ add_address() {
 
 @test "a choice in NCCL's file or in a profile counts too" {
     reject 10.88.0.1
-    echo NCCL_SOCKET_IFNAME=eth0 >nccl.conf
+    printf '# ours\nNCCL_SOCKET_IFNAME=eth0\n' >nccl.conf
     NCCL_CONF_FILE=$PWD/nccl.conf run srun "${GPUS[@]}" --idr-torch=check=strict "${NCCL[@]}"
     assert_results_and_silence 10.77.0.{1,2}
     profile mine 'NCCL_SOCKET_IFNAME ?= eth'
     run srun "${GPUS[@]}" --idr-torch=check=strict,profile=mine "${NCCL[@]}"
     assert_results_and_silence 10.77.0.{1,2}
+}
+
+@test "with NCCL_COMM_ID the interface in its subnet is checked, which NCCL uses" {
+    reject 10.88.0.1
+    NCCL_COMM_ID=10.77.0.1:2000 run srun "${GPUS[@]}" --idr-torch=check=strict sh -c 'echo ${NCCL_SOCKET_IFNAME--}'
+    assert_lines - -
+    assert_silent
 }
 
 @test "where interface= matches a second address, the first one is checked, which NCCL uses" {

@@ -32,7 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct roster roster = {0};
     struct probe_report report = {0};
     struct probe_request request;
-    struct decision decision;
     struct checkin in;
     struct frame frame;
     struct error err;
@@ -41,7 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
          size -= (size_t)used) {
         assert(!message_get(&request, &probe_request_message, &frame) ||
                request.count <= PROBE_TARGETS_MAX);
-        message_get(&decision, &decision_message, &frame);
         if (frame.type == FRAME_PROBED)
             message_get(&report, &probe_report_message, &frame);
         if (message_get(&in, &checkin_message, &frame)) {

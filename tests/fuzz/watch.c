@@ -2,10 +2,8 @@
 #include "fuzz.h"
 #include "util/text.h"
 #include "watch/output/cause.h"
+#include "watch/step/conclusion.h"
 #include "watch/task/stack.h"
-#include "watch/verdict/evidence.h"
-#include "watch/verdict/record.h"
-#include "watch/verdict/words.h"
 
 #define RANKS 16U
 #define EVENT_BYTES 8U
@@ -54,16 +52,18 @@ static void read_stacks_and_frames(const uint8_t *data, size_t size)
     free(texts[1]);
 }
 
-static void add_event(struct history *history, const struct cause *cause, const uint8_t *data)
+/* Returns whether the rank has failed. */
+static bool end_rank(struct monitor *monitor, uint32_t rank, const struct cause *cause,
+                     const uint8_t *data, int64_t now)
 {
     static const char *const causes[] = {"", "E: 1", "E: 22", "F"};
-    uint32_t rank = (uint32_t)history->count;
     struct ending ending = {rank, data[0] % 4, data[1] % 16, data[2] * 2U, *cause, ""};
+    struct signalled signalled = {data[1]};
 
     if (data[4] % 8) {
-        ending.cause = (struct cause){.role = data[4] / 8 % CAUSE_ROLES,
+        ending.cause = (struct cause){.meaning = data[4] / 8 % MEANINGS,
                                       .kind = data[5] % 8,
-                                      .flags = data[5] / 8,
+                                      .flags = data[5] / 4,
                                       .age = data[6] * 100U,
                                       .named_rank = data[6] % 32,
                                       .collective = {1, data[7] % 4, data[7] / 64}};
@@ -71,41 +71,39 @@ static void add_event(struct history *history, const struct cause *cause, const 
         TEXT_COPY(ending.cause.earlier, causes[data[0] / 64]);
     }
     if (data[7] == 255)
-        history_add_signal(history, data[1] % 32, 100000);
-    history_add(history, rank % 2, &ending, 100000 + data[3] * 200L);
+        monitor_handle(monitor, &(struct event){EVENT_SIGNALLED, rank % 2, 0, &signalled}, now);
+    monitor_handle(monitor, &(struct event){EVENT_ENDING, rank % 2, 0, &ending}, now);
+    monitor_handle(monitor, &(struct event){.type = EVENT_TICK}, now);
+    return ending.kind != ENDED_EXIT || ending.code;
 }
 
 static void judge(const struct cause *cause, const uint8_t *data, size_t size)
 {
-    struct watched_node nodes[] = {{.name = "a1", .tasks = RANKS / 2, .lost = size % 3 ? 0 : 5},
-                                   {.name = "a2", .tasks = RANKS / 2}};
-    struct history history = {.world_size = RANKS - size % 8,
-                              .nodes = nodes,
-                              .node_count = 2,
-                              .start = 1,
-                              .end = 300000,
-                              .slurm_code = (int)(size % 2),
-                              .kills_on_bad_exit = size % 7 == 0};
-    struct verdict verdict;
+    const struct settings settings = {0};
+    struct monitor monitor;
+    struct attempt attempt = {0};
     struct buf text = {0};
-    bool failed = history.slurm_code;
+    int64_t now = 1000;
+    int slurm_code = (int)(size % 2);
+    bool failed = slurm_code;
+    uint32_t rank = 0;
 
-    for (; history.count < history.world_size && size >= EVENT_BYTES;
-         data += EVENT_BYTES, size -= EVENT_BYTES) {
-        add_event(&history, cause, data);
-        failed |= event_is_bad_exit(&history.events[history.count - 1]);
+    assert(monitor_init(&monitor, &settings, RANKS, 2, now));
+    monitor.evidence.nodes[0] = (struct watched_node){.name = "a1", .tasks = RANKS / 2};
+    monitor.evidence.nodes[1] = (struct watched_node){.name = "a2", .tasks = RANKS / 2};
+    monitor.evidence.slurm.kills_on_bad_exit = size % 7 == 0;
+    for (; rank < RANKS && size >= EVENT_BYTES; data += EVENT_BYTES, size -= EVENT_BYTES) {
+        now += data[3] * 20L;
+        failed |= end_rank(&monitor, rank++, cause, data, now);
     }
-    verdict_make(&verdict, &history);
-    evidence_write(&text, &verdict);
-    words_write_verdict(&text, &verdict);
+    monitor_finish(&monitor, slurm_code, now, now);
+    conclude_step(&attempt, &monitor, &text, &text);
     /* A verdict always fails srun, and a step in which nothing went wrong never gets one. */
-    assert((verdict.exit_code || !text.len) && verdict.exit_code < 256);
-    assert(failed || !verdict.exit_code);
-    record_begin(&text, &verdict, NULL);
+    assert((attempt.exit_code || !*attempt.verdict) && attempt.exit_code < 256);
+    assert(failed || rank < RANKS || !attempt.exit_code);
     check_text(buf_text(&text));
     buf_free(&text);
-    verdict_free(&verdict);
-    history_free_events(&history);
+    monitor_free(&monitor);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

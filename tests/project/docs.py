@@ -41,7 +41,7 @@ def settings():
     table = section("docs/reference.md", "Settings")
     same(first_column(table), real, "spank_idr_torch.8", "idr-torch.1")
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
-    example = re.findall(r"^#   ([a-z]+)", (top / "plugstack.conf.example").read_text(), re.M)
+    example = re.findall(r"^#   ([a-z-]+)", (top / "plugstack.conf.example").read_text(), re.M)
     source = (top / "src/config/settings.c").read_text()
     same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true\}', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
@@ -74,12 +74,19 @@ def messages():
 
 
 def guide():
+    tests = "".join(path.read_text() for path in top.glob("tests/*/*.bats"))
+    tests += (top / "tests/frameworks/recipes.bash").read_text()
     for page in ("guide", "long-runs"):
         marks = re.findall(
             r"(?:<!-- test: (\S+) -->\n)?```\w+\n", (top / f"docs/{page}.md").read_text()
         )
-        tests = (top / f"tests/frameworks/{page}.bats").read_text()
         assert marks and all(mark and mark in tests for mark in marks), marks
+
+
+def rules():
+    real = re.findall(r'^    \{"([a-z-]+)",', (top / "src/watch/verdict/rules.c").read_text(), re.M)
+    text = section("docs/architecture.md", "How a verdict is reached")
+    assert real and re.findall(r"^\d+\. `([a-z-]+)`", text, re.M) == real
 
 
 def version():

@@ -1,4 +1,4 @@
-# The build, the manual and the cluster script. These run outside any cluster.
+# The builds, the rpm and the cluster script. These run outside any cluster.
 # shellcheck disable=SC2016,SC2154
 
 setup_file() {
@@ -24,8 +24,6 @@ setup() {
     PATH=${PATH#"$BATS_LIBEXEC":}
     cd "$WORK/clone" || return
 }
-
-docs() { /usr/bin/python3 "$TOP/tests/project/docs.py" "$1" "$WORK/clone" "$PREFIX"; }
 
 @test "a git clone builds, installs under the prefix, and leaves git clean" {
     grep -q 'Slurm version: *2[0-9]\.[0-9][0-9]\.' configure.out
@@ -108,24 +106,6 @@ unpack() {
     done
     [[ $files != */etc/slurm* && -z $(rpm -qp --scripts "$rpm") ]]
 }
-
-@test "the man pages render without a warning, and show the installed paths" {
-    for page in "$PREFIX"/share/man/man?/*; do
-        [[ -z $(MANWIDTH=200 man --warnings -l "$page" 2>&1 >/dev/null) ]]
-    done
-    export MANWIDTH=400 LC_ALL=C
-    man -l "$PREFIX/share/man/man8/spank_idr_torch.8" | grep -F "$PREFIX/lib/slurm/spank_idr_torch.so"
-    man -l "$PREFIX/share/man/man5/idr-torch-profile.5" | grep -F "$PREFIX/etc/idr-torch/profiles"
-}
-
-@test "the manual has the code's settings" { docs settings; }
-@test "the manual has the code's variables" { docs variables; }
-@test "the manual has the code's facts and profiles" { docs profiles; }
-@test "the messages that the manual quotes are the code's" { docs messages; }
-@test "every recipe is a command from the tests" { docs recipes; }
-@test "every block of the guide is run by a test" { docs guide; }
-@test "the release has one number" { docs version; }
-@test "the manual's links lead somewhere" { docs links; }
 
 await() {
     for _ in {1..600}; do

@@ -1,0 +1,120 @@
+"""Takes one srun line through faults that are drawn from a seed. Usage: soak.py [SEED]
+
+Runs as root on the test cluster, and fails unless the run ends as one with no faults does.
+"""
+
+import collections
+import json
+import os
+import pathlib
+import random
+import subprocess
+import sys
+import time
+
+PROGRAM = f"{os.environ['FRAMEWORKS']}/bin/python /run/cluster/tests/bench/soaking.py"
+SETTINGS = "restarts=99,continue=9,grace=2,progress=trained,stall-limit=4,report=records"
+FAULTS = ["exception"] * 18 + ["kill"] * 16 + ["hang"] * 8 + ["time limit", "preemption"] * 3
+FAULTS += ["lost node", "drained node"]
+STEPS_BETWEEN = 30
+draw = random.Random(int(sys.argv[1]) if sys.argv[1:] else 1)
+
+
+def shell(command):
+    return subprocess.check_output(command, shell=True, text=True).strip()
+
+
+def write(name, text):
+    pathlib.Path("new").write_text(text)
+    os.replace("new", name)
+
+
+def lines_of(name, start=""):
+    path = pathlib.Path(name)
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [line for line in lines if line.startswith(start)]
+
+
+def steps():
+    return [line.split() for line in lines_of("log", "trained")]
+
+
+def wait_for(condition):
+    """Also lifts the two minutes for which Slurm holds a requeued job."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        if time.monotonic() > deadline:
+            sys.exit("the soak is stuck:\n" + "\n".join(lines_of("log")[-30:]))
+        time.sleep(0.5)
+        if shell(f"squeue -h -t PD -j {job} -o %r") in ("BeginTime", "None"):
+            time.sleep(1)
+            subprocess.run(f"scontrol update JobId={job} TimeLimit=999 StartTime=now".split())
+
+
+def set_links(node, state):
+    number = 5 if node == "unlisted" else node[1:]
+    shell(f"ip link set eth-{number} {state} && ip link set ib-{number} {state}")
+
+
+def cause(fault, rank):
+    """Returns once the attempt has ended."""
+    attempts = len(lines_of("records"))
+    nodes = steps()[-1][2].split(",")
+    batch_host = shell(f"squeue -h -j {job} -o %B")
+    node = next(name for name in nodes if name != batch_host)
+    if fault == "time limit":
+        shell(f"scontrol update JobId={job} EndTime=now+100")
+    elif fault == "preemption":
+        shell(f"as-user sbatch -p urgent -w {node} --exclusive -o /dev/null --wrap true")
+    elif fault == "lost node":
+        bad.add(node)
+        set_links(node, "down")
+    else:
+        if fault == "drained node":
+            bad.add(node)
+            shell(f"scontrol update NodeName={node} State=DRAIN Reason=soak")
+        write(f"fault.{rank}", fault)
+    wait_for(lambda: len(lines_of("records")) > attempts)
+    if fault == "lost node":
+        set_links(node, "up")
+
+
+def train_on():
+    target = len(steps()) + STEPS_BETWEEN
+    wait_for(lambda: len(steps()) >= target)
+
+
+bad = set()
+shell("scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9")
+write("total", str(10**9))
+job = shell(
+    "as-user sbatch --parsable -N3 --time=999 --signal=USR1@120 -o log --open-mode=append "
+    f"--wrap 'srun -N2 -n2 --idr-torch={SETTINGS} {PROGRAM} 0.1'"
+)
+began = time.time()
+draw.shuffle(FAULTS)
+for number, fault in enumerate(FAULTS):
+    train_on()
+    # The ranks take turns, since a node that crashes twice in a row is meant to be left out.
+    cause(fault, number % 2)
+train_on()
+write("total", str(int(steps()[-1][1]) + 20))
+wait_for(lambda: not shell("squeue -h"))
+seconds = time.time() - began
+
+records = [json.loads(line) for line in lines_of("records")]
+assert len(records) == len(FAULTS) + 1 and records[-1]["outcome"] == "completed", records[-1]
+left_out = set(shell(f"scontrol show hostnames '{records[-1]['left_out']}'").split())
+assert left_out == bad, (left_out, bad)
+assert not shell("squeue -hs; pgrep -a -u user; find /tmp /dev/shm ~user/.local -user user -type f")
+assert sorted(os.listdir()) == [".local", "checkpoint", "log", "records", "total"], os.listdir()
+os.remove("checkpoint")
+without_faults = shell(f"as-user srun -N2 --idr-torch {PROGRAM} 0 | tail -n 1")
+assert without_faults == lines_of("log", "weights")[-1]
+
+trained = sum({step[1]: float(step[3]) for step in steps()}.values())
+print("| Soak | Result |\n| --- | --- |")
+print(f"| Faults | {', '.join(f'{k} {n}' for k, n in collections.Counter(FAULTS).most_common())} |")
+print(f"| Length | {seconds:.0f} s, for {steps()[-1][1]} steps |")
+print(f"| Share of that time spent on steps that were kept | {100 * trained / seconds:.0f}% |")
+print(f"| Time lost, for each fault | {(seconds - trained) / len(FAULTS):.1f} s |")

@@ -1,0 +1,63 @@
+"""The soak's program: deterministic DDP that resumes from its checkpoint, and fails on request.
+
+A file "fault.RANK" asks that rank for a fault. The training ends at the step in the file "total".
+"""
+
+import os
+import pathlib
+import signal
+import sys
+import time
+
+import torch
+import torch.distributed as dist
+
+pause = float(sys.argv[1])
+warned = []
+signal.signal(signal.SIGUSR1, lambda *_: warned.append(True))
+dist.init_process_group("gloo")
+rank = dist.get_rank()
+torch.manual_seed(0)
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 1))
+optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9)
+
+
+def go_wrong():
+    request = pathlib.Path(f"fault.{rank}")
+    if not request.exists():
+        return
+    fault = request.read_text()
+    request.unlink()
+    if fault == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "hang":
+        time.sleep(9999)
+    raise ValueError("bad shard")
+
+
+done, stop = 0, False
+if os.path.exists("checkpoint"):
+    done, weights, momenta = torch.load("checkpoint")
+    model.load_state_dict(weights)
+    optimizer.load_state_dict(momenta)
+while not stop:
+    began = time.time()
+    go_wrong()
+    torch.manual_seed(2 * done + rank)
+    optimizer.zero_grad()
+    (model(torch.randn(4, 8)) - torch.randn(4, 1)).square().mean().backward()
+    optimizer.step()
+    time.sleep(pause)
+    done += 1
+    votes = torch.tensor([len(warned) + (done >= int(pathlib.Path("total").read_text()))])
+    dist.all_reduce(votes)
+    stop = votes.item() > 0
+    if rank == 0:
+        if stop or done % 5 == 0:
+            torch.save((done, model.state_dict(), optimizer.state_dict()), "checkpoint.new")
+            os.replace("checkpoint.new", "checkpoint")
+        print("trained", done, os.environ["IDR_TORCH_NODELIST"], time.time() - began, flush=True)
+if rank == 0:
+    print("weights", [value.tolist() for value in model.state_dict().values()])
+dist.barrier()
+dist.destroy_process_group()

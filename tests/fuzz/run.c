@@ -1,0 +1,17 @@
+/* The input as scontrol's description of a job, and as a run's state file. */
+#include "fuzz.h"
+#include "run/state_file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = fuzz_text(data, size);
+    struct job job = {0};
+    struct run run = {0};
+
+    job_read(&job, 7, 0, text);
+    job_free(&job);
+    state_decode(&run, (const char *)data, size);
+    run_free(&run);
+    free(text);
+    return 0;
+}
