@@ -27,7 +27,7 @@ relocate = sed -e 's|/usr/local/lib/slurm|$(plugindir)|; t' \
 	-e 's|/usr/local/share|$(datadir)|; t' \
 	-e 's|/usr/local/etc/idr|$(sysconfdir)/idr|'
 
-$(man_MANS): $(man_sources) docs/man/render.awk $(dist_pages_DATA) README.md Makefile
+$(man_MANS): $(man_sources) docs/man/render.awk $(dist_pages_DATA) Makefile
 	$(AM_V_GEN)$(AWK) -v top='$(srcdir)' -v page=$@ -v version=$(VERSION) \
 		-f $(srcdir)/docs/man/render.awk $(srcdir)/docs/man/$@.md >$@.tmp && \
 		$(relocate) $@.tmp | sed '/^\\&/s/-/\\-/g' >$@ && rm $@.tmp

@@ -30,8 +30,8 @@ static void explain_stop(struct buf *out, const struct run *run, const struct si
         [WHY_INTERRUPTED] = "srun got a signal",
         [WHY_JOB_ENDS] = "the job is ending",
         [WHY_NO_ANSWER] =
-            "scontrol gives no answer about the job; see that it is in PATH, and that "
-            "slurmctld runs",
+            ("scontrol gives no answer about the job; see that it is in PATH, and that "
+             "slurmctld runs"),
         [WHY_KILLED] =
             "the step was killed, and no failure explains it, so we take that for scancel",
         [WHY_SIGNALLED] = "the step was stopped or warned by a signal",
@@ -40,12 +40,12 @@ static void explain_stop(struct buf *out, const struct run *run, const struct si
         [WHY_NO_CONTINUES] = "the job's time is up, and it has had all that continue= allows",
         [WHY_TOO_MANY_REQUEUES] = "the job may not be requeued any more often",
         [WHY_INPUT_IS_LOST] =
-            "more than 64 MiB came through the pipe, so the next attempt could not "
-            "read the same; write 'srun ... < FILE'",
+            ("more than 64 MiB came through the pipe, so the next attempt could not "
+             "read the same; write 'srun ... < FILE'"),
         [WHY_NOT_CLEARED] = "we cannot make sure that nothing of the last attempt still runs on ",
         [WHY_SAME_ERROR] =
-            "the program has failed twice in a row with the same error, soon after its "
-            "start, so a restart will not mend it",
+            ("the program has failed twice in a row with the same error, soon after its "
+             "start, so a restart will not mend it"),
         [WHY_NO_REQUEUE] = "may not be requeued",
         [WHY_NO_OTHER_NODES] = "could never start without it",
     };
@@ -54,7 +54,7 @@ static void explain_stop(struct buf *out, const struct run *run, const struct si
     /* Slurm has its own line for these, and whoever cancels a healthy step knows why it ends. */
     if (decision->why == WHY_NOTHING || (decision->why <= WHY_JOB_ENDS && !has_verdict))
         return;
-    if (decision->why == WHY_SIGNALLED && s->last->outcome == OUTCOME_COMPLETED)
+    if (decision->why == WHY_SIGNALLED && s->last && s->last->outcome == OUTCOME_COMPLETED)
         return;
     if (decision->why == WHY_NO_RESTARTS && !s->request->restarts)
         return;

@@ -17,7 +17,7 @@
 static bool would_interfere(const char *entry)
 {
     static const char *const prefixes[] = {"SLURM_",  "SQUEUE_", "SINFO_",  "SCONTROL_",
-                                           "SBATCH_", "SRUN_",   "_SLURM_", OPTIONS_VARIABLE "="};
+                                           "SBATCH_", "SRUN_",   "_SLURM_", (OPTIONS_VARIABLE "=")};
 
     if (text_starts_with(entry, "SLURM_CONF") || text_starts_with(entry, "SLURM_JWT="))
         return false;

@@ -1,4 +1,5 @@
 # cluster: --proctrack cgroup
+# one release
 # Healthy steps, which watch must leave as they are.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load helpers

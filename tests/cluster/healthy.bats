@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # Jobs that are sound must stay so.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 load helpers

@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # shellcheck disable=SC2016,SC2030,SC2031
 load helpers
 

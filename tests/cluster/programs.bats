@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # Notices about the command line. The programs themselves run in tests/frameworks.
 # shellcheck disable=SC2016
 load helpers

@@ -1,5 +1,6 @@
 /* The input as scontrol's description of a job, and as a run's state file. */
 #include "fuzz.h"
+#include "run/job.h"
 #include "run/state_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

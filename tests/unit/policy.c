@@ -8,6 +8,7 @@
 #define DAY 86400
 
 /* An attempt on four nodes, and what Slurm and the nodes say after it. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the tables read best in this order. */
 struct ending_row {
     const char *cause; /* the culprits' own error */
     const char *blamed;

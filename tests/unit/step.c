@@ -295,7 +295,7 @@ static void begin(void)
 
 static bool is(const char *word, const char *wanted)
 {
-    return strcmp(word, wanted) == 0;
+    return word && strcmp(word, wanted) == 0;
 }
 
 static bool act_on_output(uint32_t rank, const char *verb, const char *text)

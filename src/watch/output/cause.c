@@ -202,7 +202,7 @@ static void take_port(struct search *search, const struct error_line *line, bool
         if (have_same_port(line->text, search->down[i]))
             memmove(search->down[i], search->down[--search->down_count], CAUSE_SIZE);
     if (is_down && search->down_count < PORTS_MAX)
-        TEXT_COPY(search->down[search->down_count++], line->text);
+        text_copy(search->down[search->down_count++], CAUSE_SIZE, line->text);
 }
 
 static void take_ordinary(struct search *search, const struct line *line)

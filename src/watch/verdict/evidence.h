@@ -118,8 +118,8 @@ struct evidence {
 };
 
 #define FOR_EACH_RANK(rank, evidence)                                                              \
-    for (const struct rank *rank = (evidence)->ranks, *rank##_end = rank + (evidence)->world_size; \
-         rank < rank##_end; rank++)
+    for (const struct rank *(rank) = (evidence)->ranks;                                            \
+         (rank) < (evidence)->ranks + (evidence)->world_size; (rank)++)
 
 /* The caller names the nodes. Returns false if memory runs out; free it in any case. */
 bool evidence_init(struct evidence *evidence, uint32_t world_size, uint32_t node_count);
