@@ -112,8 +112,10 @@ bool state_decode(struct run *run, const char *bytes, size_t len)
     const char *at = memchr(bytes, '\n', len);
     struct frame frame;
 
-    if (!at++ || !text_starts_with(bytes, HEADING) ||
-        text_number_after(bytes, HEADING) != text_hash(at, (size_t)(end - at)))
+    if (!at || !text_starts_with(bytes, HEADING))
+        return false;
+    at++;
+    if (text_number_after(bytes, HEADING) != text_hash(at, (size_t)(end - at)))
         return false;
     long size = frame_find(&frame, at, (size_t)(end - at), BYTES_MAX);
     if (size <= 0 || !message_get(&stored, &run_message, &frame))

@@ -43,7 +43,7 @@ def wait_for(condition):
     """Also lifts the two minutes for which Slurm holds a requeued job."""
     deadline = time.monotonic() + 300
     while not condition():
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or not (shell("squeue -h") or condition()):
             sys.exit("the soak is stuck:\n" + "\n".join(lines_of("log")[-30:]))
         time.sleep(0.5)
         if shell(f"squeue -h -t PD -j {job} -o %r") in ("BeginTime", "None"):

@@ -32,7 +32,8 @@ def go_wrong():
         os.kill(os.getpid(), signal.SIGKILL)
     if fault == "hang":
         time.sleep(9999)
-    raise ValueError("bad shard")
+    # The same error twice within minutes is meant to stop a run, so the ranks have different ones.
+    raise [ValueError, OSError][rank]("bad shard")
 
 
 done, stop = 0, False

@@ -9,10 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct job job = {0};
     struct run run = {0};
 
+    state_decode(&run, text, size);
+    run_free(&run);
     job_read(&job, 7, 0, text);
     job_free(&job);
-    state_decode(&run, (const char *)data, size);
-    run_free(&run);
     free(text);
     return 0;
 }
