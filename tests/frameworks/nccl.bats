@@ -65,7 +65,7 @@ add_address() {
 
 @test "a choice in NCCL's file or in a profile counts too" {
     reject 10.88.0.1
-    printf '# ours\nNCCL_SOCKET_IFNAME=eth0\n' >nccl.conf
+    printf '# ours\r\nNCCL_SOCKET_IFNAME=ib0,eth0\r\n' >nccl.conf
     NCCL_CONF_FILE=$PWD/nccl.conf run srun "${GPUS[@]}" --idr-torch=check=strict "${NCCL[@]}"
     assert_results_and_silence 10.77.0.{1,2}
     profile mine 'NCCL_SOCKET_IFNAME ?= eth'
