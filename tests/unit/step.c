@@ -28,7 +28,7 @@ struct task {
 };
 
 struct played_node {
-    char name[8];
+    char name[16];
     struct health health;
     bool has_told_health;
     bool is_mute; /* its processes are stopped, and its kernel still answers */
