@@ -20,7 +20,8 @@ assert_cause() { assert_once "rank 1 on n2 failed first: $1.*; rank 0 followed$"
 
 @test "a DataLoader worker that is killed" {
     breaks loader
-    assert_cause "RuntimeError: DataLoader worker .* killed by signal: Killed"
+    # Which of the two PyTorch says depends on where its SIGCHLD handler runs.
+    assert_cause "RuntimeError: DataLoader worker .* \(killed by signal: Killed\|exited unexpectedly\)"
 }
 
 @test "an error in distributed checkpointing, which every rank repeats" {

@@ -43,7 +43,7 @@ static const char *const nccl_choices[][3] = {
 START_TEST(nccl_picks_by_its_own_rules)
 {
     const struct interfaces all = {items, COUNT_OF(items)};
-    struct nccl_settings settings;
+    struct nccl_settings settings = {0};
 
     TEXT_COPY(settings.ifname, nccl_choices[_i][0]);
     TEXT_COPY(settings.family, nccl_choices[_i][1]);

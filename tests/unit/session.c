@@ -50,7 +50,12 @@ static void start(uint32_t timeout)
 /* Stops the session, after which the log may be read. */
 static void assert_said_once(const char *part)
 {
-    ck_assert(session_stop(session, false).failed);
+    struct session_result result = session_stop(session, false);
+
+    ck_assert(result.failed);
+    node_set_free(&result.nodes);
+    node_set_free(&result.missing);
+    node_set_free(&result.failing);
     assert_has(buf_text(&logged), part);
     ck_assert_uint_eq(strcspn(logged.data, "\n"), logged.len - 1);
 }

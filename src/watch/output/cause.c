@@ -97,6 +97,10 @@ static bool is_better(const struct search *search, const struct error_line *next
 {
     const struct error_line *best = &search->best;
 
+    /* A bare name that we do not know, such as "_queue.Empty", says less than any wrapper. */
+    if (next->is_chained && next->rank == best->rank && best->meaning == MEANS_UNSURE &&
+        !strchr(best->text, ' '))
+        return true;
     if (next->strength != best->strength)
         return next->strength > best->strength;
     /* A line that we know is no proof that the program died of it, but an uncaught exception is. */
