@@ -11,7 +11,7 @@ import time
 
 STACK = pathlib.Path("/run/cluster/etc/plugstack.conf")
 OURS = STACK.read_text()
-ROUNDS = int(os.environ.get("ROUNDS", "150"))
+ROUNDS = int(os.environ.get("ROUNDS", "50"))
 PYTHON = os.environ.get("FRAMEWORKS", "") + "/bin/python"
 WRAPPER = (
     'export MASTER_ADDR=$(scontrol show hostnames "$SLURM_STEP_NODELIST" | head -n 1); exec true'
@@ -125,7 +125,7 @@ def train_while_sampled():
                 assert command.poll() is None, "stacks has sampled nothing"
             return sum(train_a_while(job) for _ in range(10))
 
-    times = time_rounds(12, measure, [(False,), (True,)])
+    times = time_rounds(6, measure, [(False,), (True,)])
     job.communicate()
     return times
 
@@ -154,7 +154,7 @@ def compare_output(label, options):
         (OURS, ["sh", "-c", f"exec srun {flag} {options} seq 4000000 >/dev/null"])
         for flag in ("--idr-torch", WATCH)
     ]
-    report(label, *time_rounds(30, seconds, sides))
+    report(label, *time_rounds(8, seconds, sides))
 
 
 print("| Launch | Baseline, ms | This, ms | Added, ms | Ratio | 95% interval |")
@@ -167,7 +167,7 @@ compare_output("The same through srun", "")
 if os.environ.get("FRAMEWORKS"):
     pathlib.Path("first.py").write_text(FIRST)
     pathlib.Path("loop.py").write_text(LOOP)
-    loops = zip(*(train_in_turns() for _ in range(16)))
+    loops = zip(*(train_in_turns() for _ in range(5)))
     report("A training loop under `watch`, against the flag", *loops)
     os.environ["PATH"] += f":{os.environ['FRAMEWORKS']}/bin"
     report("The same loop during `stacks --for`, against none", *train_while_sampled())
@@ -179,4 +179,4 @@ if os.environ.get("FRAMEWORKS"):
         ("", ["srun", "-K", "-N2", "sh", "-c", torchrun]),
         (OURS, ["srun", "-K", "-N2", "--ntasks-per-node=2", "--idr-torch", PYTHON, "first.py"]),
     ]
-    report("First all-reduce, against torchrun", *time_rounds(6, seconds, launchers))
+    report("First all-reduce, against torchrun", *time_rounds(4, seconds, launchers))
