@@ -146,3 +146,13 @@ void roster_name_missing(struct buf *out, const struct roster *roster, const cha
     free(missing);
     hosts_free(&nodes);
 }
+
+void roster_add_nodes(struct node_set *set, const struct roster *roster)
+{
+    struct buf names = {0};
+
+    for (uint32_t i = 0; i < roster->count; i++)
+        buf_printf(&names, "%s%s", i ? "," : "", roster->members[i].name);
+    node_set_add_list(set, buf_text(&names));
+    buf_free(&names);
+}

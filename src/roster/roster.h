@@ -2,6 +2,7 @@
 #ifndef IDR_ROSTER_ROSTER_H
 #define IDR_ROSTER_ROSTER_H
 
+#include "job/node_set.h"
 #include "plan/facts.h"
 #include "roster/checkin.h"
 
@@ -45,5 +46,8 @@ void roster_name_missing(struct buf *out, const struct roster *roster, const cha
 
 /* Logs the summary and the notices. It is in summary.c. */
 void roster_report(const struct roster *roster, const struct world *world);
+
+/* Adds the nodes that have checked in. */
+void roster_add_nodes(struct node_set *set, const struct roster *roster);
 
 #endif

@@ -1,5 +1,4 @@
 /* A run across a requeue, whoever asks for that: its file, the job's exclusions and its output. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -140,9 +139,7 @@ static _Noreturn void stay_for_script(struct parent *parent)
 
     setpgid(0, 0);
     /* A pipe that srun wrote to must see its end now. */
-    process_close_others(&parent->hold, 1);
-    for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
-        fd = open("/dev/null", O_RDWR);
+    process_detach(&parent->hold, 1);
     while (poll(&hold, 1, SCRIPT_POLL_MS) == 0 && script_lives())
         continue;
     slurm_ask_job(&parent->job, parent->request.job_id);

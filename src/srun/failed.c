@@ -57,19 +57,15 @@ static void enter(struct session *session)
 {
     struct failed *failed = session->state;
     struct session_result *result = &session->result;
-    struct buf names = {0};
 
     failed->since = clock_now();
     if (result->missing.count && session->config.is_attempt)
         failed->since += SPREAD_MS;
     result->failed = true;
     log_line(LOG_ERROR, "%s", result->failure.text);
-    for (uint32_t i = 0; i < session->roster.count; i++)
-        buf_printf(&names, "%s%s", i ? "," : "", session->roster.members[i].name);
-    node_set_add_list(&result->nodes, buf_text(&names));
+    roster_add_nodes(&result->nodes, &session->roster);
     node_set_add_all(&result->nodes, &result->missing);
     node_set_add_all(&result->nodes, &result->failing);
-    buf_free(&names);
     on_tick(session);
 }
 

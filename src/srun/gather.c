@@ -117,13 +117,10 @@ static const char *give_up_on_nodes(struct session *session, struct buf *names)
 {
     struct node_set came = {0};
 
-    for (uint32_t i = 0; i < session->roster.count; i++)
-        buf_printf(names, "%s%s", i ? "," : "", session->roster.members[i].name);
-    node_set_add_list(&came, buf_text(names));
+    roster_add_nodes(&came, &session->roster);
     node_set_add_list(&session->result.missing, buf_text(&((struct gather *)session->state)->list));
     node_set_remove_all(&session->result.missing, &came);
     node_set_free(&came);
-    buf_free(names);
     return missing_nodes(session, names);
 }
 

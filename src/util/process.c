@@ -102,6 +102,13 @@ void process_close_others(const int *kept, size_t count)
     treat_others(kept, count, false);
 }
 
+void process_detach(const int *kept, size_t count)
+{
+    process_close_others(kept, count);
+    for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
+        fd = open("/dev/null", O_RDWR);
+}
+
 void process_close_on_exec(const int *kept, size_t count)
 {
     treat_others(kept, count, true);

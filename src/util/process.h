@@ -22,6 +22,9 @@ int process_exit_code(int status);
 void process_close_others(const int *kept, size_t count);
 void process_close_on_exec(const int *kept, size_t count);
 
+/* For a helper that stays behind: closes all but these, and reopens its streams on /dev/null. */
+void process_detach(const int *kept, size_t count);
+
 struct process_stat {
     pid_t parent;
     char state;

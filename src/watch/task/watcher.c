@@ -4,7 +4,6 @@
  */
 #include "watch/task/watcher.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -335,9 +334,7 @@ static int run(void *arg)
     shared_claim_link(&node->shared);
     board_head(node)->watcher_state = WATCHER_STARTED;
     /* The step would not end while we held its first task's output open. */
-    process_close_others(kept, COUNT_OF(kept));
-    for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
-        fd = open("/dev/null", O_RDWR);
+    process_detach(kept, COUNT_OF(kept));
     io_keep_probing(node->link.fd);
     w->clock = stopwatch_start();
     for (int sleep; (sleep = work(w)) >= 0 && shared_owner_lives(&node->shared);) {

@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "util/text.h"
+
 /* What Slurm sends to a step reaches every node within this time. */
 #define SPREAD_MS 5000
 /* Slurm reacts to a task's exit within this time. */
@@ -210,7 +212,7 @@ enum stop stops_judge(const struct evidence *evidence)
 
     if (has_unexplained_kill(evidence))
         return STOP_KILL;
-    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (is_news(evidence, orders[i]) &&
             is_near(evidence->end, evidence->signals[orders[i]], SAVING_MS))
             return STOP_SIGNAL;
