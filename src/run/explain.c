@@ -3,7 +3,8 @@
 #include "job/fold.h"
 #include "util/text.h"
 
-void explain_bad_nodes(struct buf *out, const struct decision *decision)
+/* Appends "n2, which was lost". */
+static void explain_bad_nodes(struct buf *out, const struct decision *decision)
 {
     static const char *const clauses[][2] = {
         [WHY_LOST] = {"which was lost", "which were lost"},

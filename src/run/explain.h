@@ -12,7 +12,4 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
 void explain_continuation(struct buf *out, const struct run *run, const struct run_request *request,
                           enum reason reason);
 
-/* Appends "n2, which was lost". */
-void explain_bad_nodes(struct buf *out, const struct decision *decision);
-
 #endif

@@ -28,7 +28,7 @@ void record_make_run_id(char id[RUN_ID_SIZE])
     text_copy(id, RUN_ID_SIZE, token);
 }
 
-void record_write(struct buf *out, const struct record *record)
+static void record_write(struct buf *out, const struct record *record)
 {
     const struct attempt *attempt = record->attempt;
     struct buf left_out = {0};

@@ -38,10 +38,7 @@ struct record {
 
 void record_make_run_id(char id[RUN_ID_SIZE]);
 
-/* Appends the line, with its end. */
-void record_write(struct buf *out, const struct record *record);
-
-/* Appends it to the files that the attempt names, if any. */
+/* Appends the line to the files that the attempt names, if any. */
 void record_save(const struct record *record);
 
 #endif

@@ -241,10 +241,8 @@ int slurm_requeue(struct job *job, struct error *err)
     return -1;
 }
 
-bool slurm_exclude(const struct job *job, const struct node_set *nodes)
+void slurm_exclude(const struct job *job, const struct node_set *nodes)
 {
-    bool is_done = job->count;
-
     for (const struct job_part *part = job->parts; part < job->parts + job->count; part++) {
         struct buf list = {0};
         struct buf output = {0};
@@ -258,11 +256,9 @@ bool slurm_exclude(const struct job *job, const struct node_set *nodes)
             code = slurm_run(&output,
                              (const char *[]){"scontrol", "update", name, buf_text(&list), NULL},
                              SLURM_ANSWER_MS);
-        is_done &= code == EXIT_SUCCESS;
         buf_free(&list);
         buf_free(&output);
     }
-    return is_done;
 }
 
 int slurm_run_side_step(struct buf *output, const struct side_step *step)

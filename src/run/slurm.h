@@ -34,7 +34,7 @@ bool slurm_can_exclude(const struct job *job, const struct node_set *nodes);
 int slurm_requeue(struct job *job, struct error *err);
 
 /* Slurm takes this only from a job that has been requeued. */
-bool slurm_exclude(const struct job *job, const struct node_set *nodes);
+void slurm_exclude(const struct job *job, const struct node_set *nodes);
 
 /* A small step of our own, with one task on each of some nodes, beside the steps of a job. */
 struct side_step {

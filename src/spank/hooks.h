@@ -125,7 +125,7 @@ struct slurm_policy internals_slurm_policy(void);
  */
 bool internals_has_options(void);
 const char *internals_get_option(const char *name);
-bool internals_set_option(const char *name, const char *value);
+void internals_set_option(const char *name, const char *value);
 
 /* Appends a line for each symbol that this Slurm lacks, with what is lost without it. */
 void internals_write_missing(struct buf *out);

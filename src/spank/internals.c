@@ -76,9 +76,10 @@ const char *internals_get_option(const char *wanted)
     return NULL;
 }
 
-bool internals_set_option(const char *name, const char *value)
+void internals_set_option(const char *name, const char *value)
 {
-    return internals_has_options() && slurm_option_set(&opt, name, value, false) == SLURM_SUCCESS;
+    if (internals_has_options())
+        slurm_option_set(&opt, name, value, false);
 }
 
 struct slurm_policy internals_slurm_policy(void)
