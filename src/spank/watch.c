@@ -91,13 +91,13 @@ static void deliver(const char *details)
     struct job job = {0};
     char run[RUN_ID_SIZE];
 
+    if (!attempt_plan() && !wants_record())
+        return;
     read_labels();
     if (attempt_plan()) {
         tell_parent(details);
         return;
     }
-    if (!wants_record())
-        return;
     if (attempt.signal || attempt.stop != STOP_NONE)
         slurm_ask_job(&job, attempt.job_id);
     /* An srun that has made its own job has just ended it, which says nothing. */
