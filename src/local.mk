@@ -85,6 +85,7 @@ libidr_a_SOURCES = \
 	src/watch/output/errors.c src/watch/output/errors.h \
 	src/watch/output/lines.c src/watch/output/lines.h \
 	src/watch/output/messages.c src/watch/output/messages.h \
+	src/watch/output/search.c \
 	src/watch/step/conclusion.c src/watch/step/conclusion.h \
 	src/watch/step/liveness.c src/watch/step/liveness.h \
 	src/watch/step/monitor.c src/watch/step/monitor.h \

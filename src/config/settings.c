@@ -405,15 +405,3 @@ bool settings_ask_for_run(const struct settings *settings)
 {
     return settings->watch && (settings->restarts || settings->continues);
 }
-
-uint32_t settings_activity_ms(const struct settings *settings)
-{
-    /* Output is reported this many times within the shortest stall that matters. */
-    enum { REPORTS_PER_STALL = 8, LONGEST_MS = 20000 };
-    uint32_t stall = settings->stall;
-
-    if (!stall || (settings->stall_limit && settings->stall_limit < stall))
-        stall = settings->stall_limit;
-    uint32_t period = stall * (1000 / REPORTS_PER_STALL);
-    return period < LONGEST_MS ? period : LONGEST_MS;
-}

@@ -109,7 +109,4 @@ void settings_write_one(struct buf *out, const struct settings *settings, enum s
 /* Whether one srun line may have several attempts. */
 bool settings_ask_for_run(const struct settings *settings);
 
-/* How often a watched node tells srun of output, in milliseconds; 0 for never. */
-uint32_t settings_activity_ms(const struct settings *settings);
-
 #endif

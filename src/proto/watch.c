@@ -83,3 +83,15 @@ const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(stru
 const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report),
                                                   report_fields};
 const struct message_kind health_message = {FRAME_HEALTH, sizeof(struct health), health_fields};
+
+uint32_t watch_activity_ms(const struct settings *settings)
+{
+    /* Output is reported this many times within the shortest stall that matters. */
+    enum { REPORTS_PER_STALL = 8, LONGEST_MS = 20000 };
+    uint32_t stall = settings->stall;
+
+    if (!stall || (settings->stall_limit && settings->stall_limit < stall))
+        stall = settings->stall_limit;
+    uint32_t period = stall * (1000 / REPORTS_PER_STALL);
+    return period < LONGEST_MS ? period : LONGEST_MS;
+}

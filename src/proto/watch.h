@@ -7,6 +7,7 @@
 #ifndef IDR_PROTO_WATCH_H
 #define IDR_PROTO_WATCH_H
 
+#include "config/settings.h"
 #include "health/health.h"
 #include "proto/fields.h"
 
@@ -162,6 +163,9 @@ extern const struct message_kind activity_message;
 extern const struct message_kind stack_request_message;
 extern const struct message_kind stack_report_message;
 extern const struct message_kind health_message;
+
+/* How often a watched node tells srun of output, in milliseconds; 0 for never. */
+uint32_t watch_activity_ms(const struct settings *settings);
 
 /* A node is lost once it has been silent this long. Both ends of the link count it. */
 #define NODE_LOST_MS 60000

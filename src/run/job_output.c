@@ -39,21 +39,6 @@ bool job_output_is_apart(void)
            !is_same_file(STDERR_FILENO, &file);
 }
 
-static bool slurm_appends(void)
-{
-    const char *mode = getenv("SLURM_OPEN_MODE");
-    struct buf config = {0};
-
-    if (mode)
-        return *mode == 'a';
-    slurm_run(&config, (const char *[]){"scontrol", "show", "config", NULL}, SLURM_ANSWER_MS);
-    const char *line = strstr(buf_text(&config), "\nJobFileAppend");
-    const char *value = line ? strstr(line, "= ") : NULL;
-    bool appends = value && value[2] && strchr("1Yy", value[2]);
-    buf_free(&config);
-    return appends;
-}
-
 /* They are found once, since the script may have gone by the time that they are needed. */
 static struct copy {
     char path[PATH_MAX];

@@ -156,6 +156,21 @@ void slurm_ask_nodes(struct node_set *down, struct node_set *drained)
     buf_free(&output);
 }
 
+bool slurm_appends(void)
+{
+    const char *mode = getenv("SLURM_OPEN_MODE");
+    struct buf config = {0};
+
+    if (mode)
+        return *mode == 'a';
+    slurm_run(&config, (const char *[]){"scontrol", "show", "config", NULL}, SLURM_ANSWER_MS);
+    const char *line = strstr(buf_text(&config), "\nJobFileAppend");
+    const char *value = line ? strstr(line, "= ") : NULL;
+    bool appends = value && value[2] && strchr("1Yy", value[2]);
+    buf_free(&config);
+    return appends;
+}
+
 static void write_exclusions(struct buf *out, const struct job_part *part,
                              const struct node_set *nodes)
 {

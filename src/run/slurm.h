@@ -27,6 +27,9 @@ enum step_listing slurm_ask_step(struct node_set *busy, const struct job *job, u
 /* Adds the cluster's nodes that are down or do not respond, and those that are drained. */
 void slurm_ask_nodes(struct node_set *down, struct node_set *drained);
 
+/* Whether Slurm appends to the job's output files after a requeue, and does not empty them. */
+bool slurm_appends(void);
+
 /* Whether Slurm could ever run the job without these nodes. In doubt it says yes. */
 bool slurm_can_exclude(const struct job *job, const struct node_set *nodes);
 

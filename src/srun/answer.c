@@ -3,6 +3,7 @@
 
 #include "proto/order.h"
 #include "proto/startup.h"
+#include "proto/watch.h"
 #include "srun/phase.h"
 #include "util/text.h"
 
@@ -26,7 +27,7 @@ static void enter(struct session *session)
     const struct settings *settings = &session->config.settings;
     struct answer answer = {.world = session->world,
                             .watch = settings->watch,
-                            .activity_ms = settings_activity_ms(settings)};
+                            .activity_ms = watch_activity_ms(settings)};
     struct buf order = {0};
 
     /* Before any task can print. */

@@ -5,6 +5,13 @@
 #include "proto/watch.h"
 #include "watch/output/lines.h"
 
+/* Python may take this long to unload PyTorch after its last line. */
+#define LAST_WORDS_MS 5000
+/* Cleaning up after an error, or stopping the other workers, may take this long. */
+#define CLEAN_UP_MS 30000
+/* A rank that has raised may wait in its teardown until the others time out: 10 minutes in NCCL. */
+#define TEARDOWN_MS 900000
+
 struct output {
     struct stream_text streams[STREAMS];
     uint32_t rank;
@@ -12,7 +19,7 @@ struct output {
     int64_t now;
 };
 
-/* Finds the task's last error. Without one, the quote has its last line on standard error. */
+/* search.c: the task's last error. Without one, the quote has its last line on standard error. */
 void cause_find(struct cause *cause, const struct output *output);
 
 /* Drops a cause that does not explain this ending: one that is too old, or that it survived. */

@@ -180,7 +180,7 @@ enum stall_step stall_tick(struct stall *stall, const struct liveness *liveness,
                            const struct settings *settings, int64_t now)
 {
     const struct evidence *evidence = liveness->evidence;
-    int64_t period = settings_activity_ms(settings);
+    int64_t period = watch_activity_ms(settings);
     bool is_complete = stall->answers + evidence->ended_count >= evidence->world_size;
 
     if (!period || now - stall->quiet_since < QUIET_PERIODS * period)

@@ -1,0 +1,408 @@
+/*
+ * A failure prints several errors: a chain of exceptions, a watchdog's lines, a launcher's summary.
+ * Those with no ordinary output between them are one episode. The cause is the best error of the
+ * last episode, and is_better() says which that is.
+ */
+#include "watch/output/cause.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/limits.h"
+#include "util/text.h"
+#include "watch/output/errors.h"
+
+/* Lines this close together are one message. */
+#define BURST_MS 300
+/* A progress bar is drawn once more as the program unwinds. */
+#define LAST_BAR_MS 3000
+
+/* torchrun prints this before the exit code of a worker that has failed. */
+static const char worker_exit[] = "failed (exitcode: ";
+
+#define PORTS_MAX 16U
+
+struct search {
+    const struct output *output;
+    bool is_launcher;
+    struct error_scanner scanners[STREAMS];
+    struct error_line best;
+    struct error_line earlier; /* as in struct cause */
+    struct error_line last_words;
+    char last_error[CAUSE_SIZE]; /* the episode's last exception */
+    char last_line[CAUSE_SIZE];  /* on standard error */
+    int64_t last_error_time;
+    int64_t last_line_time;
+    bool is_outlived;
+    uint64_t victims; /* a bit for each worker that has blamed a peer in this episode */
+    bool in_summary;  /* of torchrun, which only repeats what the workers have said */
+    bool in_root_cause;
+    uint32_t summary_rank; /* this and `late_rank` may be NO_RANK */
+    struct collective collective;
+    bool awaits_late_rank;
+    uint32_t late_rank;
+    size_t down_count;
+    char down[PORTS_MAX][CAUSE_SIZE]; /* NCCL's line for each port that has not come back */
+};
+
+static uint64_t bit_of(const struct error_line *error)
+{
+    return UINT64_C(1) << error->rank % 64;
+}
+
+/* The root says more than its wrapper, unless it has no text or we know only the wrapper. */
+static bool is_better_in_chain(const struct error_line *root, const struct error_line *next)
+{
+    if (next->meaning == MEANS_INTERRUPTED || !strchr(root->text, ' '))
+        return true;
+    if (root->is_known || !next->is_known)
+        return false;
+    return !cause_is_victims(next->meaning) || root->meaning == MEANS_LIKE_VICTIM;
+}
+
+/* The workers of a launcher share its output. The first with an error of its own is the cause. */
+static bool is_better_worker(const struct search *search, const struct error_line *next)
+{
+    const struct error_line *best = &search->best;
+
+    if (cause_is_victims(next->meaning))
+        return false;
+    if (cause_is_victims(best->meaning))
+        return next->rank == NO_RANK || !(search->victims & bit_of(next));
+    return !best->is_known && !best->is_fatal && next->is_fatal;
+}
+
+static bool is_better(const struct search *search, const struct error_line *next)
+{
+    const struct error_line *best = &search->best;
+
+    /* A bare name that we do not know, such as "_queue.Empty", says less than any wrapper. */
+    if (next->is_chained && next->rank == best->rank && best->meaning == MEANS_UNSURE &&
+        !strchr(best->text, ' '))
+        return true;
+    if (next->strength != best->strength)
+        return next->strength > best->strength;
+    /* A line that we know is no proof that the program died of it, but an uncaught exception is. */
+    if (!best->is_raised && next->is_raised && next->is_fatal && next->kind == FAULT_PROGRAM &&
+        !cause_is_victims(best->meaning) && !search->is_launcher)
+        return true;
+    if (best->kind == FAULT_HARDWARE || next->kind == FAULT_HARDWARE)
+        return best->kind != FAULT_HARDWARE;
+    if (next->meaning == MEANS_INTERRUPTED && !search->is_launcher)
+        return !best->is_fatal;
+    if (next->is_chained && next->rank == best->rank)
+        return is_better_in_chain(best, next);
+    /* The traceback inside an exception's text is the worker's or the rank's that it passes on. */
+    if (next->named_rank != NO_RANK || strstr(best->text, ": Caught "))
+        return true;
+    if (search->is_launcher)
+        return is_better_worker(search, next);
+    /* What follows a lost peer or a GPU's error is its consequence, such as a garbled size. */
+    if (best->is_known && (cause_is_victims(best->meaning) || best->is_fatal))
+        return false;
+    /* Standard output is buffered, so what comes last there may be much older. */
+    return next->stream == STREAM_ERR || best->stream == STREAM_OUT;
+}
+
+static bool starts_episode(const struct search *search, const struct error_line *next)
+{
+    int64_t gap = next->time - search->last_error_time;
+
+    if (!search->best.strength || gap > TEARDOWN_MS)
+        return true;
+    if (!search->is_outlived || next->is_chained)
+        return false;
+    /* Other workers print on until they are stopped, and a clean-up may log errors of its own. */
+    return gap > CLEAN_UP_MS || (!search->is_launcher && next->strength >= search->best.strength) ||
+           (!search->is_launcher && !search->best.is_fatal);
+}
+
+/* NCCL's "Last error:" says what its general result stands for. */
+static void take_explanation(struct error_line *best, const struct error_line *explanation)
+{
+    TEXT_COPY(best->text, explanation->text);
+    best->strength = STRENGTH_EXCEPTION;
+    if (explanation->is_known) {
+        best->is_known = true;
+        best->meaning = explanation->meaning;
+        best->kind = explanation->kind;
+    }
+}
+
+static void take_error(struct search *search, const struct error_line *next)
+{
+    struct error_line *best = &search->best;
+
+    if (starts_episode(search, next)) {
+        *best = *next;
+        search->earlier.strength = STRENGTH_NONE;
+        search->victims = 0;
+        search->late_rank = NO_RANK;
+        search->is_outlived = false;
+    } else if (next->explains_last && strstr(best->text, "NCCL")) {
+        take_explanation(best, next);
+    } else if (is_better(search, next)) {
+        if (best->is_fatal && !cause_is_victims(best->meaning) && cause_is_victims(next->meaning))
+            search->earlier = *best;
+        /* What a wrapper's text passes on has ended the program, if the wrapper has. */
+        bool is_inside_fatal = best->is_fatal && best->is_raised && !search->is_outlived;
+        *best = *next;
+        best->is_fatal |= is_inside_fatal;
+        search->is_outlived = false;
+    }
+    if (cause_is_victims(next->meaning))
+        search->victims |= bit_of(next);
+    if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
+        TEXT_COPY(search->last_error, next->text);
+    search->last_error_time = next->time;
+    search->last_words.strength = STRENGTH_NONE;
+}
+
+static void take_rest(struct search *search, const struct error_line *rest)
+{
+    char joined[2 * CAUSE_SIZE];
+
+    if (strcmp(search->last_error, search->best.text) != 0)
+        return;
+    snprintf(joined, sizeof joined, "%s %s", search->best.text, rest->text);
+    errors_copy_text(search->best.text, joined);
+    TEXT_COPY(search->last_error, search->best.text);
+}
+
+/* The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
+ */
+static bool have_same_port(const char *a, const char *b)
+{
+    const char *name = strstr(a, "NET/IB");
+    const char *end = name ? strstr(name, "Got") : NULL;
+
+    return end && memmem(b, strlen(b), name, (size_t)(end - name) + strlen("Got"));
+}
+
+static void take_port(struct search *search, const struct error_line *line, bool is_down)
+{
+    for (size_t i = 0; i < search->down_count; i++)
+        if (have_same_port(line->text, search->down[i]))
+            memmove(search->down[i], search->down[--search->down_count], CAUSE_SIZE);
+    if (is_down && search->down_count < PORTS_MAX)
+        text_copy(search->down[search->down_count++], CAUSE_SIZE, line->text);
+}
+
+static void take_ordinary(struct search *search, const struct line *line)
+{
+    int64_t gap = line->time - search->last_error_time;
+
+    search->is_outlived |= gap > (line->is_progress_bar ? LAST_BAR_MS : BURST_MS);
+    if (line->stream != STREAM_ERR || line->is_progress_bar)
+        return;
+    errors_copy_text(search->last_line, line->text);
+    search->last_line_time = line->time;
+    if (!errors_read_last_words(line, &search->last_words))
+        search->last_words.strength = STRENGTH_NONE;
+}
+
+static void read_number_after(const char *text, const char *key, uint32_t *number)
+{
+    const char *found = strstr(text, key);
+
+    if (found && strspn(found + strlen(key), TEXT_DIGITS))
+        *number = (uint32_t)strtoul(found + strlen(key), NULL, 10);
+}
+
+/* The watchdog's wording differs between releases of PyTorch. */
+static void read_collective(struct collective *collective, const struct line *line)
+{
+    if (line->level != LEVEL_FAILURE)
+        return;
+    read_number_after(line->text, "[PG ", &collective->group);
+    read_number_after(line->text, "[PG ID ", &collective->group);
+    read_number_after(line->text, "SeqNum=", &collective->awaited);
+    read_number_after(line->text, "ast enqueued work: ", &collective->enqueued);
+    read_number_after(line->text, "ast enqueued NCCL work: ", &collective->enqueued);
+}
+
+/* After a barrier's time-out, JAX lists who was missing, as "1" or "/job:x/replica:0/task:1". */
+static void read_late_rank(struct search *search, const struct line *line)
+{
+    const char *task = strstr(line->text, "task:");
+
+    if (search->awaits_late_rank && search->late_rank == NO_RANK)
+        read_number_after(line->text, task ? "task:" : "", &search->late_rank);
+    search->awaits_late_rank = strstr(line->text, "Some timed out task names:");
+}
+
+/* torchrun says how a worker ended. A crash is the worker's own error, though it printed none. */
+static void take_worker_exit(struct search *search, const struct line *line, const char *report)
+{
+    long code = strtol(report + strlen(worker_exit), NULL, 10);
+    bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
+    struct error_line error = {.strength = STRENGTH_WRAPPER,
+                               .meaning = MEANS_UNSURE,
+                               .is_fatal = true,
+                               .rank = NO_RANK,
+                               .named_rank = NO_RANK,
+                               .stream = line->stream,
+                               .time = line->time};
+
+    if (crashed) {
+        error.strength = STRENGTH_EXCEPTION;
+        error.meaning = MEANS_OWN;
+    }
+    errors_copy_text(error.text, report);
+    char *binary = strstr(error.text, " of ");
+    if (binary)
+        *binary = '\0';
+    take_error(search, &error);
+}
+
+/* Returns whether the line is the launcher's own. */
+static bool take_launcher_line(struct search *search, const struct line *line)
+{
+    const char *report = strstr(line->text, worker_exit);
+
+    if (report)
+        take_worker_exit(search, line, report);
+    if (*line->text != ' ' && strstr(line->text, "ChildFailedError") &&
+        !strstr(line->text, "raise "))
+        search->in_summary = true;
+    if (!search->in_summary)
+        return report;
+    search->in_root_cause |= text_starts_with(line->text, "Root Cause");
+    if (search->in_root_cause && search->summary_rank == NO_RANK)
+        read_number_after(line->text, " rank      : ", &search->summary_rank);
+    /* A wrapper script may go on to another run. */
+    if (line->time - search->last_error_time > CLEAN_UP_MS &&
+        !strstr(line->text, "ChildFailedError"))
+        search->in_summary = search->in_root_cause = false;
+    return search->in_summary;
+}
+
+static void take_line(struct search *search, const struct line *line)
+{
+    struct error_line error;
+
+    /* In a file that several tasks write to, only a label says whose a line is. */
+    if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank)
+        return;
+    if (search->is_launcher && take_launcher_line(search, line))
+        return;
+    read_collective(&search->collective, line);
+    read_late_rank(search, line);
+    enum line_sort sort = errors_scan(&search->scanners[line->stream], line, &error);
+    if (sort == LINE_ERROR)
+        take_error(search, &error);
+    else if (sort == LINE_REST)
+        take_rest(search, &error);
+    else if (sort == LINE_PORT_DOWN || sort == LINE_PORT_UP)
+        take_port(search, &error, sort == LINE_PORT_DOWN);
+    else if (sort == LINE_ORDINARY)
+        take_ordinary(search, line);
+}
+
+static bool shows_launcher(const struct output *output)
+{
+    for (const struct stream_text *text = output->streams; text < output->streams + STREAMS; text++)
+        if (text->len && !text->is_shared &&
+            memmem(text->bytes, text->len, worker_exit, strlen(worker_exit)))
+            return true;
+    return false;
+}
+
+static void add_quote(struct cause *cause, const char *text)
+{
+    for (uint32_t i = 0; i < cause->quote_count; i++)
+        if (strcmp(cause->quote[i].text, text) == 0)
+            return;
+    if (*text && cause->quote_count < QUOTE_LINES)
+        text_copy(cause->quote[cause->quote_count++].text, CAUSE_SIZE, text);
+}
+
+static uint32_t find_worker(const struct search *search)
+{
+    /* torchrun names the worker that it saw fail first, which may be a victim of another. */
+    if (search->best.rank == NO_RANK && !search->victims)
+        return search->summary_rank;
+    return search->best.rank;
+}
+
+static void conclude(struct cause *cause, const struct search *search)
+{
+    const struct error_line *best = &search->best;
+    int64_t age = search->output->now - best->time;
+
+    cause->meaning = best->meaning;
+    cause->kind = best->kind;
+    if (age > 0 && age < UINT32_MAX)
+        cause->age = (uint32_t)age;
+    else
+        cause->age = 0;
+    /* Only the error that a rank died of may cost its node. */
+    if (cause->kind == FAULT_HARDWARE && search->is_outlived && !best->is_raised &&
+        !search->is_launcher)
+        cause->kind = FAULT_UNKNOWN;
+    cause->named_rank = best->named_rank;
+    if (best->meaning == MEANS_TIMED_OUT)
+        cause->named_rank = search->late_rank;
+    if (cause->named_rank != NO_RANK)
+        cause->flags |= CAUSE_NAMES_RANK;
+    cause->collective = search->collective;
+    TEXT_COPY(cause->text, best->text);
+    if (best->strength == STRENGTH_EXCEPTION)
+        cause->flags |= CAUSE_EXCEPTION;
+    if (best->is_fatal)
+        cause->flags |= CAUSE_FATAL;
+    if (search->is_outlived)
+        cause->flags |= CAUSE_OUTLIVED;
+    cause->worker = find_worker(search);
+    if (search->is_launcher && cause->worker != NO_RANK)
+        cause->flags |= CAUSE_HAS_WORKER;
+    if (search->earlier.strength) {
+        TEXT_COPY(cause->earlier, search->earlier.text);
+        cause->earlier_kind = search->earlier.kind;
+        add_quote(cause, search->earlier.frame);
+        add_quote(cause, search->earlier.text);
+    }
+    add_quote(cause, best->frame);
+    add_quote(cause, best->text);
+    if (!search->is_launcher)
+        add_quote(cause, search->last_error);
+}
+
+void cause_find(struct cause *cause, const struct output *output)
+{
+    struct search search = {.output = output,
+                            .is_launcher = output->is_launcher || shows_launcher(output),
+                            .summary_rank = NO_RANK,
+                            .late_rank = NO_RANK};
+    struct line_reader reader = {.streams = output->streams};
+    struct line line;
+
+    while (lines_next(&reader, &line))
+        take_line(&search, &line);
+    bool has_last_words =
+        search.last_words.strength && output->now - search.last_words.time <= LAST_WORDS_MS;
+    bool has_better =
+        search.best.strength > STRENGTH_WRAPPER && (!search.is_outlived || search.best.is_fatal);
+    if (has_last_words && !has_better) {
+        search.best = search.last_words;
+        search.is_outlived = false;
+        search.last_error[0] = '\0';
+    }
+    *cause = (struct cause){.flags = search.is_launcher ? CAUSE_LAUNCHER : 0};
+    if (search.best.strength)
+        conclude(cause, &search);
+    else if (output->now - search.last_line_time <= CLEAN_UP_MS)
+        add_quote(cause, search.last_line);
+    /* A rank's own network errors follow from its port that is down. */
+    if (search.down_count && cause->kind == FAULT_NETWORK && !cause_is_victims(cause->meaning)) {
+        TEXT_COPY(cause->text, search.down[0]);
+        cause->meaning = MEANS_OWN;
+        cause->kind = FAULT_HARDWARE;
+    }
+    if (search.down_count && !cause->earlier[0]) {
+        TEXT_COPY(cause->earlier, search.down[0]);
+        cause->earlier_kind = FAULT_HARDWARE;
+    }
+}
