@@ -2,7 +2,9 @@
 # shellcheck disable=SC2154
 
 fail() {
-    printf '%s\n--- output:\n%s\n' "$*" "$(tail -n 40 <<<"${output-}")" >&2
+    # The last line is often our verdict, and a summary of failures shows only their first lines.
+    printf '%s\n--- last line: %s\n--- output:\n%s\n' "$*" "$(tail -n 1 <<<"${output-}")" \
+        "$(grep -v '^$' <<<"${output-}" | tail -n 40)" >&2
     [[ ! -f log ]] || sed 's/^/log: /; 40q' log >&2
     return 1
 }

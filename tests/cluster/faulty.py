@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-import noisy_import
+import heartbeat
 
 fault = sys.argv[1]
 is_culprit = os.environ["RANK"] == "2"
@@ -18,8 +18,7 @@ if is_culprit and fault == "import":
     import no_such_module  # noqa: F401
 if is_culprit and fault == "absent":
     sys.exit(0)
-if fault in ("absent", "sleep", "thread"):
-    noisy_import.import_torch()
+beats = heartbeat.start() if fault in ("absent", "sleep", "thread") else None
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402
@@ -56,7 +55,6 @@ def go_wrong():
     elif fault == "sleep":
         load_batch()
     elif fault == "thread":
-        print("epoch 1", flush=True)
         threading.Thread(target=load_batch).start()
     elif fault == "survive":
         sys.exit("the loss is NaN")
@@ -65,6 +63,8 @@ def go_wrong():
     raise ValueError("bad shard 17")
 
 
+if fault == "absent":
+    heartbeat.stop(beats)
 dist.init_process_group("gloo")
 group = None
 if "TIMEOUT" in os.environ:
@@ -76,6 +76,8 @@ try:
         dist.all_reduce(torch.ones(1), group=group)
         if step == 5 and fault == "survive":
             survive()
+        if step == 9 and beats:
+            heartbeat.stop(beats)
         if step == 9 and fault == "none":
             print("up\n", end="", flush=True)
         elif step == 9 and (is_culprit or fault == "all"):

@@ -27,7 +27,7 @@ without_stack_reader() {
 
 @test "a thread keeps the rank alive, and there is no stack reader" {
     without_stack_reader
-    watch thread progress=epoch,stall-limit=6
+    watch thread stall-limit=6
     assert_once "stall-limit= ended the step; rank 2 on n2 .*ValueError: bad shard 17"
 }
 

@@ -5,7 +5,7 @@ load ../cluster/helpers
 PATH=$FRAMEWORKS/bin:$PATH
 unset USE_LIBUV
 
-populate() { cp "$HERE"/../frameworks/*.py "$HERE"/{train,noisy_import}.py .; }
+populate() { cp "$HERE"/../frameworks/*.py "$HERE"/{train,heartbeat}.py .; }
 
 assert_results() {
     assert_success

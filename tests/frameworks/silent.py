@@ -3,17 +3,19 @@
 import os
 import time
 
-import noisy_import
+import heartbeat
 
-noisy_import.import_torch()
+beats = heartbeat.start()
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402
 
 dist.init_process_group("gloo")
-end = time.monotonic() + 15
 going = torch.ones(1)
 model = torch.nn.Linear(256, 256)
+dist.barrier()
+heartbeat.stop(beats)
+end = time.monotonic() + 15
 while going.item():
     model(torch.ones(256, 256)).sum().backward()
     going = torch.tensor([float(time.monotonic() < end)])
