@@ -71,12 +71,14 @@ static bool has_requeues_left(const struct run *run, const struct run_request *r
     return run->own_requeues < request->restarts + request->continues;
 }
 
-/* Preemption is not the run's doing, so it uses none of continue=. */
 static bool may_continue(const struct run *run, const struct situation *s, enum reason reason)
 {
-    if (!s->request->continues || !s->job->may_requeue || !has_requeues_left(run, s->request))
+    if (!s->request->continues || !s->job->may_requeue)
         return false;
-    return reason == REASON_PREEMPTED || run->continues < s->request->continues;
+    /* Only another job can cause preemption, so it needs no count to keep it from looping. */
+    if (reason == REASON_PREEMPTED)
+        return true;
+    return has_requeues_left(run, s->request) && run->continues < s->request->continues;
 }
 
 enum reason policy_watch_limit(const struct run *run, const struct situation *s)

@@ -429,6 +429,25 @@ START_TEST(no_order_of_troubles_requeues_more_often_than_the_settings_allow)
 }
 END_TEST
 
+START_TEST(preemption_requeues_a_run_that_has_used_all_its_requeues)
+{
+    const struct ending_row warned = {PLAIN("completed warned")};
+    const struct ending_row preempted = {PLAIN("cancelled terminated preempted"),
+                                         .job = JOB_IS_PREEMPTED};
+    struct buf line = {0};
+
+    begin_run(0, 1, "");
+    follow(&line, &warned);
+    buf_truncate(&line, 0);
+    follow(&line, &preempted);
+    ck_assert_msg(text_starts_with(line.data, "requeue preempted: "), "%s", line.data);
+    buf_truncate(&line, 0);
+    follow(&line, &warned);
+    ck_assert_msg(text_starts_with(line.data, "stop time-limit: "), "%s", line.data);
+    buf_free(&line);
+}
+END_TEST
+
 void add_policy_tests(TCase *tests)
 {
     add_table_test(tests, what_follows_an_attempt, table);
@@ -436,4 +455,5 @@ void add_policy_tests(TCase *tests)
     tcase_add_test(tests, without_a_warning_the_job_is_requeued_shortly_before_its_limit);
     tcase_add_test(tests, a_cancel_at_any_moment_stops_the_run);
     tcase_add_test(tests, no_order_of_troubles_requeues_more_often_than_the_settings_allow);
+    tcase_add_test(tests, preemption_requeues_a_run_that_has_used_all_its_requeues);
 }
