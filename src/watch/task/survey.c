@@ -10,7 +10,7 @@
 
 #define READERS_AT_ONCE 8
 
-/* Slurm may stop the tasks and miss the watcher, whose parent has gone. */
+/* Slurm may stop the tasks and miss the watcher, which in a run has a process group of its own. */
 static bool is_suspended(const struct slot *slot, const struct tree *tree)
 {
     struct process_stat supervisor;

@@ -24,6 +24,8 @@
 #define TICK_MS 450
 /* After this we answer with what the survey has found so far. */
 #define SURVEY_MS 15000
+#define LINGER_MS 1000
+#define LINGER_POLL_MS 5
 #define STACK_BYTES (8 * KIB * KIB)
 
 /* The slot's counters, as we last saw them. */
@@ -286,13 +288,23 @@ static void answer_supervisors(const struct watcher *w)
     }
 }
 
+/* One that has exited counts until slurmstepd has reaped it. */
+static bool has_supervisor(const struct node *node)
+{
+    for (uint32_t i = 0; i < node->shared.tasks; i++) {
+        pid_t supervisor = board_slot(node, i)->supervisor;
+        if (supervisor && kill(supervisor, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Returns how long we may sleep, in milliseconds, or -1 once there is nothing more to do. */
 static int work(struct watcher *w)
 {
     uint32_t tasks = w->node->shared.tasks;
     /* These come first, so that an answer covers all that happened before its question. */
     bool has_work = board_has_work(w->node);
-    bool has_supervisor = false;
 
     w->now = stopwatch_read(&w->clock);
     for (uint32_t i = 0; i < tasks; i++)
@@ -300,10 +312,8 @@ static int work(struct watcher *w)
     read_signals(w);
     read_link(w);
     for (uint32_t i = 0; i < tasks; i++) {
-        const struct slot *slot = board_slot(w->node, i);
         read_slot(w, i);
-        has_supervisor |= slot->supervisor && kill(slot->supervisor, 0) == 0;
-        w->has_trouble |= !has_work && !slot->is_done;
+        w->has_trouble |= !has_work && !board_slot(w->node, i)->is_done;
     }
     if (w->owes_stacks && (!w->survey || w->now - w->survey_began >= SURVEY_MS))
         send_stacks(w);
@@ -314,9 +324,9 @@ static int work(struct watcher *w)
     outbox_send(&w->outbox);
     answer_supervisors(w);
     end_tasks_if_lost(w);
-    if (awaits_health && (has_work || has_supervisor))
+    if (awaits_health && (has_work || has_supervisor(w->node)))
         return READING_POLL_MS;
-    if (has_work || (has_supervisor && outbox_is_busy(&w->outbox)))
+    if (has_work || (outbox_is_busy(&w->outbox) && has_supervisor(w->node)))
         return TICK_MS;
     return -1;
 }
@@ -350,6 +360,10 @@ static int run(void *arg)
         poll(NULL, 0, READING_POLL_MS);
     board_head(node)->watcher_state = WATCHER_DONE;
     futex_wake_all(&board_head(node)->watcher_state);
+    /* If slurmstepd reaped us before the last task, it would sleep for 100 ms before it went on. */
+    for (int64_t deadline = clock_now() + LINGER_MS;
+         has_supervisor(node) && clock_now() < deadline;)
+        poll(NULL, 0, LINGER_POLL_MS);
     _exit(EXIT_SUCCESS);
 }
 
