@@ -62,8 +62,9 @@ static int signal_number(const char *name)
     static const struct {
         const char *name;
         int number;
-    } signals[] = {{"INT", SIGINT},   {"ABRT", SIGABRT}, {"KILL", SIGKILL}, {"USR1", SIGUSR1},
-                   {"SEGV", SIGSEGV}, {"USR2", SIGUSR2}, {"TERM", SIGTERM}, {"BUS", SIGBUS}};
+    } signals[] = {{"INT", SIGINT},   {"ABRT", SIGABRT}, {"KILL", SIGKILL},
+                   {"USR1", SIGUSR1}, {"SEGV", SIGSEGV}, {"USR2", SIGUSR2},
+                   {"TERM", SIGTERM}, {"BUS", SIGBUS},   {"CONT", SIGCONT}};
 
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (strcmp(signals[i].name, name) == 0)

@@ -21,6 +21,7 @@
 #include "watch/task/progress.h"
 #include "watch/task/relay.h"
 #include "watch/task/signals.h"
+#include "watch/verdict/stops.h"
 
 #define TICK_MS 1000
 /* Slurm signals a step's processes one by one, and ours may come after the program's. */
@@ -47,6 +48,9 @@ struct supervisor {
     struct task_exit *for_root;
     int64_t abort_seen;
     int early_signal; /* that the program has yet to get */
+    /* When Slurm last sent SIGCONT, and when any other signal. */
+    int64_t continued_at;
+    int64_t signalled_at;
     struct reading gpus;
 };
 
@@ -57,7 +61,23 @@ static void read_signals(struct supervisor *s)
     while (read(s->signals, &signal, sizeof signal) == sizeof signal) {
         if (signal.ssi_signo == SIGWINCH)
             relay_copy_window_size(&s->relays[STREAM_ERR]);
+        if ((pid_t)signal.ssi_pid == s->route.slurmstepd && signal.ssi_signo == SIGCONT)
+            s->continued_at = clock_now();
+        else if ((pid_t)signal.ssi_pid == s->route.slurmstepd)
+            s->signalled_at = clock_now();
         signals_handle(&s->route, s->program, &signal);
+    }
+}
+
+/* srun knows Slurm's warning by its SIGCONT, which may come after the program has ended of it. */
+static void await_late_sigcont(struct supervisor *s)
+{
+    struct pollfd ready = {s->signals, POLLIN, 0};
+
+    while (s->continued_at + LATE_SIGCONT_MS < s->signalled_at &&
+           clock_now() < s->signalled_at + LATE_SIGCONT_MS) {
+        poll(&ready, 1, SIGNAL_RACE_MS);
+        read_signals(s);
     }
 }
 
@@ -297,6 +317,7 @@ static _Noreturn void supervise(struct supervisor *s)
     s->slot->status = status;
     s->slot->has_ended = true;
     board_await_watcher(node, s->slot);
+    await_late_sigcont(s);
     while (read_own_gpus(s))
         poll(NULL, 0, READING_POLL_MS);
     s->slot->is_done = true;

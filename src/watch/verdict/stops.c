@@ -36,9 +36,8 @@ void stops_add_signal(struct evidence *evidence, uint32_t number, int64_t now)
     bool is_repeat = is_near(now, signals[number], SPREAD_MS) || evidence->has_bad_ending;
     if (!signals[number] || !is_repeat || number == SIGCONT)
         signals[number] = now;
-    /* SIGCONT is sent first, but may arrive a moment later. */
     for (uint32_t other = 1; other < SIGNAL_NUMBERS && signals[SIGCONT]; other++)
-        if (other != SIGCONT && signals[other] + STAMP_MS >= signals[SIGCONT] &&
+        if (other != SIGCONT && signals[other] + LATE_SIGCONT_MS > signals[SIGCONT] &&
             is_near(signals[other], signals[SIGCONT], REACTION_MS))
             evidence->paired_signals |= bit_of(other);
 }

@@ -9,6 +9,8 @@
 
 /* The time of a printed line is known no better than this. */
 #define STAMP_MS 200
+/* Slurm sends SIGCONT first, but in a message of its own. The other may lead by less than this. */
+#define LATE_SIGCONT_MS 1000
 
 /* These numbers travel. */
 enum stop {
