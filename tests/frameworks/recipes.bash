@@ -19,11 +19,12 @@ has_trained() {
 
 crash_on() { kill -SEGV "$(pgrep -o --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net '^python')"; }
 
-# reach_time_limit SIGNAL. Slurm's own warning would take up to 30 s. The job is then given little to do.
+# reach_time_limit SIGNAL: sends what Slurm's warning consists of, since Slurm would take up to 30 s.
+# The job is then given little to do.
 reach_time_limit() {
     local total
     scontrol update JobId="$job" EndTime=now+179
-    user scancel --signal="$1" "$job"
+    user sh -ec 'scancel --signal=CONT "$0" && scancel --signal="$1" "$0"' "$job" "$1"
     await eval '[[ $(job_field JobState) == PENDING ]]'
     scontrol update JobId="$job" TimeLimit=1440
     total=$(awk '/^step/ { last = $2 } END { print last + 3 }' log)
