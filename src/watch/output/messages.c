@@ -32,6 +32,9 @@ static const struct known_message table[] = {
     {"error: Detected * oom*kill event", MEANS_NOISE, FAULT_UNKNOWN},
     {"error: *mpi/pmi", MEANS_NOISE, FAULT_UNKNOWN},
 
+    /* The program was exiting already, so whatever made it exit says more. */
+    {"driver shutting down", MEANS_WRAPPER, FAULT_UNKNOWN},
+
     /* Only what no program's bug can cause is called hardware. An illegal access, a launch failure,
        a GPU that hangs and most of InfiniBand's completion errors can all be the program's. */
     {"Cuda failure*uncorrectable", MEANS_OWN, FAULT_HARDWARE},
@@ -107,6 +110,10 @@ static const struct known_message table[] = {
     {"barrier has failed", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"DEADLINE_EXCEEDED", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"Expected*threads to join the rendezvous", MEANS_TIMED_OUT, FAULT_UNKNOWN},
+    {"DeepEP timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
+    {"DeepEP error:*timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
+    {"DeepEP dispatch*timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
+    {"DeepEP combine*timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
 
     /* Another rank has gone. */
     {"Connection closed by peer", MEANS_LOST_PEER, FAULT_UNKNOWN},

@@ -74,6 +74,19 @@ static bool is_better_worker(const struct search *search, const struct error_lin
     return !best->is_known && !best->is_fatal && next->is_fatal;
 }
 
+/*
+ * Once an exception has ended the program, a watchdog or a destructor may trip over the teardown.
+ * That says nothing new, unless the exception had left open whether a GPU was at fault.
+ */
+static bool comes_from_teardown(const struct error_line *best, const struct error_line *next)
+{
+    if (!best->is_raised || !best->is_fatal || next->is_raised || cause_is_victims(next->meaning))
+        return false;
+    if (next->kind != FAULT_UNKNOWN && next->kind != FAULT_PROGRAM)
+        return false;
+    return best->kind == FAULT_PROGRAM || best->meaning == MEANS_LIKE_VICTIM;
+}
+
 static bool is_better(const struct search *search, const struct error_line *next)
 {
     const struct error_line *best = &search->best;
@@ -101,6 +114,8 @@ static bool is_better(const struct search *search, const struct error_line *next
         return is_better_worker(search, next);
     /* What follows a lost peer or a GPU's error is its consequence, such as a garbled size. */
     if (best->is_known && (cause_is_victims(best->meaning) || best->is_fatal))
+        return false;
+    if (comes_from_teardown(best, next))
         return false;
     /* Standard output is buffered, so what comes last there may be much older. */
     return next->stream == STREAM_ERR || best->stream == STREAM_OUT;
@@ -157,7 +172,9 @@ static void take_error(struct search *search, const struct error_line *next)
     if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
         TEXT_COPY(search->last_error, next->text);
     search->last_error_time = next->time;
-    search->last_words.strength = STRENGTH_NONE;
+    /* The line just before a wrapper may be its reason, as the C library's is before an abort. */
+    if (next->strength > STRENGTH_WRAPPER || next->time - search->last_words.time > BURST_MS)
+        search->last_words.strength = STRENGTH_NONE;
 }
 
 static void take_rest(struct search *search, const struct error_line *rest)
