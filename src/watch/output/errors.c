@@ -105,7 +105,8 @@ static bool scan_traceback(struct error_scanner *scanner, const struct line *lin
 {
     static const char *const chains[] = {"During handling of the above exception",
                                          "The above exception was the direct cause", NULL};
-    static const char *const asides[] = {"Exception ignored", "Exception in thread", NULL};
+    static const char *const asides[] = {"Exception ignored", "Exception in thread",
+                                         "Error in atexit", ", in _run_finalizers", NULL};
     const char *frame = line->message + strspn(line->message, "> ");
     const char *rank = strstr(line->text, "(RANK ");
 

@@ -34,6 +34,7 @@ static const struct known_message table[] = {
 
     /* The program was exiting already, so whatever made it exit says more. */
     {"driver shutting down", MEANS_WRAPPER, FAULT_UNKNOWN},
+    {"context is destroyed", MEANS_WRAPPER, FAULT_UNKNOWN},
 
     /* Only what no program's bug can cause is called hardware. An illegal access, a launch failure,
        a GPU that hangs and most of InfiniBand's completion errors can all be the program's. */
@@ -115,6 +116,9 @@ static const struct known_message table[] = {
     {"DeepEP dispatch*timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"DeepEP combine*timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
 
+    /* This is a DistNetworkError that no peer has caused. */
+    {"Error: The server socket has failed to listen", MEANS_OWN, FAULT_PROGRAM},
+
     /* Another rank has gone. */
     {"Connection closed by peer", MEANS_LOST_PEER, FAULT_UNKNOWN},
     {"Read error [", MEANS_LOST_PEER, FAULT_UNKNOWN},
@@ -163,7 +167,11 @@ static const struct known_message table[] = {
     {"MemoryError", MEANS_OWN, FAULT_MEMORY},
     {"std::bad_alloc", MEANS_OWN, FAULT_MEMORY},
     {"_STATUS_ALLOC_FAILED", MEANS_OWN, FAULT_MEMORY},
+    {"Failed to CUDA *alloc", MEANS_OWN, FAULT_MEMORY},
     {"illegal memory access", MEANS_OWN, FAULT_PROGRAM},
+    {"misaligned address", MEANS_OWN, FAULT_PROGRAM},
+    {"invalid configuration argument", MEANS_OWN, FAULT_PROGRAM},
+    {"too many resources requested for launch", MEANS_OWN, FAULT_PROGRAM},
     {"device-side assert triggered", MEANS_OWN, FAULT_PROGRAM},
     {"Duplicate GPU detected", MEANS_OWN, FAULT_PROGRAM},
     {"Multiple Ranks are using the same GPU", MEANS_OWN, FAULT_PROGRAM},

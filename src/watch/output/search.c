@@ -36,8 +36,9 @@ struct search {
     int64_t last_error_time;
     int64_t last_line_time;
     bool is_outlived;
-    uint64_t victims; /* a bit for each worker that has blamed a peer in this episode */
-    bool in_summary;  /* of torchrun, which only repeats what the workers have said */
+    bool has_failed_assertion; /* in a GPU's kernel */
+    uint64_t victims;          /* a bit for each worker that has blamed a peer in this episode */
+    bool in_summary;           /* of torchrun, which only repeats what the workers have said */
     bool in_root_cause;
     uint32_t summary_rank; /* this and `late_rank` may be NO_RANK */
     struct collective collective;
@@ -75,13 +76,18 @@ static bool is_better_worker(const struct search *search, const struct error_lin
 }
 
 /*
- * Once an exception has ended the program, a watchdog or a destructor may trip over the teardown.
- * That says nothing new, unless the exception had left open whether a GPU was at fault.
+ * Once an exception has ended the program, a watchdog, a destructor or a child may trip over the
+ * teardown. That says nothing new, unless the exception had left open whether a GPU was at fault.
  */
 static bool comes_from_teardown(const struct error_line *best, const struct error_line *next)
 {
-    if (!best->is_raised || !best->is_fatal || next->is_raised || cause_is_victims(next->meaning))
+    if (!best->is_raised || !best->is_fatal || cause_is_victims(next->meaning) ||
+        next->time - best->time > CLEAN_UP_MS)
         return false;
+    /* PyTorch labels each line of an exception that nothing caught, so one with no label is apart.
+     */
+    if (next->is_raised)
+        return best->rank != NO_RANK && next->rank == NO_RANK;
     if (next->kind != FAULT_UNKNOWN && next->kind != FAULT_PROGRAM)
         return false;
     return best->kind == FAULT_PROGRAM || best->meaning == MEANS_LIKE_VICTIM;
@@ -307,6 +313,7 @@ static void take_line(struct search *search, const struct line *line)
         return;
     read_collective(&search->collective, line);
     read_late_rank(search, line);
+    search->has_failed_assertion |= strstr(line->text, "] Assertion `") != NULL;
     enum line_sort sort = errors_scan(&search->scanners[line->stream], line, &error);
     if (sort == LINE_ERROR)
         take_error(search, &error);
@@ -359,6 +366,10 @@ static void conclude(struct cause *cause, const struct search *search)
     if (cause->kind == FAULT_HARDWARE && search->is_outlived && !best->is_raised &&
         !search->is_launcher)
         cause->kind = FAULT_UNKNOWN;
+    /* After such an assertion every call to the GPU fails, and each library has its own words. */
+    if (search->has_failed_assertion && cause->kind == FAULT_UNKNOWN &&
+        !cause_is_victims(cause->meaning))
+        cause->kind = FAULT_PROGRAM;
     cause->named_rank = best->named_rank;
     if (best->meaning == MEANS_TIMED_OUT)
         cause->named_rank = search->late_rank;
