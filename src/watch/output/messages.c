@@ -230,24 +230,17 @@ const struct known_message *messages_find(const char *line, const char **where)
 
 bool messages_tell_of_outage(const char *error)
 {
-    static const char *const patterns[] = {"HTTP*429",
-                                           "HTTP*502",
-                                           "HTTP*503",
-                                           "HTTP*504",
-                                           "429 Client Error",
-                                           "Too Many Requests",
-                                           "Bad Gateway",
-                                           "Gateway Time",
-                                           "Service*Unavailable",
-                                           "SlowDown",
-                                           "ate limit",
-                                           "RateLimit",
-                                           "ConnectionError",
-                                           "Connection refused",
-                                           "Connection reset",
-                                           "Read timed out",
-                                           "Max retries exceeded",
-                                           "Temporary failure in name resolution"};
+    static const char *const patterns[] = {
+        /* The service says that it is busy or broken. */
+        "HTTP*429", "HTTP*502", "HTTP*503", "HTTP*504", "429 Client Error", "Too Many Requests",
+        "Internal Server Error", "Bad Gateway", "Gateway Time", "Service*Unavailable", "SlowDown",
+        "ate limit", "RateLimit",
+        /* It cannot be reached. */
+        "ConnectionError", "ConnectError", "ConnectTimeout", "Connection refused",
+        "Max retries exceeded", "Temporary failure in name resolution",
+        /* It stops answering. */
+        "Connection reset", "IncompleteRead", "RemoteDisconnected", "RemoteProtocolError",
+        "ReadTimeout", "Read timed out", "The * operation timed out", "CommError*timed out"};
 
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (match(error, patterns[i]))
