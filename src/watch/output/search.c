@@ -70,6 +70,10 @@ static bool is_better_worker(const struct search *search, const struct error_lin
 
     if (cause_is_victims(next->meaning))
         return false;
+    /* A kernel that times out has no label, and its trap comes back as an error of the GPU. */
+    if (best->meaning == MEANS_TIMED_OUT && best->rank == NO_RANK && next->is_known &&
+        next->kind == FAULT_UNKNOWN)
+        return false;
     if (cause_is_victims(best->meaning))
         return next->rank == NO_RANK || !(search->victims & bit_of(next));
     return !best->is_known && !best->is_fatal && next->is_fatal;
@@ -93,6 +97,20 @@ static bool comes_from_teardown(const struct error_line *best, const struct erro
     return best->kind == FAULT_PROGRAM || best->meaning == MEANS_LIKE_VICTIM;
 }
 
+/*
+ * A line that we know is no proof that the program died of it, but an uncaught exception is. Under
+ * a launcher the line may be another worker's last, so it yields only if the training went on.
+ */
+static bool disproves_line(const struct search *search, const struct error_line *next)
+{
+    const struct error_line *best = &search->best;
+
+    if (best->is_raised || cause_is_victims(best->meaning) || !next->is_raised || !next->is_fatal ||
+        next->kind != FAULT_PROGRAM)
+        return false;
+    return !search->is_launcher || (search->is_outlived && best->is_known && best->rank == NO_RANK);
+}
+
 static bool is_better(const struct search *search, const struct error_line *next)
 {
     const struct error_line *best = &search->best;
@@ -103,9 +121,7 @@ static bool is_better(const struct search *search, const struct error_line *next
         return true;
     if (next->strength != best->strength)
         return next->strength > best->strength;
-    /* A line that we know is no proof that the program died of it, but an uncaught exception is. */
-    if (!best->is_raised && next->is_raised && next->is_fatal && next->kind == FAULT_PROGRAM &&
-        !cause_is_victims(best->meaning) && !search->is_launcher)
+    if (disproves_line(search, next))
         return true;
     if (best->kind == FAULT_HARDWARE || next->kind == FAULT_HARDWARE)
         return best->kind != FAULT_HARDWARE;
