@@ -82,6 +82,7 @@ libidr_a_SOURCES = \
 	src/node/node.c src/node/node.h \
 	src/node/shared.c src/node/shared.h \
 	src/watch/output/cause.c src/watch/output/cause.h \
+	src/watch/output/episode.c src/watch/output/episode.h \
 	src/watch/output/errors.c src/watch/output/errors.h \
 	src/watch/output/lines.c src/watch/output/lines.h \
 	src/watch/output/messages.c src/watch/output/messages.h \

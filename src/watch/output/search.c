@@ -1,8 +1,4 @@
-/*
- * A failure prints several errors: a chain of exceptions, a watchdog's lines, a launcher's summary.
- * Those with no ordinary output between them are one episode. The cause is the best error of the
- * last episode, and is_better() says which that is.
- */
+/* Reads a task's output line by line. The cause is the best error of the last episode. */
 #include "watch/output/cause.h"
 
 #include <signal.h>
@@ -12,6 +8,7 @@
 
 #include "util/limits.h"
 #include "util/text.h"
+#include "watch/output/episode.h"
 #include "watch/output/errors.h"
 
 /* Lines this close together are one message. */
@@ -26,18 +23,14 @@ static const char worker_exit[] = "failed (exitcode: ";
 
 struct search {
     const struct output *output;
-    bool is_launcher;
     struct error_scanner scanners[STREAMS];
-    struct error_line best;
+    struct episode episode;
     struct error_line earlier; /* as in struct cause */
     struct error_line last_words;
     char last_error[CAUSE_SIZE]; /* the episode's last exception */
     char last_line[CAUSE_SIZE];  /* on standard error */
-    int64_t last_error_time;
     int64_t last_line_time;
-    bool is_outlived;
     bool has_failed_assertion; /* in a GPU's kernel */
-    uint64_t victims;          /* a bit for each worker that has blamed a peer in this episode */
     bool in_summary;           /* of torchrun, which only repeats what the workers have said */
     bool in_root_cause;
     uint32_t summary_rank; /* this and `late_rank` may be NO_RANK */
@@ -47,114 +40,6 @@ struct search {
     size_t down_count;
     char down[PORTS_MAX][CAUSE_SIZE]; /* NCCL's line for each port that has not come back */
 };
-
-static uint64_t bit_of(const struct error_line *error)
-{
-    return UINT64_C(1) << error->rank % 64;
-}
-
-/* The root says more than its wrapper, unless it has no text or we know only the wrapper. */
-static bool is_better_in_chain(const struct error_line *root, const struct error_line *next)
-{
-    if (next->meaning == MEANS_INTERRUPTED || !strchr(root->text, ' '))
-        return true;
-    if (root->is_known || !next->is_known)
-        return false;
-    return !cause_is_victims(next->meaning) || root->meaning == MEANS_LIKE_VICTIM;
-}
-
-/* The workers of a launcher share its output. The first with an error of its own is the cause. */
-static bool is_better_worker(const struct search *search, const struct error_line *next)
-{
-    const struct error_line *best = &search->best;
-
-    if (cause_is_victims(next->meaning))
-        return false;
-    /* A kernel that times out has no label, and its trap comes back as an error of the GPU. */
-    if (best->meaning == MEANS_TIMED_OUT && best->rank == NO_RANK && next->is_known &&
-        next->kind == FAULT_UNKNOWN)
-        return false;
-    if (cause_is_victims(best->meaning))
-        return next->rank == NO_RANK || !(search->victims & bit_of(next));
-    return !best->is_known && !best->is_fatal && next->is_fatal;
-}
-
-/*
- * Once an exception has ended the program, a watchdog, a destructor or a child may trip over the
- * teardown. That says nothing new, unless the exception had left open whether a GPU was at fault.
- */
-static bool comes_from_teardown(const struct error_line *best, const struct error_line *next)
-{
-    if (!best->is_raised || !best->is_fatal || cause_is_victims(next->meaning) ||
-        next->time - best->time > CLEAN_UP_MS)
-        return false;
-    /* PyTorch labels each line of an exception that nothing caught, so one with no label is apart.
-     */
-    if (next->is_raised)
-        return best->rank != NO_RANK && next->rank == NO_RANK;
-    if (next->kind != FAULT_UNKNOWN && next->kind != FAULT_PROGRAM)
-        return false;
-    return best->kind == FAULT_PROGRAM || best->meaning == MEANS_LIKE_VICTIM;
-}
-
-/*
- * A line that we know is no proof that the program died of it, but an uncaught exception is. Under
- * a launcher the line may be another worker's last, so it yields only if the training went on.
- */
-static bool disproves_line(const struct search *search, const struct error_line *next)
-{
-    const struct error_line *best = &search->best;
-
-    if (best->is_raised || cause_is_victims(best->meaning) || !next->is_raised || !next->is_fatal ||
-        next->kind != FAULT_PROGRAM)
-        return false;
-    return !search->is_launcher || (search->is_outlived && best->is_known && best->rank == NO_RANK);
-}
-
-static bool is_better(const struct search *search, const struct error_line *next)
-{
-    const struct error_line *best = &search->best;
-
-    /* A bare name that we do not know, such as "_queue.Empty", says less than any wrapper. */
-    if (next->is_chained && next->rank == best->rank && best->meaning == MEANS_UNSURE &&
-        !strchr(best->text, ' '))
-        return true;
-    if (next->strength != best->strength)
-        return next->strength > best->strength;
-    if (disproves_line(search, next))
-        return true;
-    if (best->kind == FAULT_HARDWARE || next->kind == FAULT_HARDWARE)
-        return best->kind != FAULT_HARDWARE;
-    if (next->meaning == MEANS_INTERRUPTED && !search->is_launcher)
-        return !best->is_fatal;
-    if (next->is_chained && next->rank == best->rank)
-        return is_better_in_chain(best, next);
-    /* The traceback inside an exception's text is the worker's or the rank's that it passes on. */
-    if (next->named_rank != NO_RANK || strstr(best->text, ": Caught "))
-        return true;
-    if (search->is_launcher)
-        return is_better_worker(search, next);
-    /* What follows a lost peer or a GPU's error is its consequence, such as a garbled size. */
-    if (best->is_known && (cause_is_victims(best->meaning) || best->is_fatal))
-        return false;
-    if (comes_from_teardown(best, next))
-        return false;
-    /* Standard output is buffered, so what comes last there may be much older. */
-    return next->stream == STREAM_ERR || best->stream == STREAM_OUT;
-}
-
-static bool starts_episode(const struct search *search, const struct error_line *next)
-{
-    int64_t gap = next->time - search->last_error_time;
-
-    if (!search->best.strength || gap > TEARDOWN_MS)
-        return true;
-    if (!search->is_outlived || next->is_chained)
-        return false;
-    /* Other workers print on until they are stopped, and a clean-up may log errors of its own. */
-    return gap > CLEAN_UP_MS || (!search->is_launcher && next->strength >= search->best.strength) ||
-           (!search->is_launcher && !search->best.is_fatal);
-}
 
 /* NCCL's "Last error:" says what its general result stands for. */
 static void take_explanation(struct error_line *best, const struct error_line *explanation)
@@ -170,30 +55,28 @@ static void take_explanation(struct error_line *best, const struct error_line *e
 
 static void take_error(struct search *search, const struct error_line *next)
 {
-    struct error_line *best = &search->best;
+    struct error_line *best = &search->episode.best;
 
-    if (starts_episode(search, next)) {
+    if (episode_is_over(&search->episode, next)) {
         *best = *next;
         search->earlier.strength = STRENGTH_NONE;
-        search->victims = 0;
+        search->episode.victims = 0;
         search->late_rank = NO_RANK;
-        search->is_outlived = false;
+        search->episode.is_outlived = false;
     } else if (next->explains_last && strstr(best->text, "NCCL")) {
         take_explanation(best, next);
-    } else if (is_better(search, next)) {
+    } else if (episode_prefers(&search->episode, next)) {
         if (best->is_fatal && !cause_is_victims(best->meaning) && cause_is_victims(next->meaning))
             search->earlier = *best;
         /* What a wrapper's text passes on has ended the program, if the wrapper has. */
-        bool is_inside_fatal = best->is_fatal && best->is_raised && !search->is_outlived;
+        bool is_inside_fatal = best->is_fatal && best->is_raised && !search->episode.is_outlived;
         *best = *next;
         best->is_fatal |= is_inside_fatal;
-        search->is_outlived = false;
+        search->episode.is_outlived = false;
     }
-    if (cause_is_victims(next->meaning))
-        search->victims |= bit_of(next);
     if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
         TEXT_COPY(search->last_error, next->text);
-    search->last_error_time = next->time;
+    episode_note_error(&search->episode, next);
     /* The line just before a wrapper may be its reason, as the C library's is before an abort. */
     if (next->strength > STRENGTH_WRAPPER || next->time - search->last_words.time > BURST_MS)
         search->last_words.strength = STRENGTH_NONE;
@@ -203,11 +86,11 @@ static void take_rest(struct search *search, const struct error_line *rest)
 {
     char joined[2 * CAUSE_SIZE];
 
-    if (strcmp(search->last_error, search->best.text) != 0)
+    if (strcmp(search->last_error, search->episode.best.text) != 0)
         return;
-    snprintf(joined, sizeof joined, "%s %s", search->best.text, rest->text);
-    errors_copy_text(search->best.text, joined);
-    TEXT_COPY(search->last_error, search->best.text);
+    snprintf(joined, sizeof joined, "%s %s", search->episode.best.text, rest->text);
+    errors_copy_text(search->episode.best.text, joined);
+    TEXT_COPY(search->last_error, search->episode.best.text);
 }
 
 /* The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
@@ -231,9 +114,9 @@ static void take_port(struct search *search, const struct error_line *line, bool
 
 static void take_ordinary(struct search *search, const struct line *line)
 {
-    int64_t gap = line->time - search->last_error_time;
+    int64_t gap = line->time - search->episode.last_error_time;
 
-    search->is_outlived |= gap > (line->is_progress_bar ? LAST_BAR_MS : BURST_MS);
+    search->episode.is_outlived |= gap > (line->is_progress_bar ? LAST_BAR_MS : BURST_MS);
     if (line->stream != STREAM_ERR || line->is_progress_bar)
         return;
     errors_copy_text(search->last_line, line->text);
@@ -312,7 +195,7 @@ static bool take_launcher_line(struct search *search, const struct line *line)
     if (search->in_root_cause && search->summary_rank == NO_RANK)
         read_number_after(line->text, " rank      : ", &search->summary_rank);
     /* A wrapper script may go on to another run. */
-    if (line->time - search->last_error_time > CLEAN_UP_MS &&
+    if (line->time - search->episode.last_error_time > CLEAN_UP_MS &&
         !strstr(line->text, "ChildFailedError"))
         search->in_summary = search->in_root_cause = false;
     return search->in_summary;
@@ -325,7 +208,7 @@ static void take_line(struct search *search, const struct line *line)
     /* In a file that several tasks write to, only a label says whose a line is. */
     if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank)
         return;
-    if (search->is_launcher && take_launcher_line(search, line))
+    if (search->episode.is_launcher && take_launcher_line(search, line))
         return;
     read_collective(&search->collective, line);
     read_late_rank(search, line);
@@ -362,14 +245,14 @@ static void add_quote(struct cause *cause, const char *text)
 static uint32_t find_worker(const struct search *search)
 {
     /* torchrun names the worker that it saw fail first, which may be a victim of another. */
-    if (search->best.rank == NO_RANK && !search->victims)
+    if (search->episode.best.rank == NO_RANK && !search->episode.victims)
         return search->summary_rank;
-    return search->best.rank;
+    return search->episode.best.rank;
 }
 
 static void conclude(struct cause *cause, const struct search *search)
 {
-    const struct error_line *best = &search->best;
+    const struct error_line *best = &search->episode.best;
     int64_t age = search->output->now - best->time;
 
     cause->meaning = best->meaning;
@@ -379,8 +262,8 @@ static void conclude(struct cause *cause, const struct search *search)
     else
         cause->age = 0;
     /* Only the error that a rank died of may cost its node. */
-    if (cause->kind == FAULT_HARDWARE && search->is_outlived && !best->is_raised &&
-        !search->is_launcher)
+    if (cause->kind == FAULT_HARDWARE && search->episode.is_outlived && !best->is_raised &&
+        !search->episode.is_launcher)
         cause->kind = FAULT_UNKNOWN;
     /* After such an assertion every call to the GPU fails, and each library has its own words. */
     if (search->has_failed_assertion && cause->kind == FAULT_UNKNOWN &&
@@ -397,10 +280,10 @@ static void conclude(struct cause *cause, const struct search *search)
         cause->flags |= CAUSE_EXCEPTION;
     if (best->is_fatal)
         cause->flags |= CAUSE_FATAL;
-    if (search->is_outlived)
+    if (search->episode.is_outlived)
         cause->flags |= CAUSE_OUTLIVED;
     cause->worker = find_worker(search);
-    if (search->is_launcher && cause->worker != NO_RANK)
+    if (search->episode.is_launcher && cause->worker != NO_RANK)
         cause->flags |= CAUSE_HAS_WORKER;
     if (search->earlier.strength) {
         TEXT_COPY(cause->earlier, search->earlier.text);
@@ -410,14 +293,14 @@ static void conclude(struct cause *cause, const struct search *search)
     }
     add_quote(cause, best->frame);
     add_quote(cause, best->text);
-    if (!search->is_launcher)
+    if (!search->episode.is_launcher)
         add_quote(cause, search->last_error);
 }
 
 void cause_find(struct cause *cause, const struct output *output)
 {
     struct search search = {.output = output,
-                            .is_launcher = output->is_launcher || shows_launcher(output),
+                            .episode.is_launcher = output->is_launcher || shows_launcher(output),
                             .summary_rank = NO_RANK,
                             .late_rank = NO_RANK};
     struct line_reader reader = {.streams = output->streams};
@@ -427,15 +310,15 @@ void cause_find(struct cause *cause, const struct output *output)
         take_line(&search, &line);
     bool has_last_words =
         search.last_words.strength && output->now - search.last_words.time <= LAST_WORDS_MS;
-    bool has_better =
-        search.best.strength > STRENGTH_WRAPPER && (!search.is_outlived || search.best.is_fatal);
+    bool has_better = search.episode.best.strength > STRENGTH_WRAPPER &&
+                      (!search.episode.is_outlived || search.episode.best.is_fatal);
     if (has_last_words && !has_better) {
-        search.best = search.last_words;
-        search.is_outlived = false;
+        search.episode.best = search.last_words;
+        search.episode.is_outlived = false;
         search.last_error[0] = '\0';
     }
-    *cause = (struct cause){.flags = search.is_launcher ? CAUSE_LAUNCHER : 0};
-    if (search.best.strength)
+    *cause = (struct cause){.flags = search.episode.is_launcher ? CAUSE_LAUNCHER : 0};
+    if (search.episode.best.strength)
         conclude(cause, &search);
     else if (output->now - search.last_line_time <= CLEAN_UP_MS)
         add_quote(cause, search.last_line);
