@@ -77,8 +77,12 @@ static void take_error(struct search *search, const struct error_line *next)
     if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
         TEXT_COPY(search->last_error, next->text);
     episode_note_error(&search->episode, next);
-    /* The line just before a wrapper may be its reason, as the C library's is before an abort. */
-    if (next->strength > STRENGTH_WRAPPER || next->time - search->last_words.time > BURST_MS)
+    /*
+     * The line just before a wrapper may be its reason, as the C library's is before an abort.
+     * Under a launcher it may be any worker's.
+     */
+    if (next->strength > STRENGTH_WRAPPER || next->time - search->last_words.time > BURST_MS ||
+        search->episode.is_launcher)
         search->last_words.strength = STRENGTH_NONE;
 }
 
