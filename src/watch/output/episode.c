@@ -107,10 +107,31 @@ bool episode_is_over(const struct episode *episode, const struct error_line *nex
         return true;
     if (!episode->is_outlived || next->is_chained)
         return false;
-    /* Other workers print on until they are stopped, and a clean-up may log errors of its own. */
-    return gap > CLEAN_UP_MS ||
-           (!episode->is_launcher && next->strength >= episode->best.strength) ||
-           (!episode->is_launcher && !episode->best.is_fatal);
+    if (gap > CLEAN_UP_MS)
+        return true;
+    /* Other workers print on until they are stopped. */
+    if (episode->is_launcher)
+        return false;
+    /* The clean-up after a fatal error may log weaker errors of its own. */
+    return !episode->best.is_fatal || next->strength >= episode->best.strength;
+}
+
+void episode_begin(struct episode *episode, const struct error_line *first)
+{
+    episode->best = *first;
+    episode->is_outlived = false;
+    episode->victims = 0;
+}
+
+void episode_replace_best(struct episode *episode, const struct error_line *next)
+{
+    struct error_line *best = &episode->best;
+    /* What a wrapper's text passes on has ended the program, if the wrapper has. */
+    bool is_inside_fatal = best->is_fatal && best->is_raised && !episode->is_outlived;
+
+    *best = *next;
+    best->is_fatal |= is_inside_fatal;
+    episode->is_outlived = false;
 }
 
 void episode_note_error(struct episode *episode, const struct error_line *error)

@@ -18,8 +18,12 @@ struct episode {
 /* Whether `next` begins another episode. */
 bool episode_is_over(const struct episode *episode, const struct error_line *next);
 
+void episode_begin(struct episode *episode, const struct error_line *first);
+
 /* Whether `next` explains more than the best error so far. */
 bool episode_prefers(const struct episode *episode, const struct error_line *next);
+
+void episode_replace_best(struct episode *episode, const struct error_line *next);
 
 /* For each error, whether it has become the best or not. */
 void episode_note_error(struct episode *episode, const struct error_line *error);

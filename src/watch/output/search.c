@@ -58,21 +58,15 @@ static void take_error(struct search *search, const struct error_line *next)
     struct error_line *best = &search->episode.best;
 
     if (episode_is_over(&search->episode, next)) {
-        *best = *next;
+        episode_begin(&search->episode, next);
         search->earlier.strength = STRENGTH_NONE;
-        search->episode.victims = 0;
         search->late_rank = NO_RANK;
-        search->episode.is_outlived = false;
     } else if (next->explains_last && strstr(best->text, "NCCL")) {
         take_explanation(best, next);
     } else if (episode_prefers(&search->episode, next)) {
         if (best->is_fatal && !cause_is_victims(best->meaning) && cause_is_victims(next->meaning))
             search->earlier = *best;
-        /* What a wrapper's text passes on has ended the program, if the wrapper has. */
-        bool is_inside_fatal = best->is_fatal && best->is_raised && !search->episode.is_outlived;
-        *best = *next;
-        best->is_fatal |= is_inside_fatal;
-        search->episode.is_outlived = false;
+        episode_replace_best(&search->episode, next);
     }
     if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
         TEXT_COPY(search->last_error, next->text);
