@@ -32,7 +32,8 @@ static const struct known_message table[] = {
     {"error: Detected * oom*kill event", MEANS_NOISE, FAULT_UNKNOWN},
     {"error: *mpi/pmi", MEANS_NOISE, FAULT_UNKNOWN},
 
-    /* The program was exiting already, so whatever made it exit says more. */
+    /* The program was exiting already, so whatever made it exit says more. Unlike the other
+       wrappers these come early, since their lines also say "CUDA error:". */
     {"driver shutting down", MEANS_WRAPPER, FAULT_UNKNOWN},
     {"context is destroyed", MEANS_WRAPPER, FAULT_UNKNOWN},
 
