@@ -37,6 +37,12 @@ static bool is_planned(const struct reading_plan *plan, enum health_source sourc
     return *command_of(plan, source);
 }
 
+_Noreturn void reading_answer(const struct health_answer *answer)
+{
+    dprintf(STDOUT_FILENO, "\n%s\n", answer->text);
+    _exit(STATE_CODES + (int)answer->state);
+}
+
 static _Noreturn void run_reader(const struct reading_plan *plan, enum health_source source,
                                  int output)
 {
@@ -57,14 +63,17 @@ static _Noreturn void run_reader(const struct reading_plan *plan, enum health_so
         execle("/bin/sh", "sh", "-c", command_of(plan, source), NULL, plan->env);
         _exit(SHELL_CANNOT_RUN);
     }
+    if (source == HEALTH_GPU && plan->command) {
+        execle(plan->command, "idr-torch", "on-node", "gpus", plan->gpus->ids, NULL, plan->env);
+        _exit(STATE_CODES + HEALTH_UNKNOWN);
+    }
     /* The driver's library has variables of its own, and should see those that the job sees. */
     environ = (char **)plan->env;
     if (source == HEALTH_GPU)
         answer = nvml_read(plan->gpus, plan->env);
     else
         answer = infiniband_compare(plan->ports);
-    dprintf(STDOUT_FILENO, "\n%s\n", answer.text);
-    _exit(STATE_CODES + (int)answer.state);
+    reading_answer(&answer);
 }
 
 static const char *subject_of(enum health_source source)

@@ -20,6 +20,8 @@ struct reading_plan {
     const char *site_check;
     const char *user_check;
     char *const *env;
+    /* A fork of slurmstepd must load no library, so it names our command, to read the GPUs. */
+    const char *command;
 };
 
 /* Start from {0}. */
@@ -41,5 +43,8 @@ void reading_start(struct reading *reading, const struct reading_plan *plan, int
 
 /* Returns whether some source has yet to answer. After that, `health` is complete. */
 bool reading_work(struct reading *reading, int64_t now);
+
+/* Ends a process that has read some hardware for a reading. */
+_Noreturn void reading_answer(const struct health_answer *answer);
 
 #endif

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "health/nvml.h"
 #include "health/reading.h"
 #include "run/slurm.h"
 #include "util/clock.h"
@@ -131,7 +132,8 @@ static int check(const char *site_check, const char *user_check)
     static struct reading reading;
     const struct gpus gpus = gpus_read_step(environ);
 
-    reading_start(&reading, &(struct reading_plan){&gpus, NULL, site_check, user_check, environ},
+    reading_start(&reading,
+                  &(struct reading_plan){&gpus, NULL, site_check, user_check, environ, NULL},
                   clock_now());
     while (reading_work(&reading, clock_now()))
         poll(NULL, 0, READING_POLL_MS);
@@ -140,12 +142,23 @@ static int check(const char *site_check, const char *user_check)
     return EXIT_SUCCESS;
 }
 
+static _Noreturn void read_gpus(const char *ids)
+{
+    struct gpus gpus = {.count = text_count_fields(ids)};
+
+    TEXT_COPY(gpus.ids, ids);
+    const struct health_answer found = nvml_read(&gpus, environ);
+    reading_answer(&found);
+}
+
 int on_node_main(int count, char **words)
 {
     uint32_t tag;
 
     if (count == 2 && strcmp(words[0], "sweep") == 0 && text_to_u32(words[1], 1, UINT32_MAX, &tag))
         return sweep(tag_for_node(tag, env_get_or(environ, "SLURMD_NODENAME", "")));
+    if (count == 2 && strcmp(words[0], "gpus") == 0)
+        read_gpus(words[1]);
     if (count == 3 && strcmp(words[0], "check") == 0)
         return check(words[1], words[2]);
     log_line(LOG_ERROR, "'on-node' is for srun's own use; write srun --idr-torch=restarts=N");

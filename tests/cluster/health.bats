@@ -62,3 +62,8 @@ export LD_LIBRARY_PATH=/nowhere:$CLUSTER/usr/lib/stand-in NVML_FAULT=$CLUSTER/he
     assert_once "  n.1-2.: node-check cannot be started: .*missing"
     assert_once "the evidence does not say"
 }
+
+@test "a library on the job's path is loaded by our command, and by no copy of slurmstepd" {
+    NVML_LOADERS=$PWD/loaders run srun -n2 --gpus-per-task=1 --idr-torch=watch false
+    assert_equal "$(sort -u loaders)" "$CLUSTER/usr/bin/idr-torch"
+}

@@ -50,6 +50,20 @@ static int fault(const char *what, int gpu)
     return (int)strtol(line + len, NULL, 10);
 }
 
+/* Appends the program that has loaded this library to the file that NVML_LOADERS names. */
+__attribute__((constructor)) static void name_loader(void)
+{
+    const char *path = getenv("NVML_LOADERS");
+    FILE *file = path ? fopen(path, "ae") : NULL;
+    char program[256] = "";
+
+    if (!file)
+        return;
+    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
+        fprintf(file, "%s\n", program);
+    fclose(file);
+}
+
 int nvmlInit_v2(void)
 {
     const char *path = getenv("NVML_FAULT");

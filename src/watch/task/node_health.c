@@ -9,7 +9,8 @@ void node_health_start(struct node_health *health, int64_t now)
                                       .ports = health->ports,
                                       .site_check = settings->site_node_check,
                                       .user_check = settings->node_check,
-                                      .env = health->env};
+                                      .env = health->env,
+                                      .command = COMMAND_PATH};
 
     board_head(health->node)->wants_health = true;
     reading_start(&health->reading, &plan, now);

@@ -162,7 +162,9 @@ static bool read_own_gpus(struct supervisor *s)
 {
     if (!s->task.own_gpus || s->slot->has_health || !board_head(s->task.node)->wants_health)
         return false;
-    reading_start(&s->gpus, &(struct reading_plan){.gpus = s->task.own_gpus, .env = s->task.env},
+    reading_start(&s->gpus,
+                  &(struct reading_plan){
+                      .gpus = s->task.own_gpus, .env = s->task.env, .command = COMMAND_PATH},
                   clock_now());
     if (reading_work(&s->gpus, clock_now()))
         return true;
