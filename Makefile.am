@@ -6,7 +6,7 @@ profiledir = $(idrdir)/profiles
 siteprofiledir = $(sysconfdir)/idr-torch/profiles
 moduleroot = $(idrdir)/python
 
-AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE \
+AM_CPPFLAGS = -I$(srcdir)/src/shared -D_GNU_SOURCE \
 	-DSITE_PROFILE_DIR='"$(siteprofiledir)"' \
 	-DOLD_SITE_PROFILE_DIR='"$(oldsiteprofiledir)"' \
 	-DSHIPPED_PROFILE_DIR='"$(profiledir)"' \

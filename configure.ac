@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([spank-idr-torch], [1.3.0])
+AC_INIT([spank-idr-torch], [1.4.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([src/spank/plugin.c])
@@ -29,10 +29,11 @@ IDR_SLURM
 
 ## JSON
 
-# Only "idr-torch history" reads JSON, so a site without the library still gets all the rest.
-history="no; install libcjson-dev (rpm: cjson-devel)"
-AC_CHECK_HEADER([cjson/cJSON.h], [AC_CHECK_LIB([cjson], [cJSON_ParseWithLength], [history=yes])])
-AM_CONDITIONAL([WITH_HISTORY], [test "$history" = yes])
+# The command reads records and journals with it. The plugin must not link it, so LIBS stays as it is.
+has_cjson=no
+AC_CHECK_HEADER([cjson/cJSON.h], [AC_CHECK_LIB([cjson], [cJSON_ParseWithLength], [has_cjson=yes])])
+AS_IF([test "$has_cjson" = no],
+  [AC_MSG_ERROR([cJSON 1.7.13 or later is missing; install libcjson-dev (rpm: cjson-devel)])])
 
 ## Tests
 
@@ -57,5 +58,4 @@ AC_MSG_NOTICE([
   Slurm version:  ${slurm_version:-none; the plugin is not built}
   Slurm header:   ${slurm_header:-none}
   plugin folder:  $idr_plugindir
-  history:        $history
   unit tests:     $unit_tests])

@@ -1,142 +1,95 @@
-noinst_LIBRARIES = libidr.a
-libidr_a_SOURCES = \
-	src/util/buf.c src/util/buf.h \
-	src/util/clock.c src/util/clock.h \
-	src/util/env.c src/util/env.h \
-	src/util/error.c src/util/error.h \
-	src/util/file.c src/util/file.h \
-	src/util/futex.c src/util/futex.h \
-	src/util/json.c src/util/json.h \
-	src/util/limits.h \
-	src/util/log.c src/util/log.h \
-	src/util/normalize.c src/util/normalize.h \
-	src/util/process.c src/util/process.h \
-	src/util/release.h \
-	src/util/spelling.c src/util/spelling.h \
-	src/util/subnet.c src/util/subnet.h \
-	src/util/tag.c src/util/tag.h \
-	src/util/text.c src/util/text.h \
-	src/util/thread.c src/util/thread.h \
-	src/plan/builtin.c src/plan/builtin.h \
-	src/plan/facts.c src/plan/facts.h \
-	src/plan/gpu.c src/plan/gpu.h \
-	src/plan/gpu_choice.c src/plan/gpu_choice.h \
-	src/plan/marker.c src/plan/marker.h \
-	src/plan/plan.c src/plan/plan.h \
-	src/plan/rules.c src/plan/rules.h \
-	src/plan/template.c src/plan/template.h \
-	src/config/handoff.c src/config/handoff.h \
-	src/config/layers.c src/config/layers.h \
-	src/config/profile.c src/config/profile.h \
-	src/config/profile_dirs.c src/config/profile_dirs.h \
-	src/config/settings.c src/config/settings.h \
-	src/net/address.c src/net/address.h \
-	src/net/interfaces.c src/net/interfaces.h \
-	src/net/io.c src/net/io.h \
-	src/net/nccl.c src/net/nccl.h \
-	src/net/ports.c src/net/ports.h \
-	src/net/probe.c src/net/probe.h \
-	src/net/resolve.c src/net/resolve.h \
-	src/job/fold.c src/job/fold.h \
-	src/job/hostlist.c src/job/hostlist.h \
-	src/job/node_set.c src/job/node_set.h \
-	src/job/slurm_env.c src/job/slurm_env.h \
-	src/job/srun_words.c src/job/srun_words.h \
-	src/job/task_count.c src/job/task_count.h \
-	src/program/command.c src/program/command.h \
-	src/program/program.c src/program/program.h \
-	src/program/script.c src/program/script.h \
-	src/roster/checkin.c src/roster/checkin.h \
-	src/roster/notice.c src/roster/notice.h \
-	src/roster/roster.c src/roster/roster.h \
-	src/roster/summary.c \
-	src/host/guess.c src/host/guess.h \
-	src/host/host.c src/host/host.h \
-	src/host/layout.c src/host/layout.h \
-	src/host/local.c src/host/local.h \
-	src/health/health.c src/health/health.h \
-	src/health/infiniband.c src/health/infiniband.h \
-	src/health/nvml.c src/health/nvml.h \
-	src/health/reading.c src/health/reading.h \
-	src/proto/attempt.c src/proto/attempt.h \
-	src/proto/check.c src/proto/check.h \
-	src/proto/fields.c src/proto/fields.h \
-	src/proto/frame.c src/proto/frame.h \
-	src/proto/order.c src/proto/order.h \
-	src/proto/startup.c src/proto/startup.h \
-	src/proto/ticket.c src/proto/ticket.h \
-	src/proto/watch.c src/proto/watch.h \
-	src/srun/answer.c \
-	src/srun/check.c \
-	src/srun/connections.c src/srun/connections.h \
-	src/srun/diagnosis.c \
-	src/srun/failed.c \
-	src/srun/gather.c \
-	src/srun/listener.c src/srun/listener.h \
-	src/srun/networks.c src/srun/networks.h \
-	src/srun/phase.h \
-	src/srun/session.c src/srun/session.h \
-	src/node/check.c src/node/check.h \
-	src/node/join.c src/node/join.h \
-	src/node/link.c src/node/link.h \
-	src/node/node.c src/node/node.h \
-	src/node/shared.c src/node/shared.h \
-	src/watch/output/cause.c src/watch/output/cause.h \
-	src/watch/output/episode.c src/watch/output/episode.h \
-	src/watch/output/errors.c src/watch/output/errors.h \
-	src/watch/output/lines.c src/watch/output/lines.h \
-	src/watch/output/messages.c src/watch/output/messages.h \
-	src/watch/output/search.c \
-	src/watch/step/conclusion.c src/watch/step/conclusion.h \
-	src/watch/step/liveness.c src/watch/step/liveness.h \
-	src/watch/step/monitor.c src/watch/step/monitor.h \
-	src/watch/step/stall.c src/watch/step/stall.h \
-	src/watch/step/watch_phase.c src/watch/step/watch_phase.h \
-	src/watch/task/board.c src/watch/task/board.h \
-	src/watch/task/inspect.c src/watch/task/inspect.h \
-	src/watch/task/memory.c src/watch/task/memory.h \
-	src/watch/task/node_health.c src/watch/task/node_health.h \
-	src/watch/task/outbox.c src/watch/task/outbox.h \
-	src/watch/task/progress.c src/watch/task/progress.h \
-	src/watch/task/relay.c src/watch/task/relay.h \
-	src/watch/task/reports.c src/watch/task/reports.h \
-	src/watch/task/signals.c src/watch/task/signals.h \
-	src/watch/task/stack.c src/watch/task/stack.h \
-	src/watch/task/supervisor.c src/watch/task/supervisor.h \
-	src/watch/task/survey.c src/watch/task/survey.h \
-	src/watch/task/tail.c src/watch/task/tail.h \
-	src/watch/task/tree.c src/watch/task/tree.h \
-	src/watch/task/usage.c src/watch/task/usage.h \
-	src/watch/task/watcher.c src/watch/task/watcher.h \
-	src/watch/task/workers.c src/watch/task/workers.h \
-	src/watch/verdict/details.c src/watch/verdict/details.h \
-	src/watch/verdict/evidence.c src/watch/verdict/evidence.h \
-	src/watch/verdict/groups.c src/watch/verdict/groups.h \
-	src/watch/verdict/report.c src/watch/verdict/report.h \
-	src/watch/verdict/rules.c src/watch/verdict/rules.h \
-	src/watch/verdict/states.c src/watch/verdict/states.h \
-	src/watch/verdict/stops.c src/watch/verdict/stops.h \
-	src/watch/verdict/verdict.c src/watch/verdict/verdict.h \
-	src/watch/verdict/words.c src/watch/verdict/words.h \
-	src/run/account.c src/run/account.h \
-	src/run/bad_nodes.c src/run/bad_nodes.h \
-	src/run/channel.c src/run/channel.h \
-	src/run/child.c \
-	src/run/explain.c src/run/explain.h \
-	src/run/hold.c src/run/hold.h \
-	src/run/input.c src/run/input.h \
-	src/run/job.c src/run/job.h \
-	src/run/job_output.c src/run/job_output.h \
-	src/run/on_node.c src/run/on_node.h \
-	src/run/parent.c src/run/parent.h \
-	src/run/policy.c src/run/policy.h \
-	src/run/questions.c \
-	src/run/record.c src/run/record.h \
-	src/run/report_file.c src/run/report_file.h \
-	src/run/requeue.c \
-	src/run/run.c src/run/run.h \
-	src/run/slurm.c src/run/slurm.h \
-	src/run/state_file.c src/run/state_file.h
+# Two programs, the plugin and the command, and what they share. Each sees the headers of its own
+# folder and of src/shared, and links nothing else.
+PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src/spank
+COMMAND_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src/command
+noinst_LIBRARIES = libshared.a libstartup.a libcommand.a
+
+libshared_a_SOURCES = \
+	src/shared/config/handoff.c src/shared/config/handoff.h \
+	src/shared/config/layers.c src/shared/config/layers.h \
+	src/shared/config/profile.c src/shared/config/profile.h \
+	src/shared/config/profile_dirs.c src/shared/config/profile_dirs.h \
+	src/shared/config/report_path.c src/shared/config/report_path.h \
+	src/shared/config/settings.c src/shared/config/settings.h \
+	src/shared/host/guess.c src/shared/host/guess.h \
+	src/shared/host/host.c src/shared/host/host.h \
+	src/shared/host/layout.c src/shared/host/layout.h \
+	src/shared/host/local.c src/shared/host/local.h \
+	src/shared/job/fold.c src/shared/job/fold.h \
+	src/shared/job/hostlist.c src/shared/job/hostlist.h \
+	src/shared/job/node_set.c src/shared/job/node_set.h \
+	src/shared/job/slurm_env.c src/shared/job/slurm_env.h \
+	src/shared/job/srun_words.c src/shared/job/srun_words.h \
+	src/shared/job/task_count.c src/shared/job/task_count.h \
+	src/shared/link/channel.c src/shared/link/channel.h \
+	src/shared/link/connections.c src/shared/link/connections.h \
+	src/shared/link/helper.c src/shared/link/helper.h \
+	src/shared/link/hold.c src/shared/link/hold.h \
+	src/shared/link/link.c src/shared/link/link.h \
+	src/shared/link/shared.c src/shared/link/shared.h \
+	src/shared/net/address.c src/shared/net/address.h \
+	src/shared/net/interfaces.c src/shared/net/interfaces.h \
+	src/shared/net/io.c src/shared/net/io.h \
+	src/shared/net/nccl.c src/shared/net/nccl.h \
+	src/shared/net/ports.c src/shared/net/ports.h \
+	src/shared/net/probe.c src/shared/net/probe.h \
+	src/shared/net/resolve.c src/shared/net/resolve.h \
+	src/shared/plan/builtin.c src/shared/plan/builtin.h \
+	src/shared/plan/facts.c src/shared/plan/facts.h \
+	src/shared/plan/gpu.c src/shared/plan/gpu.h \
+	src/shared/plan/gpu_choice.c src/shared/plan/gpu_choice.h \
+	src/shared/plan/marker.c src/shared/plan/marker.h \
+	src/shared/plan/plan.c src/shared/plan/plan.h \
+	src/shared/plan/rules.c src/shared/plan/rules.h \
+	src/shared/plan/template.c src/shared/plan/template.h \
+	src/shared/program/command.c src/shared/program/command.h \
+	src/shared/program/program.c src/shared/program/program.h \
+	src/shared/program/script.c src/shared/program/script.h \
+	src/shared/proto/attempt.c src/shared/proto/attempt.h \
+	src/shared/proto/check.c src/shared/proto/check.h \
+	src/shared/proto/fields.c src/shared/proto/fields.h \
+	src/shared/proto/frame.c src/shared/proto/frame.h \
+	src/shared/proto/order.c src/shared/proto/order.h \
+	src/shared/proto/startup.c src/shared/proto/startup.h \
+	src/shared/proto/task_exit.c src/shared/proto/task_exit.h \
+	src/shared/proto/ticket.c src/shared/proto/ticket.h \
+	src/shared/roster/checkin.c src/shared/roster/checkin.h \
+	src/shared/roster/notice.c src/shared/roster/notice.h \
+	src/shared/roster/roster.c src/shared/roster/roster.h \
+	src/shared/roster/summary.c \
+	src/shared/util/buf.c src/shared/util/buf.h \
+	src/shared/util/clock.c src/shared/util/clock.h \
+	src/shared/util/env.c src/shared/util/env.h \
+	src/shared/util/error.c src/shared/util/error.h \
+	src/shared/util/file.c src/shared/util/file.h \
+	src/shared/util/futex.c src/shared/util/futex.h \
+	src/shared/util/json.c src/shared/util/json.h \
+	src/shared/util/limits.h \
+	src/shared/util/log.c src/shared/util/log.h \
+	src/shared/util/normalize.c src/shared/util/normalize.h \
+	src/shared/util/process.c src/shared/util/process.h \
+	src/shared/util/release.h \
+	src/shared/util/spelling.c src/shared/util/spelling.h \
+	src/shared/util/subnet.c src/shared/util/subnet.h \
+	src/shared/util/tag.c src/shared/util/tag.h \
+	src/shared/util/text.c src/shared/util/text.h \
+	src/shared/util/thread.c src/shared/util/thread.h
+
+# The part of the plugin that needs no Slurm, so that the unit tests can link it.
+libstartup_a_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+libstartup_a_SOURCES = \
+	src/spank/srun/answer.c \
+	src/spank/srun/check.c \
+	src/spank/srun/diagnosis.c \
+	src/spank/srun/failed.c \
+	src/spank/srun/gather.c \
+	src/spank/srun/listener.c src/spank/srun/listener.h \
+	src/spank/srun/networks.c src/spank/srun/networks.h \
+	src/spank/srun/phase.h \
+	src/spank/srun/session.c src/spank/srun/session.h \
+	src/spank/node/check.c src/spank/node/check.h \
+	src/spank/node/join.c src/spank/node/join.h \
+	src/spank/node/node.c src/spank/node/node.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -151,6 +104,7 @@ spank_idr_torch_so_SOURCES = \
 	src/spank/help.c \
 	src/spank/hooks.h \
 	src/spank/internals.c \
+	src/spank/monitor.c \
 	src/spank/option.c \
 	src/spank/plugin.c \
 	src/spank/request.c \
@@ -158,65 +112,126 @@ spank_idr_torch_so_SOURCES = \
 	src/spank/stepd.c \
 	src/spank/task.c \
 	src/spank/watch.c
-spank_idr_torch_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+spank_idr_torch_so_CPPFLAGS = $(PLUGIN_CPPFLAGS) $(SLURM_CPPFLAGS)
 spank_idr_torch_so_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/src/spank/exports.map
-spank_idr_torch_so_LDADD = libidr.a
+spank_idr_torch_so_LDADD = libstartup.a libshared.a
 EXTRA_spank_idr_torch_so_DEPENDENCIES = src/spank/exports.map
 EXTRA_DIST += src/spank/exports.map
 
+libcommand_a_CPPFLAGS = $(COMMAND_CPPFLAGS)
+libcommand_a_SOURCES = \
+	src/command/health/health.c src/command/health/health.h \
+	src/command/health/infiniband.c src/command/health/infiniband.h \
+	src/command/health/nvml.c src/command/health/nvml.h \
+	src/command/health/reading.c src/command/health/reading.h \
+	src/command/record/account.c src/command/record/account.h \
+	src/command/record/record.c src/command/record/record.h \
+	src/command/record/report_file.c src/command/record/report_file.h \
+	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
+	src/command/run/child.c \
+	src/command/run/explain.c src/command/run/explain.h \
+	src/command/run/input.c src/command/run/input.h \
+	src/command/run/job.c src/command/run/job.h \
+	src/command/run/job_output.c src/command/run/job_output.h \
+	src/command/run/on_node.c src/command/run/on_node.h \
+	src/command/run/parent.c src/command/run/parent.h \
+	src/command/run/policy.c src/command/run/policy.h \
+	src/command/run/questions.c \
+	src/command/run/requeue.c \
+	src/command/run/run.c src/command/run/run.h \
+	src/command/run/slurm.c src/command/run/slurm.h \
+	src/command/run/state_file.c src/command/run/state_file.h \
+	src/command/run/step.c src/command/run/step.h \
+	src/command/watch/attempt.c src/command/watch/attempt.h \
+	src/command/watch/brief.c src/command/watch/brief.h \
+	src/command/watch/frames.c src/command/watch/frames.h \
+	src/command/watch/output/cause.c src/command/watch/output/cause.h \
+	src/command/watch/output/episode.c src/command/watch/output/episode.h \
+	src/command/watch/output/errors.c src/command/watch/output/errors.h \
+	src/command/watch/output/lines.c src/command/watch/output/lines.h \
+	src/command/watch/output/messages.c src/command/watch/output/messages.h \
+	src/command/watch/output/search.c \
+	src/command/watch/step/conclusion.c src/command/watch/step/conclusion.h \
+	src/command/watch/step/links.c src/command/watch/step/links.h \
+	src/command/watch/step/liveness.c src/command/watch/step/liveness.h \
+	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
+	src/command/watch/step/stall.c src/command/watch/step/stall.h \
+	src/command/watch/task/board.c src/command/watch/task/board.h \
+	src/command/watch/task/inspect.c src/command/watch/task/inspect.h \
+	src/command/watch/task/memory.c src/command/watch/task/memory.h \
+	src/command/watch/task/node_health.c src/command/watch/task/node_health.h \
+	src/command/watch/task/outbox.c src/command/watch/task/outbox.h \
+	src/command/watch/task/progress.c src/command/watch/task/progress.h \
+	src/command/watch/task/relay.c src/command/watch/task/relay.h \
+	src/command/watch/task/reports.c src/command/watch/task/reports.h \
+	src/command/watch/task/signals.c src/command/watch/task/signals.h \
+	src/command/watch/task/stack.c src/command/watch/task/stack.h \
+	src/command/watch/task/supervisor.c src/command/watch/task/supervisor.h \
+	src/command/watch/task/survey.c src/command/watch/task/survey.h \
+	src/command/watch/task/tail.c src/command/watch/task/tail.h \
+	src/command/watch/task/tree.c src/command/watch/task/tree.h \
+	src/command/watch/task/usage.c src/command/watch/task/usage.h \
+	src/command/watch/task/watcher.c src/command/watch/task/watcher.h \
+	src/command/watch/task/workers.c src/command/watch/task/workers.h \
+	src/command/watch/verdict/details.c src/command/watch/verdict/details.h \
+	src/command/watch/verdict/evidence.c src/command/watch/verdict/evidence.h \
+	src/command/watch/verdict/groups.c src/command/watch/verdict/groups.h \
+	src/command/watch/verdict/report.c src/command/watch/verdict/report.h \
+	src/command/watch/verdict/rules.c src/command/watch/verdict/rules.h \
+	src/command/watch/verdict/states.c src/command/watch/verdict/states.h \
+	src/command/watch/verdict/stops.c src/command/watch/verdict/stops.h \
+	src/command/watch/verdict/verdict.c src/command/watch/verdict/verdict.h \
+	src/command/watch/verdict/words.c src/command/watch/verdict/words.h
+
 bin_PROGRAMS = idr-torch
+idr_torch_CPPFLAGS = $(COMMAND_CPPFLAGS)
 idr_torch_SOURCES = \
-	src/cli/cli.h \
-	src/cli/doctor/check_plugin.c \
-	src/cli/doctor/check_plugstack.c \
-	src/cli/doctor/check_site.c \
-	src/cli/doctor/checks.h \
-	src/cli/doctor/doctor.c \
-	src/cli/doctor/findings.c src/cli/doctor/findings.h \
-	src/cli/doctor/plugstack.c src/cli/doctor/plugstack.h \
-	src/cli/doctor/site.c src/cli/doctor/site.h \
-	src/cli/doctor/slurm.c src/cli/doctor/slurm.h \
-	src/cli/explain.c \
-	src/cli/launch/ancestors.c src/cli/launch/ancestors.h \
-	src/cli/launch/example.c \
-	src/cli/launch/find.c src/cli/launch/find.h \
-	src/cli/launch/kept.c \
-	src/cli/launch/launch.c src/cli/launch/launch.h \
-	src/cli/launch/launchers.h \
-	src/cli/launch/local.c \
-	src/cli/launch/mpi.c \
-	src/cli/main.c \
-	src/cli/profiles.c \
-	src/cli/quote.c src/cli/quote.h \
-	src/cli/run.c \
-	src/cli/stacks/answers.c src/cli/stacks/answers.h \
-	src/cli/stacks/ask.c src/cli/stacks/ask.h \
-	src/cli/stacks/on_node.c src/cli/stacks/on_node.h \
-	src/cli/stacks/sampling.c src/cli/stacks/sampling.h \
-	src/cli/stacks/slow.c src/cli/stacks/slow.h \
-	src/cli/stacks/slow_report.c src/cli/stacks/slow_report.h \
-	src/cli/stacks/snapshot.c src/cli/stacks/snapshot.h \
-	src/cli/stacks/stacks.c
-idr_torch_LDADD = libidr.a
-if WITH_HISTORY
-idr_torch_SOURCES += \
-	src/cli/history/history.c \
-	src/cli/history/nodes.c \
-	src/cli/history/reader.c \
-	src/cli/history/rows.c src/cli/history/rows.h \
-	src/cli/history/runs.c \
-	src/cli/history/views.h
-idr_torch_LDADD += -lcjson
-else
-idr_torch_SOURCES += src/cli/history/absent.c
-endif
+	src/command/cli/cli.h \
+	src/command/cli/doctor/check_plugin.c \
+	src/command/cli/doctor/check_plugstack.c \
+	src/command/cli/doctor/check_site.c \
+	src/command/cli/doctor/checks.h \
+	src/command/cli/doctor/doctor.c \
+	src/command/cli/doctor/findings.c src/command/cli/doctor/findings.h \
+	src/command/cli/doctor/plugstack.c src/command/cli/doctor/plugstack.h \
+	src/command/cli/doctor/site.c src/command/cli/doctor/site.h \
+	src/command/cli/doctor/slurm.c src/command/cli/doctor/slurm.h \
+	src/command/cli/explain.c \
+	src/command/cli/history/history.c \
+	src/command/cli/history/nodes.c \
+	src/command/cli/history/reader.c \
+	src/command/cli/history/rows.c src/command/cli/history/rows.h \
+	src/command/cli/history/runs.c \
+	src/command/cli/history/views.h \
+	src/command/cli/launch/ancestors.c src/command/cli/launch/ancestors.h \
+	src/command/cli/launch/example.c \
+	src/command/cli/launch/find.c src/command/cli/launch/find.h \
+	src/command/cli/launch/kept.c \
+	src/command/cli/launch/launch.c src/command/cli/launch/launch.h \
+	src/command/cli/launch/launchers.h \
+	src/command/cli/launch/local.c \
+	src/command/cli/launch/mpi.c \
+	src/command/cli/main.c \
+	src/command/cli/profiles.c \
+	src/command/cli/quote.c src/command/cli/quote.h \
+	src/command/cli/run.c \
+	src/command/cli/stacks/answers.c src/command/cli/stacks/answers.h \
+	src/command/cli/stacks/ask.c src/command/cli/stacks/ask.h \
+	src/command/cli/stacks/on_node.c src/command/cli/stacks/on_node.h \
+	src/command/cli/stacks/sampling.c src/command/cli/stacks/sampling.h \
+	src/command/cli/stacks/slow.c src/command/cli/stacks/slow.h \
+	src/command/cli/stacks/slow_report.c src/command/cli/stacks/slow_report.h \
+	src/command/cli/stacks/snapshot.c src/command/cli/stacks/snapshot.h \
+	src/command/cli/stacks/stacks.c
+idr_torch_LDADD = libcommand.a libshared.a -lcjson
 
 # Folders are compiled in, so a new configure must rebuild these.
-$(libidr_a_OBJECTS) $(idr_torch_OBJECTS) $(spank_idr_torch_so_OBJECTS): Makefile
+$(libshared_a_OBJECTS) $(libstartup_a_OBJECTS) $(libcommand_a_OBJECTS) $(idr_torch_OBJECTS) \
+	$(spank_idr_torch_so_OBJECTS): Makefile
 
 completiondir = $(datadir)/bash-completion/completions
-dist_completion_DATA = src/cli/completion/idr-torch
+dist_completion_DATA = src/command/cli/completion/idr-torch
 
 dist_profile_DATA = \
 	src/profiles/apptainer.profile \

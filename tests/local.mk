@@ -1,6 +1,8 @@
 # "make check" needs neither root nor a cluster; tests/run does the rest.
 TESTS = tests/command/run
 AM_TESTS_ENVIRONMENT = export IDR_TORCH_BUILD='$(abs_builddir)';
+BOTH_CPPFLAGS = $(PLUGIN_CPPFLAGS) -I$(srcdir)/src/command
+BOTH_LDADD = libcommand.a libstartup.a libshared.a -lcjson
 if WITH_CHECK
 check_PROGRAMS = unit-tests stand-in/libnvidia-ml.so.1
 TESTS += unit-tests
@@ -33,28 +35,29 @@ unit_tests_SOURCES = \
 	tests/unit/step.c tests/unit/step.h \
 	tests/unit/unit.h \
 	tests/unit/verdict.c \
-	src/cli/stacks/sampling.c src/cli/stacks/slow.c
-unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
+	src/command/cli/stacks/sampling.c src/command/cli/stacks/slow.c
+unit_tests_CPPFLAGS = $(BOTH_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
 	-DSTAND_IN_DIR='"$(abs_builddir)/stand-in"'
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
-unit_tests_LDADD = libidr.a $(CHECK_LIBS)
+unit_tests_LDADD = $(BOTH_LDADD) $(CHECK_LIBS)
 
 # Built on request, for the test cluster and the benchmark.
 EXTRA_PROGRAMS = saboteur.so bench-rendezvous stand-in/libnvidia-ml.so.1
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
-saboteur_so_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+saboteur_so_CPPFLAGS = $(PLUGIN_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
 
 stand_in_libnvidia_ml_so_1_SOURCES = tests/cluster/nvml.c
 stand_in_libnvidia_ml_so_1_LDFLAGS = -shared
 
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c
-bench_rendezvous_LDADD = libidr.a
+bench_rendezvous_CPPFLAGS = $(BOTH_CPPFLAGS)
+bench_rendezvous_LDADD = $(BOTH_LDADD)
 
-EXTRA_DIST += tests/bench tests/cases tests/cluster tests/command tests/frameworks tests/fuzz tests/project \
+EXTRA_DIST += tests/bench tests/cases tests/cluster tests/command tests/frameworks tests/fuzz tests/kernel tests/project \
 	tests/assertions.bash \
 	tests/unit/slurm.conf tests/chroot tests/common.bash tests/demo tests/lint tests/run tests/setup \
 	tests/stage tests/suite

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "config/profile.h"
+#include "hooks.h"
 #include "program/script.h"
-#include "spank/hooks.h"
 #include "util/env.h"
 #include "util/log.h"
 
@@ -22,7 +22,7 @@ void allocator_prepare(spank_t spank, const struct site *site, unsigned componen
     /* A bad site setting fails flagged steps only, and a job is not yet a step. */
     if (!request_read(&request, site, false))
         return;
-    watch_check_report(&request.settings, true);
+    monitor_check_report(&request.settings, true);
     option_send_to_job(spank, &request.user);
     if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
         setenv(ASKED_VARIABLE, "1", 1);

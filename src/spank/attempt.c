@@ -12,10 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "run/account.h"
-#include "run/channel.h"
-#include "run/job_output.h"
-#include "spank/hooks.h"
+#include "hooks.h"
+#include "link/channel.h"
 #include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
@@ -96,6 +94,8 @@ static _Noreturn void become_parent(const struct settings *settings)
     struct error err;
 
     make_request(&request, settings);
+    /* Its start has shown that the command is there, and is of our release. */
+    monitor_dismiss();
     message_put(&frame, &run_request_message, &request);
     int file = memfd_create("idr-torch-run", 0);
     buf_printf(&leading, "idr-torch%cattempts%c%d%c", '\0', '\0', file, '\0');
@@ -192,20 +192,7 @@ const struct attempt_plan *attempt_plan(void)
     return NULL;
 }
 
-void attempt_mark_log(const struct watch_launch *launch)
+int attempt_channel(void)
 {
-    struct buf mark = {0};
-
-    if (!has_plan || !plan.is_later)
-        return;
-    account_write_mark(&mark, launch->job_id, launch->step_id, plan.restarts, plan.requeues,
-                       time(NULL) + plan.delay);
-    if (log_is_on(LOG_NOTICE) && job_output_is_apart())
-        dprintf(STDOUT_FILENO, MESSAGE_PREFIX "%s\n", buf_text(&mark));
-    log_lines(LOG_NOTICE, &mark);
-}
-
-void attempt_tell_parent(struct buf *frames)
-{
-    channel_send(&channel, frames);
+    return channel.fd;
 }

@@ -3,7 +3,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "spank/hooks.h"
+#include "hooks.h"
 
 static const char anchor;
 

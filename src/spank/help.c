@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "spank/hooks.h"
+#include "hooks.h"
 
 /* "idr-torch doctor" reads the first line, and those after the table. */
 _Noreturn void help_print(const struct site *site)

@@ -8,11 +8,11 @@
 #include <slurm/spank.h>
 
 #include "job/srun_words.h"
+#include "link/helper.h"
 #include "node/node.h"
 #include "plan/rules.h"
 #include "proto/attempt.h"
 #include "srun/session.h"
-#include "watch/verdict/evidence.h"
 
 /* Weak, so that "idr-torch doctor" can load the plugin without Slurm. */
 #pragma weak slurm_info
@@ -62,26 +62,23 @@ _Noreturn void request_stop(const struct error *err);
 void allocator_prepare(spank_t spank, const struct site *site, unsigned component);
 void allocator_start_script(spank_t spank);
 
-/* watch.c: what watch and report= add to srun. */
-struct watch_launch {
+/* monitor.c: what watch adds to srun. */
+struct launch {
     uint32_t job_id;
     uint32_t step_id;
     uint32_t nodes;
     uint32_t tasks;
     bool is_heterogeneous;
 };
-
 /* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
-void watch_check_report(const struct settings *settings, bool in_allocator);
-
-/* Call it for each component, while srun's options are that one's. */
-void watch_read_options(void);
-
-/* Returns the argument of the session's watch phase. */
-void *watch_begin(const struct settings *settings, const struct watch_launch *launch);
-
-/* Writes the record, or leaves that to the run's parent. Returns srun's exit code. */
-int watch_end(const struct session_result *result, int code);
+void monitor_check_report(const struct settings *settings, bool in_allocator);
+/* Starts the monitor, or exits. Call it for each component, while srun's options are that one's. */
+void monitor_prepare(void);
+void monitor_dismiss(void);
+/* Returns the channel on which the session hands the nodes over, or NULL. */
+const struct channel *monitor_begin(const struct handoff *handoff, const struct launch *launch);
+/* Waits for the verdict and the record. Returns srun's exit code. */
+int monitor_end(const struct session_result *result, int code);
 
 /* attempt.c: srun in a run. Unless a parent has started this srun, srun becomes that parent. */
 void attempt_prepare(const struct settings *settings, struct handoff *handoff);
@@ -89,11 +86,8 @@ void attempt_prepare(const struct settings *settings, struct handoff *handoff);
 /* NULL unless this srun is an attempt of a run. */
 const struct attempt_plan *attempt_plan(void);
 
-/* Prints the line that marks a later attempt, on srun's own streams. */
-void attempt_mark_log(const struct watch_launch *launch);
-
-/* Frees `frames`. */
-void attempt_tell_parent(struct buf *frames);
+/* The socket to the parent, or -1. */
+int attempt_channel(void);
 
 /* srun.c */
 void srun_init(void);
@@ -103,11 +97,21 @@ void srun_launch(spank_t spank);
 /* stepd.c: as root. Never fails. Returns NULL for a step that is none of our business. */
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site);
 
-/* stepd.c: as root, when a batch script has ended. See run/hold.h. */
+/* stepd.c: as root, when a batch script has ended. See link/hold.h. */
 void stepd_await_holds(spank_t spank);
 
+/* stepd.c: as root, in a task that no plugin has yet moved into a container. */
+void stepd_note_root(struct node *node);
+
+/* watch.c: as the user, in a task. The first starts the node's watcher, before the node checks in.
+ */
+int watch_start_node(struct node *node, const struct node_brief *brief, char *const *env,
+                     struct error *err);
+/* The task becomes the supervisor, and this returns in its child, which becomes the program. */
+void watch_start_task(const struct node *node, struct node_brief *brief, char *const *env);
+
 /* task.c: as the user. Returns only if the task has its variables. */
-void task_prepare(spank_t spank, struct node *node);
+void task_prepare(spank_t spank, struct node *node, const struct site *site);
 
 /* internals.c: what SPANK does not show. Each has a harmless answer where Slurm hides it too. */
 uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */

@@ -7,7 +7,7 @@
 
 #include <slurm/slurm.h>
 
-#include "spank/hooks.h"
+#include "hooks.h"
 #include "util/text.h"
 
 #define DEFAULT_KILL_WAIT 30U

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "config/profile_dirs.h"
-#include "spank/hooks.h"
+#include "hooks.h"
 #include "util/file.h"
 #include "util/text.h"
 

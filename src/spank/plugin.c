@@ -1,7 +1,7 @@
 /* The dispatch of SPANK's hooks. Every hook returns success. */
 #include <slurm/slurm.h>
 
-#include "spank/hooks.h"
+#include "hooks.h"
 
 SPANK_PLUGIN(idr_torch, 1)
 
@@ -51,18 +51,28 @@ int slurm_spank_local_user_init(spank_t spank, int ac, char **argv)
     return 0;
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int ac, char **argv)
+{
+    static unsigned calls;
+
+    (void)spank;
+    (void)ac;
+    (void)argv;
+    if (!is_repeat(&calls) && node)
+        stepd_note_root(node);
+    return 0;
+}
+
 int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 {
     static unsigned calls;
     uint32_t step_id = 0;
 
-    (void)ac;
-    (void)argv;
     if (is_repeat(&calls) || !option_last())
         return 0;
     spank_get_item(spank, S_JOB_STEPID, &step_id);
     if (node)
-        task_prepare(spank, node);
+        task_prepare(spank, node, &(struct site){ac, argv});
     else if (step_id == SLURM_BATCH_SCRIPT)
         allocator_start_script(spank);
     return 0;

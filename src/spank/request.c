@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "config/profile_dirs.h"
+#include "hooks.h"
 #include "plan/plan.h"
-#include "spank/hooks.h"
 #include "util/log.h"
 
 _Noreturn void request_stop(const struct error *err)

@@ -7,16 +7,15 @@
 #include <unistd.h>
 
 #include "config/profile.h"
+#include "hooks.h"
 #include "host/guess.h"
 #include "job/slurm_env.h"
 #include "job/task_count.h"
 #include "program/program.h"
-#include "spank/hooks.h"
 #include "srun/listener.h"
 #include "srun/session.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/step/watch_phase.h"
 
 /* The descriptors that srun holds besides its connections to the nodes. */
 #define SRUN_DESCRIPTORS 32U
@@ -47,11 +46,11 @@ static void finish(int status, void *unused)
     /* A process that srun forks runs the exit handlers too, and it does not have our thread. */
     if (!session || own_process != getpid())
         return;
-    struct session_result result = session_stop(session, status);
+    struct session_result result = session_stop(session);
     /* An srun that ends before it has heard of any task's exit reports success. */
     int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : status;
     if (request.settings.watch)
-        code = watch_end(&result, code);
+        code = monitor_end(&result, code);
     if (code == status)
         return;
     fflush(NULL);
@@ -82,6 +81,10 @@ static void hand_off(bool tasks_defaulted)
 
     handoff.settings = request.settings;
     handoff.tasks_defaulted = tasks_defaulted;
+    handoff.watch = request.settings.watch;
+    handoff.has_addr = request.settings.addr[0] != '\0';
+    handoff.has_users_interface = request.settings.origins[SETTING_INTERFACE] > FROM_SITE;
+    handoff.names_interface = !interfaces_allow_auto(request.settings.interface);
     if (option_send_to_nodes(is_on ? HANDOFF_OPTION : "off", &err) < 0)
         request_stop(&err);
     if (is_on)
@@ -116,10 +119,12 @@ void srun_prepare(const struct site *site, unsigned component)
     if (!request_read(&request, site, true))
         return;
     is_on = !request.settings.off;
-    watch_check_report(&request.settings, false);
-    if (request.settings.watch) {
+    /* A later attempt must not stop for a folder that is away for a moment. */
+    if (!getenv(RUN_VARIABLE) && !attempt_plan())
+        monitor_check_report(&request.settings, false);
+    if (is_on && request.settings.watch) {
+        monitor_prepare();
         attempt_prepare(&request.settings, &handoff);
-        watch_read_options();
     }
     hand_off(false);
     /* A variable set any later would reach only one component of a heterogeneous step. */
@@ -148,12 +153,10 @@ static void end_step(void)
     kill(getpid(), SIGTERM);
 }
 
-static void start_session(const struct watch_launch *launch)
+static void start_session(const struct launch *launch)
 {
-    struct session_config config = {.settings = request.settings,
-                                    .watch = &watch_phase,
-                                    .launched = internals_launched_tasks,
-                                    .end_step = end_step};
+    struct session_config config = {
+        .settings = request.settings, .launched = internals_launched_tasks, .end_step = end_step};
     struct error err;
 
     check_descriptors(launch->nodes);
@@ -167,7 +170,7 @@ static void start_session(const struct watch_launch *launch)
         open_listener();
     config.ticket = ticket;
     if (request.settings.watch)
-        config.watch_argument = watch_begin(&request.settings, launch);
+        config.monitor = monitor_begin(&handoff, launch);
     session = session_start(listener, &config, &err);
     listener = -1;
     if (!session)
@@ -206,7 +209,7 @@ static void log_settings(void)
 }
 
 /* What only the allocation and the command line tell. */
-static void adjust_to_step(spank_t spank, const struct watch_launch *launch)
+static void adjust_to_step(spank_t spank, const struct launch *launch)
 {
     struct words command = {0};
     struct error unused;
@@ -233,8 +236,10 @@ static void adjust_to_step(spank_t spank, const struct watch_launch *launch)
 
 void srun_launch(spank_t spank)
 {
-    struct watch_launch launch = {.is_heterogeneous = is_heterogeneous};
+    struct launch launch = {.is_heterogeneous = is_heterogeneous};
 
+    if (!is_on || !request.settings.watch)
+        monitor_dismiss();
     if (!is_on)
         return;
     spank_get_item(spank, S_JOB_ID, &launch.job_id);

@@ -1,12 +1,13 @@
 /* All that runs as root. Nothing here fails a hook: errors are kept for the tasks to tell. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "hooks.h"
 #include "job/slurm_env.h"
-#include "run/hold.h"
-#include "spank/hooks.h"
+#include "link/hold.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -17,7 +18,8 @@ struct step {
     uint32_t job_id;
     uint32_t id;
     uint32_t local_tasks;
-    bool has_first_task; /* of its heterogeneous component */
+    struct settings site; /* the node's own line */
+    bool has_first_task;  /* of its heterogeneous component */
 };
 
 static struct step read_step(spank_t spank)
@@ -60,7 +62,7 @@ static void connect_to_srun(struct node *node, const struct step *step)
     const char *text = env_get(step->env, TICKET_VARIABLE);
     struct ticket ticket;
 
-    if (!node->handoff.settings.rendezvous_off && text && ticket_read(&ticket, text))
+    if (!step->site.rendezvous_off && text && ticket_read(&ticket, text))
         node_connect(node, &ticket, step->user);
 }
 
@@ -69,19 +71,21 @@ static void look_up_own_name(struct node *node, const struct step *step)
     uint32_t tasks;
     bool only_node = text_to_u32(env_get(step->env, "SLURM_STEP_NUM_TASKS"), step->local_tasks,
                                  step->local_tasks, &tasks);
+    const struct handoff *handoff = &node->handoff;
+    bool allows_auto = !handoff->names_interface;
 
-    if (!node->failure.text[0] &&
-        host_needs_look_up(&node->handoff.settings, step->env, step->has_first_task, only_node))
+    if (step->site.interface[0] && !handoff->has_users_interface)
+        allows_auto = interfaces_allow_auto(step->site.interface);
+    if (allows_auto &&
+        host_needs_look_up(step->env, step->has_first_task && !handoff->has_addr, only_node))
         host_look_up(&node->host);
 }
 
-static void prepare(struct node *node, const struct step *step, const struct handoff *handoff,
-                    const struct error *failure)
+static void prepare(struct node *node, const struct step *step, const char *handoff)
 {
     node_init(node, step->local_tasks);
-    node->handoff = *handoff;
-    if (failure->text[0])
-        node->failure = *failure;
+    node->handoff_text = handoff ? strdup(handoff) : NULL;
+    handoff_read_numbers(&node->handoff, handoff);
     host_init(&node->host, env_get_or(step->env, "SLURM_SRUN_COMM_HOST", ""));
     name_step(node, step);
     connect_to_srun(node, step);
@@ -92,15 +96,10 @@ static void prepare(struct node *node, const struct step *step, const struct han
     TEXT_COPY(node->launched.port, env_get_or(step->env, "MASTER_PORT", ""));
 }
 
-/* The parent of a run brings this line to a node that it has found bad. */
-static void record_fault(struct node *node, const struct step *step)
+void stepd_note_root(struct node *node)
 {
-    const char *fault = env_get_or(step->env, BAD_NODE_VARIABLE, "");
-
-    if (!*fault)
-        return;
-    name_step(node, step);
-    node_record_fault(node, fault);
+    if (node->handoff.watch)
+        node->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 void stepd_await_holds(spank_t spank)
@@ -115,9 +114,8 @@ void stepd_await_holds(spank_t spank)
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site)
 {
     static struct node node;
-    const struct step step = read_step(spank);
-    struct handoff handoff;
-    struct error failure = {""};
+    struct step step = read_step(spank);
+    struct error unused;
 
     /* The batch script, the extern step and salloc's shell get nothing. */
     if (step.id > STEP_ID_MAX || !step.local_tasks)
@@ -126,10 +124,11 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
     bool is_off = text ? !*text : strcmp(option, "off") == 0;
     if (is_off) {
         spank_unsetenv(spank, RULES_VARIABLE);
-        record_fault(&node, &step);
     } else {
-        handoff_read(&handoff, text, site->count, site->words, &failure);
-        prepare(&node, &step, &handoff, &failure);
+        /* The tasks read the line again, and say what is wrong with it. */
+        step.site = settings_defaults;
+        layers_add_words(&step.site, site->count, site->words, FROM_SITE, &unused);
+        prepare(&node, &step, text);
     }
     spank_unsetenv(spank, TICKET_VARIABLE);
     spank_unsetenv(spank, HANDOFF_VARIABLE);

@@ -1,6 +1,5 @@
 /* task_init: the user's own process, just before it becomes the program. */
 #include <errno.h>
-#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,18 +8,15 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "hooks.h"
 #include "job/slurm_env.h"
 #include "node/join.h"
 #include "plan/plan.h"
-#include "run/account.h"
-#include "spank/hooks.h"
 #include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/tag.h"
 #include "util/text.h"
-#include "watch/task/supervisor.h"
-#include "watch/task/watcher.h"
 
 struct task {
     spank_t spank;
@@ -29,7 +25,7 @@ struct task {
     struct layout layout;
     struct rules rules;
     struct buf settings;
-    struct infiniband ports;
+    struct node_brief brief;
 };
 
 /* Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save.
@@ -174,22 +170,6 @@ static void hide_left_out_nodes(const struct task *task)
     free(list);
 }
 
-static void mark_log(const struct task *task, enum log_writer writer, int fd)
-{
-    const struct handoff *handoff = &task->node->handoff;
-    struct buf mark = {0};
-    uint32_t step_id = 0;
-
-    if (writer == WRITER_NOBODY || (writer == WRITER_EACH_NODE && task->facts.local_rank != 0) ||
-        (writer == WRITER_FIRST_RANK && task->facts.rank != 0) || !log_is_on(LOG_NOTICE))
-        return;
-    spank_get_item(task->spank, S_JOB_STEPID, &step_id);
-    account_write_mark(&mark, task->facts.job_id, step_id, handoff->attempt, handoff->requeues,
-                       time(NULL));
-    dprintf(fd, MESSAGE_PREFIX "%s\n", buf_text(&mark));
-    buf_free(&mark);
-}
-
 /* The wait between two attempts happens here, so that scancel and Slurm's warning find a step. */
 static int begin_attempt(const struct task *task, struct error *err)
 {
@@ -204,9 +184,33 @@ static int begin_attempt(const struct task *task, struct error *err)
                          strerror(errno));
     while (clock_now() < deadline && shared_state(&node->shared) == SHARED_WAITING)
         poll(NULL, 0, POLL_MS);
-    mark_log(task, node->handoff.output_marks, STDOUT_FILENO);
-    mark_log(task, node->handoff.error_marks, STDERR_FILENO);
     return 0;
+}
+
+static void write_brief(struct task *task)
+{
+    const struct node *node = task->node;
+    struct node_brief *brief = &task->brief;
+
+    *brief = (struct node_brief){.handoff = node->handoff,
+                                 .step_gpus = node->gpus,
+                                 .own_gpus = task->facts.gpus,
+                                 .job_id = task->facts.job_id,
+                                 .tasks = node->shared.tasks,
+                                 .rank = task->facts.rank,
+                                 .local_rank = task->facts.local_rank,
+                                 .program_kind = task->layout.program.kind};
+    spank_get_item(task->spank, S_JOB_STEPID, &brief->step_id);
+    TEXT_COPY(brief->name, node->name);
+    TEXT_COPY(brief->proctrack, internals_proctrack());
+}
+
+static int prepare_watch(struct task *task, struct error *err)
+{
+    write_brief(task);
+    if (task->facts.local_rank != 0 || task->node->mode != NODE_LINKED)
+        return 0;
+    return watch_start_node(task->node, &task->brief, task->facts.env, err);
 }
 
 static int prepare(struct task *task)
@@ -218,9 +222,9 @@ static int prepare(struct task *task)
         return node_fail(task->node, task->facts.local_rank, &err, false);
     if (task->node->handoff.tag && begin_attempt(task, &err) < 0)
         return node_fail(task->node, task->facts.local_rank, &err, false);
-    if (settings->watch && task->facts.local_rank == 0)
-        infiniband_find_active(&task->ports, INFINIBAND_FOLDER);
     read_layout(task);
+    if (task->node->handoff.watch && prepare_watch(task, &err) < 0)
+        return node_fail(task->node, task->facts.local_rank, &err, false);
     if (node_join(task->node, &task->facts, &task->layout) < 0)
         return -1;
     task->facts.needs_prompt_output =
@@ -230,37 +234,24 @@ static int prepare(struct task *task)
     return 0;
 }
 
-static void start_watch(const struct task *task)
+static void start_watch(struct task *task)
 {
-    struct supervision supervision = {.node = task->node,
-                                      .rank = task->facts.rank,
-                                      .local_rank = task->facts.local_rank,
-                                      .program = task->layout.program.kind,
-                                      .proctrack = internals_proctrack()};
     char **env = NULL;
     char pid[16];
 
     spank_get_item(task->spank, S_JOB_ENV, &env);
-    /* Setting up the task has left freed memory behind. The program's exec() gives that back, but
-     * the processes of watch would keep it for the whole step. */
-    malloc_trim(0);
-    supervision.env = env;
-    if (task->facts.local_rank != 0 && task->facts.gpus.count < task->node->gpus.count)
-        supervision.own_gpus = &task->facts.gpus;
-    if (task->facts.local_rank == 0 && !watcher_start(task->node, &task->ports, env))
-        log_line(LOG_NOTICE, "only the exits on %.64s are watched (%s); raise 'ulimit -u'",
-                 task->node->name, strerror(errno));
-    if (!supervisor_start(&supervision))
-        log_line(LOG_NOTICE, "rank %u is not watched (%s); raise 'ulimit -u'", task->facts.rank,
-                 strerror(errno));
+    watch_start_task(task->node, &task->brief, env);
     snprintf(pid, sizeof pid, "%d", getpid());
     spank_setenv(task->spank, "SLURM_TASK_PID", pid, 1);
 }
 
-void task_prepare(spank_t spank, struct node *node)
+void task_prepare(spank_t spank, struct node *node, const struct site *site)
 {
     struct task task = {.spank = spank, .node = node};
+    struct error err;
 
+    if (handoff_read(&node->handoff, node->handoff_text, site->count, site->words, &err) < 0)
+        node->failure = err;
     begin_waiting(&node->handoff);
     log_set_levels(node->handoff.settings.quiet, node->handoff.settings.verbose);
     /* Under `optional` Slurm would run the program after a failed hook. */

@@ -16,18 +16,19 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "node/link.h"
+#include "link/helper.h"
+#include "link/link.h"
 #include "plan/builtin.h"
 #include "proto/check.h"
 #include "proto/order.h"
-#include "proto/watch.h"
+#include "run/step.h"
 #include "srun/listener.h"
+#include "srun/session.h"
 #include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/step/conclusion.h"
-#include "watch/step/watch_phase.h"
+#include "watch/frames.h"
 
 #define TASKS 8U
 #define RACK 20U
@@ -35,6 +36,7 @@
 
 static struct error err;
 static struct session_config config;
+static const char *expected = "all "; /* the start of the monitor's last line */
 static uint32_t count;
 static bool wants_order;
 static size_t up;
@@ -74,31 +76,63 @@ static void keep_line(const char *line)
     error_format(&err, "%s", line);
 }
 
-static void conclude(struct monitor *monitor, uint32_t gpus)
+/* Starts the real monitor, as the plugin does but for the exec. It answers with its memory. */
+static struct channel start_monitor(int listener)
 {
-    static struct attempt attempt;
-    struct buf report = {0};
-    struct buf details = {0};
+    struct step_brief brief = {.handoff.settings = config.settings, .nodes = count};
+    struct buf frame = {0};
+    int ends[2];
 
-    attempt.gpus = gpus;
-    conclude_step(&attempt, monitor, &report, &details);
-    log_lines(LOG_ERROR, &report);
-    buf_free(&details);
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    if (fork() == 0) {
+        struct channel srun = {.fd = ends[1]};
+        long before = peak_kib();
+        close(listener);
+        close(ends[0]);
+        require(step_main(&srun) == EXIT_SUCCESS && text_starts_with(err.text, expected));
+        helper_put(&frame, FRAME_END, &(long){peak_kib() - before}, sizeof before, NULL);
+        exit(!channel_send(&srun, &frame));
+    }
+    close(ends[1]);
+    struct channel monitor = {.fd = ends[0]};
+    helper_put(&frame, FRAME_BRIEF, &brief, sizeof brief, environ);
+    require(channel_send_with(&monitor, &frame, (int[]){STDOUT_FILENO, STDERR_FILENO}, 2));
+    return monitor;
+}
+
+static long end_monitor(struct channel *monitor)
+{
+    static const struct step_end end = {.code = 1};
+    struct buf out = {0};
+    struct frame frame;
+    long memory = 0;
+
+    helper_put(&out, FRAME_END, &end, sizeof end, NULL);
+    require(channel_send(monitor, &out) &&
+            channel_receive(monitor, &frame, clock_now() + PATIENCE_MS) &&
+            channel_receive(monitor, &frame, clock_now() + PATIENCE_MS) &&
+            helper_get(&memory, sizeof memory, &frame, FRAME_END));
+    return memory;
 }
 
 /* Serves until the channel's other end has no more to say, then answers with its memory. */
 static _Noreturn void be_srun(int listener, int channel)
 {
+    static struct channel monitor;
     long before = peak_kib();
-    struct session *session = session_start(listener, &config, &err);
     char byte;
 
     log_set_outlets(keep_line, NULL);
+    if (config.settings.watch) {
+        monitor = start_monitor(listener);
+        config.monitor = &monitor;
+    }
+    struct session *session = session_start(listener, &config, &err);
     require(session && read(channel, &byte, 1) == 0);
-    struct session_result result = session_stop(session, 1);
+    require(!session_stop(session).failed && !err.text[0]);
     long added = peak_kib() - before;
-    require(!result.failed &&
-            (config.settings.watch ? text_starts_with(err.text, "all ") : !err.text[0]));
+    if (config.monitor)
+        added += end_monitor(&monitor);
     require(write(channel, &added, sizeof added) == sizeof added);
     exit(EXIT_SUCCESS);
 }
@@ -257,16 +291,12 @@ static void be_nodes(const char *kind, int channel)
 
 int main(int argc, char **argv)
 {
-    static struct watched_step step = {.conclude = conclude};
     struct rlimit limit;
     int channel[2];
 
     require(argc == 3 && text_to_u32(argv[1], RACK, NODES_MAX, &count) && count % RACK == 0);
-    config = (struct session_config){.settings = settings_defaults,
-                                     .watch = &watch_phase,
-                                     .watch_argument = &step,
-                                     .launched = none_launched,
-                                     .end_step = abort};
+    config = (struct session_config){
+        .settings = settings_defaults, .launched = none_launched, .end_step = abort};
     config.settings.watch = strcmp(argv[2], "watch") == 0;
     config.settings.check = strcmp(argv[2], "check") == 0 ? CHECK_ON : CHECK_OFF;
     getrlimit(RLIMIT_NOFILE, &limit);

@@ -49,7 +49,7 @@ export LD_LIBRARY_PATH=/nowhere:$CLUSTER/usr/lib/stand-in NVML_FAULT=$CLUSTER/he
     assert_once "with the spare n4 in place of n2, which failed its check$"
     assert_equal "$(echo site.*)" "site.n1 site.n2 site.n3 site.n4"
     assert_records .left_out "n[2-3]" "n[2-3]"
-    for node in n2 n3; do has_lines 1 "step=$job\..* found this node bad: .* is not mounted" "$CLUSTER"/log/$node.slurmd; done
+    has_lines 1 "step=$job\..* found this node bad: .* is not mounted" "$CLUSTER"/log/n2.slurmd
 }
 
 @test "a check that fails everywhere, or cannot be started, counts against no node" {

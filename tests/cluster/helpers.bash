@@ -94,7 +94,7 @@ release() { rm -f $CLUSTER/nodes/*/*.hold; }
 
 # Undoes all that a test may have done to the cluster.
 calm() {
-    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,*setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
+    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,*setenv,image} $CLUSTER/home/.config $CLUSTER/usr/etc
     for hosts in "$CLUSTER"/nodes/*/hosts; do cat $CLUSTER/etc/hosts >"$hosts"; done
     nft flush ruleset
     for node in "${blocked[@]}"; do on "$node" nft flush ruleset; done
@@ -222,10 +222,10 @@ finish_srun() {
     output=$(sed '/^\r\?$/d; /Unable to accept new connection/d' log)
 }
 
-# The port of each connection that we have in srun. Only ours have a keep-alive of at most a minute.
+# The port of each connection that we have in srun or its monitor. Only ours have a keep-alive of at most a minute.
 our_connections() {
-    ss -Htnop state established | awk -v srun="pid=$srun_pid," \
-        'index($0, srun) && /keepalive,(1min|[0-9.]+(sec|ms))/ { sub(/.*:/, "", $3); print $3 }'
+    ss -Htnop state established | awk -v srun="pid=($srun_pid|$(pgrep -P "$srun_pid" -x idr-torch-srun))," \
+        '$0 ~ srun && /keepalive,(1min|[0-9.]+(sec|ms))/ { sub(/.*:/, "", $3); print $3 }'
 }
 
 # While srun's last bytes wait for their acknowledgement, ss shows no keep-alive. So this waits.

@@ -6,7 +6,12 @@
  *   handle 2 CODE   GPU 2's handle cannot be had         crash 0 0   it crashes
  *   field 2 CODE    each of its fields has that code     exit 0 0    it calls exit()
  *   230 2 VALUE     its field 230 has that value         count 0 N   only N GPUs are visible
+ *
+ * With NVML_DEVICES=PREFIX it sees GPU N only if a device cgroup lets it open PREFIXN, as NVML
+ * does.
  */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +41,8 @@ EXPORTED int nvmlDeviceGetHandleByUUID(const char *uuid, int **device);
 EXPORTED int nvmlDeviceGetPciInfo_v3(const int *device, struct pci *pci);
 EXPORTED int nvmlDeviceGetFieldValues(const int *device, int count, struct field *fields);
 
-static int gpus[GPUS] = {0, 1, 2, 3};
+static int gpus[GPUS];
+static unsigned visible;
 static char line[64];
 
 /* The value, if the file has this fault for this GPU, or else 0. */
@@ -64,6 +70,20 @@ __attribute__((constructor)) static void name_loader(void)
     fclose(file);
 }
 
+static void find_gpus(void)
+{
+    const char *prefix = getenv("NVML_DEVICES");
+    char path[256];
+
+    visible = 0;
+    for (int gpu = 0; gpu < GPUS; gpu++) {
+        snprintf(path, sizeof path, "%s%d", prefix ? prefix : "/", gpu);
+        /* No driver is behind these files, so even one that we may open gives an error. */
+        if (!prefix || open(path, O_RDONLY | O_CLOEXEC) >= 0 || errno != EPERM)
+            gpus[visible++] = gpu;
+    }
+}
+
 int nvmlInit_v2(void)
 {
     const char *path = getenv("NVML_FAULT");
@@ -73,6 +93,7 @@ int nvmlInit_v2(void)
         line[0] = '\0';
     if (file)
         fclose(file);
+    find_gpus();
     puts("a library may print");
     while (strstr(line, "hang"))
         pause();
@@ -85,16 +106,16 @@ int nvmlInit_v2(void)
 
 int nvmlDeviceGetCount_v2(unsigned *count)
 {
-    *count = fault("count", 0) ? (unsigned)fault("count", 0) : GPUS;
+    *count = fault("count", 0) ? (unsigned)fault("count", 0) : visible;
     return 0;
 }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, int **device)
 {
-    if (index >= GPUS)
+    if (index >= visible)
         return NOT_FOUND;
     *device = &gpus[index];
-    return fault("handle", (int)index);
+    return fault("handle", gpus[index]);
 }
 
 int nvmlDeviceGetHandleByUUID(const char *uuid, int **device)

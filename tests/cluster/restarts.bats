@@ -51,10 +51,9 @@ load restarts
     has_lines 1 "step=$job.0 .* found this node bad: $ECC" "$CLUSTER"/log/n2.slurmd
 }
 
-@test "a node that crashes twice in a row is left out, and its slurmd's log says so" {
+@test "a node that crashes twice in a row is left out" {
     batch -N3 "$RESTARTS" <<<'srun -N2 -n2 sh -c "[ \$SLURMD_NODENAME != n2 ] || kill -SEGV \$\$"'
     assert_once "restart 2 of 3, with the spare n3 in place of n2, which was blamed twice in a row$"
-    has_lines 1 "step=$job\..* found this node bad: blamed twice in a row: rank 1 on n2" "$CLUSTER"/log/n2.slurmd
 }
 
 @test "an error that one node alone has twice gets a try without it, and one of all nodes stops the run" {

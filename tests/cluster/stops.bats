@@ -1,5 +1,5 @@
 # cluster: --proctrack cgroup
-# A person's cancel is never followed by a restart or a requeue.
+# A person's cancel is never followed by a restart or a requeue, and a suspension is no cancel.
 # shellcheck disable=SC2016,SC2154
 load restarts
 
@@ -88,4 +88,19 @@ assert_stopped() {
     touch go
     finish_srun
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
+}
+
+@test "a run that is suspended for longer than its stall-limit= goes on" {
+    submit -N2 "$RESTARTS,stall=4,stall-limit=4" <<<"srun sh -c 'echo up; until [ -e stop ]; do echo; sleep 0.2; done'"
+    await has_lines 2 ^up job.out
+    scontrol suspend "$job"
+    began=$SECONDS
+    await eval '((SECONDS > began + 9))'
+    lines_before=$(wc -l <job.out)
+    scontrol resume "$job"
+    await eval '(($(wc -l <job.out) > lines_before + 20))'
+    touch stop
+    finish_job
+    assert_lacks idr-torch:
+    assert_attempts "[0,completed,null]"
 }

@@ -42,14 +42,14 @@ def settings():
     same(first_column(table), real, "spank_idr_torch.8", "idr-torch.1")
     for_site = first_column("\n".join(row for row in table.splitlines() if "user, site" in row))
     example = re.findall(r"^#   ([a-z-]+)", (top / "plugstack.conf.example").read_text(), re.M)
-    source = (top / "src/config/settings.c").read_text()
+    source = (top / "src/shared/config/settings.c").read_text()
     same(set(example), set(re.findall(r'\{\{"([\w-]+)",[^}]*true\}', source)))
     same(set(example), {form.split("=")[0] for form in for_site})
 
 
 def variables():
     real = json.loads(output_of("idr-torch", "explain", "--json", "interface=lo"))["variables"]
-    builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/plan/builtin.c").read_text())
+    builtin = re.findall(r'\{\{"(\w+)", RULE_', (top / "src/shared/plan/builtin.c").read_text())
     documented = first_column(section("docs/reference.md", "Variables"))
     same(documented, {*real, *builtin, "IDR_TORCH_MARKER"}, "spank_idr_torch.8")
 
@@ -84,7 +84,7 @@ def guide():
 
 
 def rules():
-    real = re.findall(r'^    \{"([a-z-]+)",', (top / "src/watch/verdict/rules.c").read_text(), re.M)
+    real = re.findall(r'^    \{"([a-z-]+)",', (top / "src/command/watch/verdict/rules.c").read_text(), re.M)
     text = section("docs/architecture.md", "How a verdict is reached")
     assert real and re.findall(r"^\d+\. `([a-z-]+)`", text, re.M) == real
 

@@ -123,7 +123,7 @@ START_TEST(two_nodes_join_through_srun)
     assert_exit(tasks[0], 0);
     assert_exit(tasks[1], 0);
     ck_assert_str_eq(nodes[0].shared.data->world.master_addr, "master");
-    ck_assert(!session_stop(session, false).failed);
+    ck_assert(!session_stop(session).failed);
 }
 END_TEST
 

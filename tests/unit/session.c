@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "node/link.h"
+#include "link/link.h"
 #include "proto/order.h"
 #include "srun/listener.h"
 #include "srun/session.h"
@@ -50,7 +50,7 @@ static void start(uint32_t timeout)
 /* Stops the session, after which the log may be read. */
 static void assert_said_once(const char *part)
 {
-    struct session_result result = session_stop(session, false);
+    struct session_result result = session_stop(session);
 
     ck_assert(result.failed);
     node_set_free(&result.nodes);
@@ -125,7 +125,7 @@ START_TEST(every_node_learns_the_master_and_the_order)
     }
     ck_assert_int_eq(greet_as(0, PROTOCOL, ticket.token), -1);
     assert_has(err.text, "cannot reach srun at 127.0.0.1");
-    ck_assert(!session_stop(session, false).failed);
+    ck_assert(!session_stop(session).failed);
     ck_assert_uint_eq(logged.len, 0);
 }
 END_TEST
@@ -190,7 +190,7 @@ START_TEST(a_node_notices_a_lost_srun)
 {
     start(60);
     check_in(0, 0);
-    session_stop(session, false);
+    session_stop(session);
     ck_assert_int_eq(wait_on(0, NULL), LOST);
 }
 END_TEST

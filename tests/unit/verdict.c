@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "run/record.h"
+#include "record/record.h"
 #include "step.h"
 #include "unit.h"
 #include "util/file.h"

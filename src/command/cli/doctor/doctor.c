@@ -1,0 +1,126 @@
+/* The doctor command: this host, or the folded findings of many. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/doctor/checks.h"
+#include "job/hostlist.h"
+#include "run/slurm.h"
+#include "util/env.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#define OUTPUT_MAX (256 * KIB * KIB)
+#define SRUN_MS 180000
+
+static void read_input(struct findings *findings)
+{
+    struct buf input = {0};
+    char chunk[4096];
+
+    for (size_t got; input.len < OUTPUT_MAX && (got = fread(chunk, 1, sizeof chunk, stdin));)
+        buf_add(&input, chunk, got);
+    findings_read(findings, input.data);
+    if (!findings->count)
+        findings_add(findings, LEVEL_ERROR,
+                     "the input holds no finding; pipe in the output of doctors without --quiet");
+    buf_free(&input);
+}
+
+/* A job that works from this host must find the same profiles in its batch script. */
+static void compare_profiles(struct doctor *doctor, size_t own)
+{
+    struct findings *findings = &doctor->findings;
+
+    for (size_t i = own + 1, count = findings->count; i < count; i++) {
+        const struct finding *theirs = &findings->items[i];
+        if (!text_starts_with(theirs->text, FINDING_PROFILES) ||
+            strcmp(theirs->text, findings->items[own].text) == 0)
+            continue;
+        findings->host = theirs->host;
+        findings_add(findings, LEVEL_ERROR,
+                     "the site's profiles differ from those on %s, and a batch "
+                     "script's srun reads them here; copy " SITE_PROFILE_DIR,
+                     doctor->host.name);
+    }
+}
+
+static int ask_nodes(struct doctor *doctor, const char *list, const char *plugstack,
+                     struct error *err)
+{
+    struct findings *findings = &doctor->findings;
+    struct hostlist nodes;
+    struct buf output = {0};
+    char count[16];
+
+    int rc = hosts_expand(&nodes, list, err);
+    snprintf(count, sizeof count, "%u", nodes.count);
+    hosts_free(&nodes);
+    if (rc < 0)
+        return -1;
+    check_site_profiles(doctor);
+    size_t own = findings->count - 1;
+    int code = slurm_run(&output,
+                         (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
+                                          "--job-name=idr-torch-doctor", "-w", list, "-N", count,
+                                          "-n", count, cli_own_path(), "doctor", "--exit-zero",
+                                          plugstack ? "--plugstack" : NULL, plugstack, NULL},
+                         SRUN_MS);
+    findings_read(findings, output.data);
+    if (code != EXIT_SUCCESS)
+        findings_add(findings, LEVEL_ERROR,
+                     "srun could not run the doctor on every node; for busy nodes "
+                     "use pdsh or clush, and pipe that into doctor --fold");
+    compare_profiles(doctor, own);
+    buf_free(&output);
+    return 0;
+}
+
+int command_doctor(int argc, char **argv)
+{
+    /* The last two are for the doctor's own children. */
+    enum { PLUGSTACK = 1, NODES, FOLD, QUIET, JSON, LOAD, EXIT_ZERO, OPTIONS };
+    static const struct option options[] = {
+        {"plugstack", required_argument, NULL, PLUGSTACK},
+        {"nodes", required_argument, NULL, NODES},
+        {"fold", no_argument, NULL, FOLD},
+        {"quiet", no_argument, NULL, QUIET},
+        {"json", no_argument, NULL, JSON},
+        {"load", required_argument, NULL, LOAD},
+        {"exit-zero", no_argument, NULL, EXIT_ZERO},
+        {0},
+    };
+    static struct doctor doctor;
+    const char *given[OPTIONS] = {0};
+    struct error err;
+
+    for (int id; (id = cli_next_option(argc, argv, options)) > 0; given[id] = text_or_empty(optarg))
+        if (id == '?')
+            return EXIT_USAGE;
+    if (optind < argc)
+        return cli_refuse_word(argv[optind]);
+    if (given[LOAD])
+        return check_load(given[LOAD]);
+    host_init(&doctor.host, env_get_or(environ, "SLURM_SRUN_COMM_HOST", ""));
+    doctor.findings.host = doctor.host.name;
+    doctor.settings = settings_defaults;
+    if (given[NODES]) {
+        if (ask_nodes(&doctor, given[NODES], given[PLUGSTACK], &err) < 0)
+            return cli_fail(EXIT_USAGE, &err);
+    } else if (given[FOLD]) {
+        read_input(&doctor.findings);
+    } else {
+        check_plugstack(&doctor, given[PLUGSTACK]);
+        check_command(&doctor);
+        check_site_profiles(&doctor);
+        check_network(&doctor);
+    }
+    unsigned errors = findings_print(&doctor.findings, given[QUIET], given[JSON]);
+    findings_free(&doctor.findings);
+    host_free(&doctor.host);
+    if (errors && !given[EXIT_ZERO])
+        return EXIT_FAILURE;
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,206 @@
+#include "record/account.h"
+
+#include <string.h>
+
+#include "job/fold.h"
+#include "util/text.h"
+
+/* Where attempts are skipped, this many of the first ones stay. */
+#define FIRST_SHOWN 3U
+
+static int64_t time_between(int64_t from, int64_t to)
+{
+    if (to > from)
+        return to - from;
+    return 0;
+}
+
+struct spent account_spent(const struct account *account, size_t index)
+{
+    const struct account_entry *entry = &account->entries[index];
+    int64_t stopped = entry->failed_at ? entry->failed_at : entry->end;
+    struct spent spent = {.ran = time_between(entry->start, stopped)};
+
+    spent.lost = time_between(entry->start + spent.ran, entry->end);
+    if (index + 1 == account->count)
+        return spent;
+    if (entry->next == SEQUEL_RESTART)
+        spent.lost += time_between(entry->end, entry[1].start);
+    else
+        spent.waited = time_between(entry->end, entry[1].start);
+    return spent;
+}
+
+struct spent account_total(const struct account *account)
+{
+    struct spent total = {0};
+
+    for (size_t i = 0; i < account->count; i++) {
+        const struct spent spent = account_spent(account, i);
+        total.ran += spent.ran;
+        total.lost += spent.lost;
+        total.waited += spent.waited;
+    }
+    return total;
+}
+
+double account_share(const struct account *account)
+{
+    const struct spent total = account_total(account);
+
+    if (!total.lost)
+        return 100;
+    return 100.0 * (double)total.ran / (double)(total.ran + total.lost);
+}
+
+const char *account_state(const struct account *account)
+{
+    const struct account_entry *last = &account->entries[account->count - 1];
+
+    if (last->next == SEQUEL_RESTART)
+        return "running";
+    if (last->next == SEQUEL_REQUEUE)
+        return "requeued";
+    if (last->reason == REASON_TIME_LIMIT)
+        return "out of time";
+    if (last->reason != REASON_NONE)
+        return reason_names[last->reason];
+    return outcome_names[last->outcome];
+}
+
+void account_write_left_out(struct buf *out, const struct account *account, size_t index,
+                            size_t limit)
+{
+    const char *before = index ? account->entries[index - 1].left_out : "";
+    struct node_set added = {0};
+    struct node_set old = {0};
+
+    if (strcmp(before, account->entries[index].left_out) == 0)
+        return;
+    node_set_add_list(&added, account->entries[index].left_out);
+    node_set_add_list(&old, before);
+    node_set_remove_all(&added, &old);
+    node_set_write(out, &added, limit);
+    node_set_free(&added);
+    node_set_free(&old);
+}
+
+static const char *describe(const struct account_entry *entry)
+{
+    static const char *const reasons[REASONS] = {NULL, "time limit", "preempted",
+                                                 "requeued by request", "cancelled"};
+
+    if (*entry->headline)
+        return entry->headline;
+    if (entry->reason != REASON_NONE)
+        return reasons[entry->reason];
+    return outcome_names[entry->outcome];
+}
+
+static void write_sequel(struct buf *out, const struct account *account, size_t index)
+{
+    const struct account_entry *entry = &account->entries[index];
+    const struct spent spent = account_spent(account, index);
+    bool has_next = index + 1 < account->count;
+    struct buf nodes = {0};
+
+    account_write_left_out(&nodes, account, index, FOLD_BYTES);
+    if (nodes.len)
+        buf_printf(out, "left %s out, ", nodes.data);
+    else if (entry->next == SEQUEL_RESTART)
+        buf_puts(out, "restarted, ");
+    if (*entry->headline && entry->reason == REASON_TIME_LIMIT)
+        buf_puts(out, "time limit, ");
+    if (entry->next == SEQUEL_REQUEUE || (has_next && entry->next == SEQUEL_NONE))
+        buf_puts(out, "requeued, ");
+    if (spent.lost || (has_next && entry->next == SEQUEL_RESTART)) {
+        text_add_duration(out, spent.lost);
+        buf_puts(out, " lost, ");
+    }
+    if (has_next && entry->next != SEQUEL_RESTART) {
+        buf_puts(out, "waited ");
+        text_add_duration(out, spent.waited);
+        buf_puts(out, ", ");
+    }
+    if (out->len)
+        buf_truncate(out, out->len - strlen(", "));
+    buf_free(&nodes);
+}
+
+/* In characters, which for most text is also columns. */
+static int width_of(const char *text)
+{
+    int width = 0;
+
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+static void write_entry(struct buf *out, const struct account *account, size_t index, int width)
+{
+    const struct account_entry *entry = &account->entries[index];
+    struct buf ran = {0};
+    struct buf sequel = {0};
+
+    text_add_duration(&ran, account_spent(account, index).ran);
+    write_sequel(&sequel, account, index);
+    text_add_date(out, "  %a %H:%M", (time_t)entry->start);
+    buf_printf(out, "  ran %11s  %s", buf_text(&ran), describe(entry));
+    if (sequel.len)
+        buf_printf(out, "%*s  %s", width - width_of(describe(entry)), "", sequel.data);
+    buf_puts(out, "\n");
+    buf_free(&ran);
+    buf_free(&sequel);
+}
+
+void account_write(struct buf *out, const struct account *account, size_t limit)
+{
+    const struct account_entry *entries = account->entries;
+    size_t count = account->count;
+    size_t skipped = limit && count >= limit ? count - (limit - 2) : 0;
+    int width = 0;
+
+    buf_printf(out, "job %u", account->job_id);
+    if (*account->job_name)
+        buf_printf(out, " (%s)", account->job_name);
+    buf_printf(out, ": %s after ", account_state(account));
+    text_add_duration(out, entries[count - 1].end - entries->start);
+    buf_printf(out, "; %zu attempt%s; running %.1f%% of the time that it had nodes", count,
+               text_plural(count), account_share(account));
+    text_add_date(out, "; began on %F\n", (time_t)entries->start);
+    for (size_t i = 0; i < count; i++)
+        if ((i < FIRST_SHOWN || i >= FIRST_SHOWN + skipped) &&
+            width_of(describe(&entries[i])) > width)
+            width = width_of(describe(&entries[i]));
+    for (size_t i = 0; i < count; i++) {
+        if (skipped && i == FIRST_SHOWN) {
+            buf_printf(out, "  %zu more attempts\n", skipped);
+            i += skipped;
+        }
+        write_entry(out, account, i, width);
+    }
+}
+
+void account_make_headline(char headline[HEADLINE_SIZE], const char *verdict, const char *cause)
+{
+    /* From one of these on, a verdict only says how the other ranks have fared. */
+    static const char *const rests[] = {"; rank", "; task", "; all ", "; no progress"};
+    const char *text = *verdict ? verdict : cause;
+    size_t len = strlen(text);
+
+    for (size_t i = 0; i < COUNT_OF(rests); i++) {
+        const char *rest = strstr(text, rests[i]);
+        if (rest && (size_t)(rest - text) < len)
+            len = (size_t)(rest - text);
+    }
+    bool is_cut = len >= HEADLINE_SIZE;
+    if (is_cut)
+        len = HEADLINE_SIZE - sizeof "...";
+    while (is_cut && len && (text[len] & 0xc0) == 0x80)
+        len--;
+    text_copy(headline, len + 1, text);
+    if (is_cut)
+        text_copy(headline + len, sizeof "...", "...");
+    text_sanitize(headline);
+}

@@ -1,0 +1,233 @@
+#include "run/step.h"
+
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "config/report_path.h"
+#include "link/hold.h"
+#include "run/job_output.h"
+#include "run/policy.h"
+#include "run/slurm.h"
+#include "util/env.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "watch/brief.h"
+#include "watch/step/conclusion.h"
+#include "watch/step/links.h"
+
+static struct step_brief brief;
+static struct attempt attempt;
+static struct channel parent = {.fd = -1};
+static pid_t srun_pid;
+
+static bool is_in_run(void)
+{
+    return brief.handoff.tag;
+}
+
+static bool wants_record(void)
+{
+    return attempt.report[0] || attempt.site_report[0];
+}
+
+static void locate_reports(const struct settings *settings)
+{
+    struct error err;
+
+    if (settings->report[0])
+        report_path_locate_users(attempt.report, settings, attempt.job_id);
+    if (settings->site_report[0])
+        report_path_locate(attempt.site_report, settings->site_report, attempt.job_id, NULL);
+    if (attempt.site_report[0] && report_path_check(attempt.site_report, &err) < 0) {
+        log_line(
+            LOG_NOTICE,
+            "plugstack.conf: %s; the step runs without that record, and an admin must mend this",
+            err.text);
+        attempt.site_report[0] = '\0';
+    }
+}
+
+/* srun has the job's name and partition in its environment by the time that it launches. */
+static void read_labels(void)
+{
+    const struct passwd *account = getpwuid(getuid());
+
+    TEXT_COPY(attempt.user, account ? account->pw_name : env_get_or(environ, "USER", ""));
+    TEXT_COPY(attempt.job_name, env_get_or(environ, "SLURM_JOB_NAME", ""));
+    TEXT_COPY(attempt.partition, env_get_or(environ, "SLURM_JOB_PARTITION", ""));
+}
+
+static void tell_parent(const char *details)
+{
+    struct buf frames = {0};
+
+    frame_put_text(&frames, FRAME_DETAILS, details);
+    message_put(&frames, &attempt_message, &attempt);
+    channel_send(&parent, &frames);
+}
+
+/* In a run the record waits for the parent, which knows what follows the attempt. */
+static void deliver(const char *details)
+{
+    struct job job = {0};
+    char run[RUN_ID_SIZE];
+
+    if (is_in_run()) {
+        tell_parent(details);
+        return;
+    }
+    if (!wants_record())
+        return;
+    if (attempt.signal || attempt.stop != STOP_NONE)
+        slurm_ask_job(&job, attempt.job_id);
+    /* An srun that has made its own job has just ended it, which says nothing. */
+    if (job.state == JOB_HAS_ENDED && attempt.stop == STOP_NONE)
+        job.state = JOB_UNKNOWN;
+    record_make_run_id(run);
+    record_save(&(struct record){.attempt = &attempt,
+                                 .details = details,
+                                 .run = run,
+                                 .requeues = slurm_count_requeues(),
+                                 .left_out = &(struct node_set){0},
+                                 .reason = policy_find_reason(&attempt, &job)});
+    job_free(&job);
+}
+
+static void conclude(struct monitor *monitor, int slurm_code, int64_t asked)
+{
+    struct buf report = {0};
+    struct buf details = {0};
+
+    if (attempt.end)
+        return;
+    monitor_finish(monitor, slurm_code, asked, clock_now());
+    monitor->evidence.end_date = time(NULL);
+    conclude_step(&attempt, monitor, &report, &details);
+    log_lines(LOG_ERROR, &report);
+    deliver(buf_text(&details));
+    buf_free(&details);
+}
+
+/* The parent then asks whether the job is preempted, and does not requeue a step that is cancelled.
+ */
+static void note_signal(const struct evidence *evidence)
+{
+    bool is_cancel = evidence->signals[SIGINT] ||
+                     (evidence->signals[SIGTERM] && !(evidence->paired_signals >> SIGTERM & 1));
+    struct buf frame = {0};
+
+    message_put(&frame, &signalled_message, &(struct signalled){is_cancel ? SIGTERM : 0});
+    channel_send(&parent, &frame);
+}
+
+static bool job_is_ending(void)
+{
+    struct job job = {0};
+
+    if (is_in_run() || wants_record())
+        slurm_ask_job(&job, attempt.job_id);
+    bool is_ending = job.state >= JOB_WAS_PREEMPTED;
+    job_free(&job);
+    return is_ending;
+}
+
+static void on_news(struct links *links, const struct event *event, unsigned actions)
+{
+    if (event->type == EVENT_SIGNALLED)
+        note_signal(&links->monitor.evidence);
+    /* At SIGTERM srun gives the step up, and has Slurm kill what is left. */
+    if (actions & ACTION_ABORT && getppid() == srun_pid)
+        kill(srun_pid, SIGTERM);
+    if (actions & ACTION_LAST_CALL && job_is_ending())
+        conclude(&links->monitor, 128 + SIGTERM, clock_now() - 3 * IO_PROBE_MS);
+}
+
+static void mark_log(void)
+{
+    struct buf mark = {0};
+
+    attempt_write_mark(&mark, brief.job_id, brief.step_id, &brief.handoff, attempt.start);
+    if (log_is_on(LOG_NOTICE) && job_output_is_apart())
+        dprintf(STDOUT_FILENO, MESSAGE_PREFIX "%s\n", buf_text(&mark));
+    log_lines(LOG_NOTICE, &mark);
+}
+
+static void begin(struct channel *srun)
+{
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        int fd = channel_take_descriptor(srun);
+        dup2(fd, stream);
+        close(fd);
+    }
+    parent.fd = channel_take_descriptor(srun);
+    log_set_levels(brief.handoff.settings.quiet, brief.handoff.settings.verbose);
+    attempt.job_id = brief.job_id;
+    attempt.step_id = brief.step_id;
+    attempt.node_count = brief.nodes;
+    attempt.tasks = brief.tasks;
+    attempt.is_heterogeneous = brief.is_heterogeneous;
+    attempt.start = (uint32_t)time(NULL) + brief.handoff.delay;
+    locate_reports(&brief.handoff.settings);
+    if (is_in_run() || wants_record())
+        read_labels();
+    if (brief.is_later)
+        mark_log();
+    if (is_in_run())
+        tell_parent("");
+    else if (wants_record())
+        hold_open();
+}
+
+/* Returns false if srun has gone without a word. */
+static bool follow(struct channel *srun, struct step_end *end)
+{
+    static struct links links = {.brief = &brief, .on_news = on_news};
+    struct step_watch watch;
+    struct frame frame;
+
+    /* srun keeps the start-up's deadline. */
+    while (!channel_receive(srun, &frame, clock_now() + HELPER_START_MS))
+        if (srun->fd < 0)
+            return false;
+    if (!helper_get(&watch, sizeof watch, &frame, FRAME_WATCH))
+        return helper_get(end, sizeof *end, &frame, FRAME_END);
+    links.srun = srun;
+    attempt.gpus = watch.gpus;
+    if (!links_open(&links, &watch))
+        return false;
+    conclude_nodes(&attempt, &links.monitor.evidence);
+    if (is_in_run())
+        tell_parent("");
+    if (!links_serve(&links, &frame) || !helper_get(end, sizeof *end, &frame, FRAME_END))
+        return false;
+    conclude(&links.monitor, end->code, links_settle(&links));
+    return true;
+}
+
+int step_main(struct channel *srun)
+{
+    static struct step_end end;
+    struct buf frame = {0};
+
+    prctl(PR_SET_NAME, MONITOR_NAME);
+    srun_pid = getppid();
+    if (!brief_receive(srun, &brief, sizeof brief))
+        return EXIT_SUCCESS;
+    begin(srun);
+    bool has_heard = follow(srun, &end);
+    if (!attempt.end && has_heard) {
+        conclude_startup(&attempt, &end);
+        deliver("");
+    } else if (!attempt.end && !is_in_run()) {
+        conclude_without_srun(&attempt, 128 + SIGKILL);
+        deliver("");
+    }
+    helper_put(&frame, FRAME_END, &(int){(int)attempt.exit_code}, sizeof(int), NULL);
+    if (has_heard)
+        channel_send(srun, &frame);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,31 @@
+/* Which of a task's processes are its ranks, as against its wrappers and its helpers. */
+#ifndef IDR_WATCH_TASK_WORKERS_H
+#define IDR_WATCH_TASK_WORKERS_H
+
+#include <stdint.h>
+
+#include "watch/frames.h"
+#include "watch/task/tree.h"
+
+struct worker {
+    pid_t pid;
+    uint32_t rank;
+    uint32_t world_size; /* 0 unless a launcher gave it its rank */
+    bool is_unranked;    /* it is one of several, and `rank` is its task's */
+    bool is_python;
+};
+
+struct workers {
+    uint32_t count;
+    struct worker items[WORKERS_MAX];
+};
+
+/* A launcher's workers, or else the task's own program. There is none if the tree is empty. */
+void workers_find(struct workers *workers, const struct tree *tree, uint32_t rank);
+
+bool workers_have(const struct workers *workers, pid_t pid);
+
+/* Sends SIGTERM to each rank's program, and neither to its wrappers nor to its data loader. */
+void workers_terminate(const struct workers *workers, const struct tree *tree);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * When a batch script ends, Slurm kills all that it has started, at once. A script with no trap
+ * ends at Slurm's SIGTERM, so srun would die while the ranks still save, and before it has written
+ * a record. A process that needs that time opens a hold, and slurmstepd waits for it, for at most
+ * KillWait.
+ *
+ * A hold is a listening socket with an abstract name, so it ends with its process and leaves no
+ * file.
+ */
+#ifndef IDR_LINK_HOLD_H
+#define IDR_LINK_HOLD_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Returns the socket, which becomes readable once the script has ended; -1 outside a batch script.
+ */
+int hold_open(void);
+
+/* For slurmstepd, as root. It reads nothing from the sockets, and heeds only those of `user`. */
+void hold_await(uint32_t job_id, uid_t user, int milliseconds);
+
+#endif

@@ -1,0 +1,118 @@
+/* Under watch, srun starts "idr-torch" as its monitor, and tells it how the step begins and ends.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "config/report_path.h"
+#include "hooks.h"
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+
+/* The monitor may have to ask scontrol, write records and wait for notify=. */
+#define CONCLUDE_MS 180000
+
+static struct channel channel = {.fd = -1};
+static struct step_brief brief;
+static pid_t monitor;
+
+void monitor_check_report(const struct settings *settings, bool in_allocator)
+{
+    const char *brace = strchr(settings->report, '{');
+    char path[PATH_MAX];
+    struct error err;
+    uint32_t job_id = 0;
+
+    /* The script may yet make a folder that is named after the job. */
+    if (!settings->watch || !settings->report[0] || (in_allocator && brace && strchr(brace, '/')))
+        return;
+    text_to_u32(getenv("SLURM_JOB_ID"), 1, UINT32_MAX, &job_id);
+    report_path_locate_users(path, settings, job_id);
+    if (report_path_check(path, &err) == 0)
+        return;
+    error_format(&err, "%s; name a file in a folder that you may write to", err.text);
+    request_stop(&err);
+}
+
+void monitor_prepare(void)
+{
+    const struct slurm_policy component = internals_slurm_policy();
+    struct error err;
+
+    brief.slurm.kill_wait = component.kill_wait;
+    brief.slurm.kills_on_bad_exit |= component.kills_on_bad_exit;
+    brief.slurm.has_mpi |= component.has_mpi;
+    if (component.wait_seconds)
+        brief.slurm.wait_seconds = component.wait_seconds;
+    if (!monitor)
+        monitor = helper_start(&channel, ROLE_MONITOR, (struct helper_place){.root = -1}, &err);
+    if (monitor < 0)
+        request_stop(&err);
+}
+
+void monitor_dismiss(void)
+{
+    channel_close(&channel);
+    if (monitor > 0 && kill(monitor, SIGKILL) == 0)
+        waitpid(monitor, NULL, 0);
+    monitor = 0;
+}
+
+/* After "2>&-" the number belongs to whatever srun opened next, which is closed on exec. */
+static int copy_stream(int fd)
+{
+    if (fcntl(fd, F_GETFD) == 0)
+        return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return open("/dev/null", O_WRONLY | O_CLOEXEC);
+}
+
+const struct channel *monitor_begin(const struct handoff *handoff, const struct launch *launch)
+{
+    const int fds[] = {copy_stream(STDOUT_FILENO), copy_stream(STDERR_FILENO), attempt_channel()};
+    struct buf frame = {0};
+
+    brief.handoff = *handoff;
+    brief.job_id = launch->job_id;
+    brief.step_id = launch->step_id;
+    brief.nodes = launch->nodes;
+    brief.tasks = launch->tasks;
+    brief.is_heterogeneous = launch->is_heterogeneous;
+    brief.is_later = attempt_plan() && attempt_plan()->is_later;
+    helper_put(&frame, FRAME_BRIEF, &brief, sizeof brief, environ);
+    if (!channel_send_with(&channel, &frame, fds, attempt_plan() ? 3 : 2)) {
+        log_line(LOG_ERROR, "the step is not watched, since its monitor was killed");
+        channel_close(&channel);
+    }
+    close(fds[0]);
+    close(fds[1]);
+    if (channel.fd < 0)
+        return NULL;
+    return &channel;
+}
+
+int monitor_end(const struct session_result *result, int code)
+{
+    static struct step_end end;
+    struct buf out = {0};
+    struct frame frame;
+
+    end = (struct step_end){.code = code,
+                            .gpus = result->gpus,
+                            .failed = result->failed,
+                            .was_refused = result->was_refused,
+                            .killed_nodes = result->killed_nodes,
+                            .failure = result->failure};
+    node_set_copy_text(end.nodes, sizeof end.nodes, &result->nodes);
+    node_set_copy_text(end.missing, sizeof end.missing, &result->missing);
+    node_set_copy_text(end.failing, sizeof end.failing, &result->failing);
+    helper_put(&out, FRAME_END, &end, sizeof end, NULL);
+    if (channel_send(&channel, &out) &&
+        channel_receive(&channel, &frame, clock_now() + CONCLUDE_MS))
+        helper_get(&code, sizeof code, &frame, FRAME_END);
+    monitor_dismiss();
+    return code;
+}
