@@ -63,11 +63,9 @@ libshared_a_SOURCES = \
 	src/shared/util/error.c src/shared/util/error.h \
 	src/shared/util/file.c src/shared/util/file.h \
 	src/shared/util/futex.c src/shared/util/futex.h \
-	src/shared/util/json.c src/shared/util/json.h \
 	src/shared/util/limits.h \
 	src/shared/util/log.c src/shared/util/log.h \
 	src/shared/util/normalize.c src/shared/util/normalize.h \
-	src/shared/util/process.c src/shared/util/process.h \
 	src/shared/util/release.h \
 	src/shared/util/spelling.c src/shared/util/spelling.h \
 	src/shared/util/subnet.c src/shared/util/subnet.h \
@@ -78,6 +76,9 @@ libshared_a_SOURCES = \
 # The part of the plugin that needs no Slurm, so that the unit tests can link it.
 libstartup_a_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 libstartup_a_SOURCES = \
+	src/spank/node/check.c src/spank/node/check.h \
+	src/spank/node/join.c src/spank/node/join.h \
+	src/spank/node/node.c src/spank/node/node.h \
 	src/spank/srun/answer.c \
 	src/spank/srun/check.c \
 	src/spank/srun/diagnosis.c \
@@ -86,10 +87,7 @@ libstartup_a_SOURCES = \
 	src/spank/srun/listener.c src/spank/srun/listener.h \
 	src/spank/srun/networks.c src/spank/srun/networks.h \
 	src/spank/srun/phase.h \
-	src/spank/srun/session.c src/spank/srun/session.h \
-	src/spank/node/check.c src/spank/node/check.h \
-	src/spank/node/join.c src/spank/node/join.h \
-	src/spank/node/node.c src/spank/node/node.h
+	src/spank/srun/session.c src/spank/srun/session.h
 
 # Built as a program, so that no libtool and no .la file is needed. srun unloads its plugins while
 # their code may still run, hence nodelete.
@@ -121,28 +119,38 @@ EXTRA_DIST += src/spank/exports.map
 
 libcommand_a_CPPFLAGS = $(COMMAND_CPPFLAGS)
 libcommand_a_SOURCES = \
+	src/command/base/json.c src/command/base/json.h \
+	src/command/base/process.c src/command/base/process.h \
+	src/command/base/subprocess.c src/command/base/subprocess.h \
 	src/command/health/health.c src/command/health/health.h \
 	src/command/health/infiniband.c src/command/health/infiniband.h \
 	src/command/health/nvml.c src/command/health/nvml.h \
 	src/command/health/reading.c src/command/health/reading.h \
 	src/command/record/account.c src/command/record/account.h \
+	src/command/record/account_read.c \
+	src/command/record/labels.c src/command/record/labels.h \
 	src/command/record/record.c src/command/record/record.h \
 	src/command/record/report_file.c src/command/record/report_file.h \
 	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
 	src/command/run/child.c \
+	src/command/run/endings.c src/command/run/endings.h \
 	src/command/run/explain.c src/command/run/explain.h \
+	src/command/run/finish.c \
 	src/command/run/input.c src/command/run/input.h \
-	src/command/run/job.c src/command/run/job.h \
 	src/command/run/job_output.c src/command/run/job_output.h \
+	src/command/run/journal.c src/command/run/journal.h \
+	src/command/run/journal_file.c src/command/run/journal_file.h \
 	src/command/run/on_node.c src/command/run/on_node.h \
 	src/command/run/parent.c src/command/run/parent.h \
 	src/command/run/policy.c src/command/run/policy.h \
 	src/command/run/questions.c \
-	src/command/run/requeue.c \
-	src/command/run/run.c src/command/run/run.h \
-	src/command/run/slurm.c src/command/run/slurm.h \
-	src/command/run/state_file.c src/command/run/state_file.h \
+	src/command/run/run.h \
 	src/command/run/step.c src/command/run/step.h \
+	src/command/slurm/commands.c src/command/slurm/commands.h \
+	src/command/slurm/job.c src/command/slurm/job.h \
+	src/command/slurm/requeue.c src/command/slurm/requeue.h \
+	src/command/slurm/run.c \
+	src/command/slurm/side_step.c src/command/slurm/side_step.h \
 	src/command/watch/attempt.c src/command/watch/attempt.h \
 	src/command/watch/brief.c src/command/watch/brief.h \
 	src/command/watch/frames.c src/command/watch/frames.h \
@@ -158,6 +166,7 @@ libcommand_a_SOURCES = \
 	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
 	src/command/watch/step/stall.c src/command/watch/step/stall.h \
 	src/command/watch/task/board.c src/command/watch/task/board.h \
+	src/command/watch/task/idle.c src/command/watch/task/idle.h \
 	src/command/watch/task/inspect.c src/command/watch/task/inspect.h \
 	src/command/watch/task/memory.c src/command/watch/task/memory.h \
 	src/command/watch/task/node_health.c src/command/watch/task/node_health.h \
@@ -204,6 +213,7 @@ idr_torch_SOURCES = \
 	src/command/cli/history/rows.c src/command/cli/history/rows.h \
 	src/command/cli/history/runs.c \
 	src/command/cli/history/views.h \
+	src/command/cli/inquiry.c src/command/cli/inquiry.h \
 	src/command/cli/launch/ancestors.c src/command/cli/launch/ancestors.h \
 	src/command/cli/launch/example.c \
 	src/command/cli/launch/find.c src/command/cli/launch/find.h \
@@ -217,7 +227,6 @@ idr_torch_SOURCES = \
 	src/command/cli/quote.c src/command/cli/quote.h \
 	src/command/cli/run.c \
 	src/command/cli/stacks/answers.c src/command/cli/stacks/answers.h \
-	src/command/cli/stacks/ask.c src/command/cli/stacks/ask.h \
 	src/command/cli/stacks/on_node.c src/command/cli/stacks/on_node.h \
 	src/command/cli/stacks/sampling.c src/command/cli/stacks/sampling.h \
 	src/command/cli/stacks/slow.c src/command/cli/stacks/slow.h \

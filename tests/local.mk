@@ -1,10 +1,11 @@
 # "make check" needs neither root nor a cluster; tests/run does the rest.
-TESTS = tests/command/run
+TESTS = tests/command/run job-tests
+check_PROGRAMS = job-tests
 AM_TESTS_ENVIRONMENT = export IDR_TORCH_BUILD='$(abs_builddir)';
 BOTH_CPPFLAGS = $(PLUGIN_CPPFLAGS) -I$(srcdir)/src/command
 BOTH_LDADD = libcommand.a libstartup.a libshared.a -lcjson
 if WITH_CHECK
-check_PROGRAMS = unit-tests stand-in/libnvidia-ml.so.1
+check_PROGRAMS += unit-tests stand-in/libnvidia-ml.so.1
 TESTS += unit-tests
 else
 check-local:
@@ -41,6 +42,10 @@ unit_tests_CPPFLAGS = $(BOTH_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
 # Check's own macros trip the stricter warnings.
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = $(BOTH_LDADD) $(CHECK_LIBS)
+
+job_tests_SOURCES = tests/jobs/main.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
+job_tests_CPPFLAGS = $(COMMAND_CPPFLAGS)
+job_tests_LDADD = libcommand.a libshared.a -lcjson
 
 # Built on request, for the test cluster and the benchmark.
 EXTRA_PROGRAMS = saboteur.so bench-rendezvous stand-in/libnvidia-ml.so.1

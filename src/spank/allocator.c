@@ -26,6 +26,12 @@ void allocator_prepare(spank_t spank, const struct site *site, unsigned componen
     option_send_to_job(spank, &request.user);
     if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
         setenv(ASKED_VARIABLE, "1", 1);
+    /* Slurm empties a requeued job's log, also when its node has died and we could keep nothing. */
+    if (is_sbatch && settings_ask_for_run(&request.settings) && !internals_get_option("open-mode"))
+        internals_set_option("open-mode", "append");
+    /* A job that submits the next one would hand its own count on. */
+    if (is_sbatch && settings_ask_for_run(&request.settings))
+        unsetenv("SLURM_RESTART_COUNT");
     if (component == 0)
         profile_log_warnings(&request.warnings);
     /* By now sbatch has copied the environment that the script will get. */

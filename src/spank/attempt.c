@@ -70,18 +70,15 @@ static void make_request(struct run_request *request, const struct settings *set
     if (internals_get_option("pty"))
         refuse(settings,
                "cannot hand a terminal on to the next attempt; drop --pty, or set it to 0");
-    request->restarts = settings->restarts;
-    request->continues = settings->continues;
+    request->settings = *settings;
+    text_to_u32(internals_get_option("nodes"), 1, NODES_MAX, &request->node_count);
     request->kill_wait = internals_kill_wait();
     request->has_fixed_nodes = has_fixed_nodes(settings);
     request->reads_input = reads_input();
     request->has_cgroups = strstr(internals_proctrack(), "cgroup") != NULL;
-    request->is_quiet = settings->quiet;
     if (!realpath("/proc/self/exe", request->srun))
         TEXT_COPY(request->srun, program_invocation_name);
     TEXT_COPY(request->excluded, text_or_empty(internals_get_option("exclude")));
-    TEXT_COPY(request->node_check, settings->node_check);
-    TEXT_COPY(request->site_node_check, settings->site_node_check);
 }
 
 static _Noreturn void become_parent(const struct settings *settings)
@@ -96,11 +93,14 @@ static _Noreturn void become_parent(const struct settings *settings)
     make_request(&request, settings);
     /* Its start has shown that the command is there, and is of our release. */
     monitor_dismiss();
-    message_put(&frame, &run_request_message, &request);
-    int file = memfd_create("idr-torch-run", 0);
-    buf_printf(&leading, "idr-torch%cattempts%c%d%c", '\0', '\0', file, '\0');
     if (words_read_own(&command, "cmdline", &err) < 0 || words_read_own(&env, "environ", &err) < 0)
         request_stop(&err);
+    /* SPANK shows the program only at the launch, but srun's getopt() has just stopped at it. */
+    if (optind > 0 && (size_t)optind < command.count)
+        program_name(request.command, sizeof request.command, command.items + optind);
+    helper_put(&frame, FRAME_RUN_REQUEST, &request, sizeof request, NULL);
+    int file = memfd_create("idr-torch-run", 0);
+    buf_printf(&leading, "idr-torch%cattempts%c%d%c", '\0', '\0', file, '\0');
     char **words = env_in_front(command.items, &leading);
     fflush(NULL);
     if (words && write(file, frame.data, frame.len) == (ssize_t)frame.len)
@@ -170,7 +170,8 @@ static void apply_plan(struct handoff *handoff)
     snprintf(number, sizeof number, "%zu", nodes.count);
     internals_set_option("nodes", number);
     snprintf(number, sizeof number, "%u", plan.tasks);
-    internals_set_option("ntasks", number);
+    if (plan.tasks)
+        internals_set_option("ntasks", number);
     node_set_free(&nodes);
 }
 

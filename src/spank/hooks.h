@@ -69,6 +69,7 @@ struct launch {
     uint32_t nodes;
     uint32_t tasks;
     bool is_heterogeneous;
+    char **argv; /* the program's */
 };
 /* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
 void monitor_check_report(const struct settings *settings, bool in_allocator);
@@ -98,7 +99,7 @@ void srun_launch(spank_t spank);
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site);
 
 /* stepd.c: as root, when a batch script has ended. See link/hold.h. */
-void stepd_await_holds(spank_t spank);
+void stepd_await_holds(spank_t spank, int status);
 
 /* stepd.c: as root, in a task that no plugin has yet moved into a container. */
 void stepd_note_root(struct node *node);

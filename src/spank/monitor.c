@@ -81,6 +81,7 @@ const struct channel *monitor_begin(const struct handoff *handoff, const struct 
     brief.nodes = launch->nodes;
     brief.tasks = launch->tasks;
     brief.is_heterogeneous = launch->is_heterogeneous;
+    program_name(brief.command, sizeof brief.command, launch->argv);
     brief.is_later = attempt_plan() && attempt_plan()->is_later;
     helper_put(&frame, FRAME_BRIEF, &brief, sizeof brief, environ);
     if (!channel_send_with(&channel, &frame, fds, attempt_plan() ? 3 : 2)) {

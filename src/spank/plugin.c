@@ -95,7 +95,7 @@ int slurm_spank_task_exit(spank_t spank, int ac, char **argv)
     if (node)
         node_end_task(node, (uint32_t)local_rank, status);
     else if (step_id == SLURM_BATCH_SCRIPT)
-        stepd_await_holds(spank);
+        stepd_await_holds(spank, status);
     return 0;
 }
 

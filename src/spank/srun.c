@@ -209,20 +209,17 @@ static void log_settings(void)
 }
 
 /* What only the allocation and the command line tell. */
-static void adjust_to_step(spank_t spank, const struct launch *launch)
+static void adjust_to_step(const struct launch *launch, int argc)
 {
     struct words command = {0};
     struct error unused;
-    char **argv = NULL;
-    int argc = 0;
 
     words_read_own(&command, "cmdline", &unused);
-    spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     size_t option_words = command.count;
     if (argc > 0 && (size_t)argc < command.count)
         option_words -= (size_t)argc;
     /* The sruns of mpirun and of salloc's shell inherit the flag, and their tasks are no ranks. */
-    if (program_read(argv).kind == PROGRAM_MPI || launch->step_id > STEP_ID_MAX) {
+    if (program_read(launch->argv).kind == PROGRAM_MPI || launch->step_id > STEP_ID_MAX) {
         is_on = false;
         request.settings.off = true;
     }
@@ -237,6 +234,7 @@ static void adjust_to_step(spank_t spank, const struct launch *launch)
 void srun_launch(spank_t spank)
 {
     struct launch launch = {.is_heterogeneous = is_heterogeneous};
+    int argc = 0;
 
     if (!is_on || !request.settings.watch)
         monitor_dismiss();
@@ -244,12 +242,13 @@ void srun_launch(spank_t spank)
         return;
     spank_get_item(spank, S_JOB_ID, &launch.job_id);
     spank_get_item(spank, S_JOB_STEPID, &launch.step_id);
+    spank_get_item(spank, S_JOB_ARGV, &argc, &launch.argv);
     spank_get_item(spank, S_JOB_NNODES, &launch.nodes);
     spank_get_item(spank, S_JOB_TOTAL_TASK_COUNT, &launch.tasks);
     if (is_heterogeneous)
         log_settings();
     else
-        adjust_to_step(spank, &launch);
+        adjust_to_step(&launch, argc);
     if (is_on && !request.settings.rendezvous_off &&
         (launch.nodes > 1 || is_heterogeneous || request.settings.watch))
         start_session(&launch);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "hooks.h"
@@ -102,13 +103,14 @@ void stepd_note_root(struct node *node)
         node->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-void stepd_await_holds(spank_t spank)
+void stepd_await_holds(spank_t spank, int status)
 {
     /* Slurm's own SIGKILL normally ends the wait, KillWait after its SIGTERM. */
     enum { MARGIN_SECONDS = 2 };
     const struct step step = read_step(spank);
 
-    hold_await(step.job_id, step.user, (int)(internals_kill_wait() + MARGIN_SECONDS) * 1000);
+    hold_await(step.job_id, step.user, WIFSIGNALED(status) ? (uint8_t)WTERMSIG(status) : 0,
+               (int)(internals_kill_wait() + MARGIN_SECONDS) * 1000);
 }
 
 struct node *stepd_prepare(spank_t spank, const char *option, const struct site *site)

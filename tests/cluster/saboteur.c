@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sched.h>
+#include <slurm/slurm.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>

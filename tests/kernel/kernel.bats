@@ -5,7 +5,7 @@ load ../cluster/restarts
 
 PY_SPY=/var/cache/spank-idr-torch-tests/py-spy/bin
 
-set_port() { nsenter --net=/mnt/netns ip link set rdma "$1"; }
+set_port() { nsenter --net=/guest/netns ip link set rdma "$1"; }
 
 @test "a kill for memory is called so, and the step's other task is not" {
     run srun -n2 --mem=100 --idr-torch=watch,grace=0 sh -c '[ $RANK = 1 ] || exec sleep 999

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "health/reading.h"
 #include "unit.h"
-#include "util/process.h"
 
 static char folder[] = "/tmp/idr-torch-health-XXXXXX";
 
@@ -14,8 +14,9 @@ static void shell(const char *script)
 {
     struct buf output = {0};
 
-    ck_assert_int_eq(process_run(&output, KIB, (const char *[]){"sh", "-ec", script, folder, NULL},
-                                 environ, 100000),
+    ck_assert_int_eq(subprocess_run(&output, KIB,
+                                    (const char *[]){"sh", "-ec", script, folder, NULL}, environ,
+                                    100000),
                      0);
     buf_free(&output);
 }
@@ -32,7 +33,7 @@ static struct health_answer read_health(struct reading_plan plan, enum health_so
                                         bool hangs)
 {
     char *env[] = {"PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=:/nowhere:" STAND_IN_DIR,
-                   "NVML_FAULT=fault", NULL};
+                   "NVML_FAULT=fault", "SLURM_STEP_GPUS=0", NULL};
     struct reading reading = {0};
     int64_t now = 0;
 
@@ -60,6 +61,10 @@ static const struct {
     {"230 1 4", "GPU-a1", HEALTH_BAD, "GPU GPU-a1 (0000:99:00.0) needs a reset"},
     {"230 3 1", "0,1", HEALTH_GOOD, ""}, /* it is another job's */
     {"handle 2 15", "1,2", HEALTH_BAD, "GPU 2 is lost"},
+    {"handle 2 999", "1,2", HEALTH_BAD, "GPU 2 cannot be reached (NVML: unknown error)"},
+    {"count 0 3", "0,1,2,3", HEALTH_BAD, "NVML finds only 3 of the step's 4 GPUs"},
+    {"count 0 1", "0,1,2,3", HEALTH_GOOD, ""}, /* a cgroup shows the task's own GPU alone */
+    {"count 0 2", "MIG-1,MIG-2,MIG-3", HEALTH_GOOD, ""},
     {"field 2 16", "2", HEALTH_BAD, "GPU 2 (0000:9a:00.0) needs a reset"},
     {"init 0 15", "0", HEALTH_BAD, "a GPU is lost"},
     {"count 0 1", "7", HEALTH_GOOD, ""}, /* a cgroup has renumbered it */
@@ -85,8 +90,8 @@ START_TEST(a_steps_gpus)
     TEXT_COPY(gpus.ids, gpu_rows[_i].gpus);
     snprintf(script, sizeof script, "echo %s >fault; touch began", gpu_rows[_i].fault);
     shell(script);
-    struct health_answer answer = read_health((struct reading_plan){.gpus = &gpus}, HEALTH_GPU,
-                                              strcmp(gpu_rows[_i].fault, "hang") == 0);
+    struct health_answer answer = read_health((struct reading_plan){.gpus = &gpus, .bound_gpus = 1},
+                                              HEALTH_GPU, strcmp(gpu_rows[_i].fault, "hang") == 0);
     shell("rm -r $0");
     ck_assert_str_eq(answer.text, gpu_rows[_i].text);
     ck_assert_int_eq(answer.state, gpu_rows[_i].state);

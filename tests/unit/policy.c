@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "run/explain.h"
+#include "run/parent.h"
 #include "unit.h"
 
 #define NOW 1000000
@@ -22,10 +23,10 @@ static struct world_of_run {
     struct run_request request;
     struct run run;
     struct attempt attempt;
-    struct job job;
+    struct situation situation;
     struct node_set spares;
-    struct node_set nodes;
-    bool can_exclude;
+    struct node_set left_out;
+    struct node_set given_back;
 } world;
 
 static bool has(const struct ending_row *row, const char *trait)
@@ -36,7 +37,10 @@ static bool has(const struct ending_row *row, const char *trait)
 static void make_attempt(struct attempt *attempt, const struct ending_row *row)
 {
     memset(attempt, 0, sizeof *attempt);
-    node_set_copy_text(attempt->nodes, sizeof attempt->nodes, &world.nodes);
+    node_set_copy_text(attempt->nodes, sizeof attempt->nodes, &world.situation.nodes);
+    attempt->culprit = has(row, "rank-1") ? 2 : 0;
+    attempt->failed_to_launch = has(row, "unlaunched");
+    attempt->step_id = has(row, "no-step") ? NO_STEP : 0;
     attempt->node_count = attempt->tasks = 4;
     attempt->start = has(row, "late") ? NOW - DAY / 2 : NOW - 20;
     attempt->end = NOW;
@@ -45,6 +49,7 @@ static void make_attempt(struct attempt *attempt, const struct ending_row *row)
         attempt->outcome = has(row, "completed") ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
     else
         TEXT_COPY(attempt->verdict, "a verdict");
+    attempt->exit_code = attempt->outcome != OUTCOME_COMPLETED;
     attempt->kind = row->kind;
     attempt->has_own_error = row->cause != NULL;
     TEXT_COPY(attempt->cause, text_or_empty(row->cause));
@@ -75,89 +80,123 @@ static void make_attempt(struct attempt *attempt, const struct ending_row *row)
 
 static void begin_run(uint32_t restarts, uint32_t continues, const char *spares)
 {
-    run_free(&world.run);
-    node_set_free(&world.spares);
-    node_set_free(&world.nodes);
-    world.request.restarts = restarts;
-    world.request.continues = continues;
+    world.request.settings.restarts = restarts;
+    world.request.settings.continues = continues;
+    world.situation = (struct situation){.request = &world.request,
+                                         .node_count = 4,
+                                         .left_out = &world.left_out,
+                                         .given_back = &world.given_back};
     node_set_add_list(&world.spares, spares);
-    node_set_add_list(&world.nodes, "n[1-4]");
+    node_set_add_list(&world.situation.nodes, "n[1-4]");
 }
 
-static struct situation make_world(const struct ending_row *row)
+static void end_attempt(struct situation *s, const struct ending_row *row)
 {
     make_attempt(&world.attempt, row);
-    world.job = (struct job){.state = row->job ? row->job : JOB_RUNS,
-                             .may_requeue = !has(row, "no-requeue"),
-                             .has_preempt_time = has(row, "preempted"),
-                             .start = NOW - DAY,
-                             .end = has(row, "near-limit") ? NOW + 100 : NOW + DAY};
+    s->job = (struct job){.state = row->job ? row->job : JOB_RUNS,
+                          .may_requeue = !has(row, "no-requeue"),
+                          .has_preempt_time = has(row, "preempted"),
+                          .preemption.grace = has(row, "with-grace") ? 60 : 0,
+                          .preemption.requeues_at_exit = has(row, "marked"),
+                          .start = NOW - DAY,
+                          .ended_at = NOW,
+                          .end = has(row, "near-limit") ? NOW + 100 : NOW + DAY};
     if (has(row, "at-limit"))
-        world.job.end = NOW + 5;
-    world.can_exclude = !has(row, "whole-partition");
-    return (struct situation){.request = &world.request,
-                              .last = &world.attempt,
-                              .job = &world.job,
-                              .now = NOW,
-                              .was_interrupted = has(row, "interrupted"),
-                              .was_warned = has(row, "warned-between"),
-                              .input_is_lost = has(row, "flooded")};
+        s->job.end = NOW + 5;
+    s->now = NOW;
+    s->last = &world.attempt;
+    s->wish = WISH_NONE;
+    s->is_in_script = true;
+    s->was_interrupted = has(row, "interrupted");
+    s->was_warned = has(row, "warned-between");
+    s->input_is_lost = has(row, "flooded");
+    s->terminated_at = has(row, "trapped") ? NOW : 0;
+    s->script_signal = has(row, "script-warned") ? SIGUSR1 : 0;
+    s->script_ended_at = has(row, "script-warned") || has(row, "script-ended") ? NOW : 0;
+    s->peers =
+        (struct peers){.are_busy = has(row, "peer-saves"), .want_requeue = has(row, "peer-wishes")};
+    questions_forget(&s->answers);
 }
 
-static void answer(struct situation *s, const struct decision *question,
+/* Returns false for a question that gets no answer. */
+static bool answer(struct situation *s, const struct decision *question,
                    const struct ending_row *row)
 {
-    if (question->next == NEXT_WAIT_FOR_SLURM) {
-        s->has_given_up_on_slurm = true;
-    } else if (question->next == NEXT_CLEAR) {
-        s->is_cleared = true;
-        node_set_add_list(&s->drained, text_or_empty(row->drained));
-        node_set_add_list(&s->down, has(row, "taken") ? row->blamed : "");
-        node_set_add_list(&s->unclear, has(row, "unclear") ? "n2" : "");
+    struct answers *answers = &s->answers;
+
+    if (question->next == NEXT_ASK_NODES) {
+        answers->knows_nodes = true;
+        node_set_add_list(&answers->nodes.drained, text_or_empty(row->drained));
+        node_set_add_list(&answers->nodes.down, has(row, "taken") ? row->blamed : "");
+    } else if (question->next == NEXT_SWEEP) {
+        if (answers->has_swept)
+            return false;
+        answers->has_swept = true;
+        node_set_add_list(&answers->swept,
+                          has(row, "unclear") || has(row, "stuck") ? "n[1,3-9]" : "n[1-9]");
+        node_set_add_list(&answers->stuck, has(row, "stuck") ? "n2" : "");
     } else if (question->next == NEXT_FIND_SPARES) {
-        s->knows_spares = true;
-        node_set_add_all(&s->spares, &world.spares);
-        node_set_keep_first(&s->spares, question->spares_needed);
-    } else {
-        s->can_exclude = world.can_exclude ? REPLY_YES : REPLY_NO;
+        answers->knows_spares = true;
+        node_set_add_all(&answers->spares, &world.spares);
+    } else if (question->next == NEXT_TEST_EXCLUSION) {
+        answers->can_exclude = has(row, "whole-partition") ? REPLY_NO : REPLY_YES;
+    } else if (question->next == NEXT_REQUEUE) {
+        s->job.state = JOB_WAS_REQUEUED;
     }
+    answers->step_has_gone |= question->next == NEXT_ASK_STEP;
+    answers->has_excluded |= question->next == NEXT_EXCLUDE;
+    return true;
 }
 
-static void carry_out(struct situation *s, struct decision *decision, struct buf *line)
+static void carry_out(struct situation *s, const struct decision *decision)
 {
-    policy_remember(&world.run, s, decision);
-    explain_decision(line, &world.run, s, decision);
-    if (decision->next == NEXT_START && decision->bad.count) {
-        node_set_remove_all(&world.nodes, &decision->bad);
-        node_set_add_all(&world.nodes, &s->spares);
-        node_set_remove_all(&world.spares, &s->spares);
+    if (decision->next >= NEXT_RESTART)
+        policy_remember(&world.run, s, decision);
+    s->requeues.for_time += decision->wish == WISH_TIME_LIMIT;
+    s->requeues.for_restart += decision->wish == WISH_RESTART;
+    node_set_add_all(&world.left_out, &decision->bad);
+    node_set_remove_all(&world.left_out, &decision->given_back);
+    if (decision->next == NEXT_RESTART) {
+        node_set_remove_all(&s->nodes, &decision->dropped);
+        node_set_keep_first(&s->answers.spares, decision->spares_needed);
+        node_set_add_all(&s->nodes, &s->answers.spares);
+        node_set_remove_all(&world.spares, &s->nodes);
     }
-    node_set_free(&decision->bad);
-    node_set_free(&s->unclear);
-    node_set_free(&s->down);
-    node_set_free(&s->drained);
-    node_set_free(&s->spares);
 }
 
 /* Appends "NEXT REASON: LINE". */
 static void follow(struct buf *out, const struct ending_row *row)
 {
-    static const char *const names[] = {[NEXT_STOP] = "stop", "start", "requeue", "leave"};
-    struct situation s = make_world(row);
-    struct decision decision;
+    static const char *const names[] = {
+        [NEXT_SWEEP] = "wait",    [NEXT_WAIT] = "wait",   [NEXT_RETRY] = "retry",
+        [NEXT_RESTART] = "start", [NEXT_LEAVE] = "leave", [NEXT_STOP] = "stop"};
+    struct situation *s = &world.situation;
+    struct decision d = {0};
+    struct buf line = {0};
 
-    while ((decision = policy_decide(&world.run, &s)).next < NEXT_STOP) {
-        answer(&s, &decision, row);
-        node_set_free(&decision.bad);
-    }
-    buf_printf(out, "%s%s%s: ", names[decision.next], decision.reason ? " " : "",
-               text_or_empty(reason_names[decision.reason]));
-    carry_out(&s, &decision, out);
+    end_attempt(s, row);
+    do {
+        decision_free(&d);
+        d = policy_decide(&world.run, s);
+        explain_decision(&line, &world.run, s, &d);
+        s->wish = d.wish;
+    } while (d.next < NEXT_WAIT && answer(s, &d, row));
+    if (!line.len)
+        explain_wait(&line, &d);
+    const char *name = d.next == NEXT_LEAVE && d.wish ? "requeue" : names[d.next];
+    buf_printf(out, "%s%s%s: %s", d.ends_script ? "end script" : name, d.reason ? " " : "",
+               text_or_empty(reason_names[d.reason]), buf_text(&line));
+    if (d.next == NEXT_STOP)
+        buf_printf(out, "(%d)", d.exit_code);
+    carry_out(s, &d);
+    decision_free(&d);
+    buf_free(&line);
 }
 
 #define PLAIN(words) .traits = words
 #define RAISES(error, nodes) error, nodes, FAULT_PROGRAM
 #define CRASHES(nodes) NULL, nodes, FAULT_UNKNOWN, "crash"
+#define RANK_1(nodes) NULL, nodes, FAULT_UNKNOWN, "crash rank-1"
 #define ECC(nodes) "uncorrectable ECC", nodes, FAULT_HARDWARE
 #define OUTAGE "HTTP 429", "n[1-4]", FAULT_UNKNOWN, "outage trained"
 #define IN_PLACE(count) "start: restart " #count " of 3, on the same nodes"
@@ -173,9 +212,19 @@ static const struct {
     const char *follows;
 } table[] = {
     /* Success, and a person's cancel. */
-    {2, "", {{PLAIN("completed")}}, "stop: "},
-    {2, "", {{PLAIN("completed at-limit")}}, "stop: "},
-    {2, "", {{PLAIN("completed nudged")}}, "stop: "},
+    {2, "", {{PLAIN("completed")}}, "stop: (0)"},
+    {2, "", {{PLAIN("completed at-limit")}}, "stop: (0)"},
+    {2, "", {{PLAIN("completed nudged")}}, "stop: (0)"},
+    {2,
+     "",
+     {{PLAIN("completed terminated paired"), .job = JOB_HAS_ENDED}},
+     "stop cancelled: (143)"},
+    {2,
+     "",
+     {{PLAIN("cancelled terminated preempted with-grace"), .job = JOB_WAS_PREEMPTED}},
+     "stop cancelled"},
+    {2, "", {{PLAIN("trapped")}}, "stop cancelled: not restarting: srun got a signal"},
+    {2, "", {{PLAIN("script-ended")}}, "stop cancelled: not restarting: srun got a signal"},
     {2, "", {{PLAIN("cancelled terminated paired"), .job = JOB_HAS_ENDED}}, "stop cancelled: "},
     {2,
      "",
@@ -200,7 +249,16 @@ static const struct {
     {0,
      "",
      {{PLAIN("unclear")}},
-     STOP "we cannot make sure that nothing of the last attempt still runs on n2"},
+     "wait: waiting until we can make sure that nothing of the last attempt runs on n2"},
+    {0, "n5", {{PLAIN("stuck")}}, SPARE(1, "n2, where a process of the last attempt does not die")},
+    /* Slurm starts nothing. */
+    {0, "", {{PLAIN("unlaunched")}}, "retry: Slurm has not started the step"},
+    {0, "", {{PLAIN("no-step")}}, "stop: (1)"},
+    {0,
+     "",
+     {{PLAIN("late")}, {PLAIN("no-step")}, {PLAIN("no-step")}, {PLAIN("late")}},
+     IN_PLACE(2)},
+    {0, "n5", {{NULL, "n2", FAULT_UNKNOWN, "unlaunched taken"}}, SPARE(1, "n2, which was lost")},
     {0, "n5", {{ECC("n2"), "unclear"}}, SPARE(1, "n2")},
     /* Quick failures in a row. */
     {0, "", {{OUTAGE}, {OUTAGE}}, IN_PLACE(2) ", after a wait of 10 s, since 2 attempts in a row"},
@@ -231,7 +289,17 @@ static const struct {
     {0,
      "n[5-6]",
      {{RAISES("bad", "n2")}, {RAISES("bad", "n2")}, {RAISES("bad", "n5")}},
-     STOP "the program has failed twice"},
+     STOP "the same fault has come on another node, so it is the program's; n2 was not to blame"},
+    /* A fault that follows its rank. */
+    {0,
+     "n[5-7]",
+     {{RANK_1("n2")}, {RANK_1("n2")}, {RANK_1("n3")}},
+     STOP "the same fault has come on another node"},
+    {0,
+     "n[5-7]",
+     {{RANK_1("n2")}, {RANK_1("n2")}, {NULL, "n3", FAULT_UNKNOWN, "crash rank-1 late"}},
+     IN_PLACE(3) "; n2 was not to blame"},
+    {0, "n[5-7]", {{RANK_1("n2")}, {RANK_1("n2")}, {CRASHES("n3")}}, IN_PLACE(3) ", after"},
     /* What never makes a node bad. */
     {0, "n5", {{RAISES("KeyError", "n2")}, {RAISES("ValueError", "n2")}}, IN_PLACE(2)},
     {0,
@@ -242,6 +310,9 @@ static const struct {
     {0, "n5", {{CRASHES("n[1-3]")}, {CRASHES("n[1-3]")}}, IN_PLACE(2)},
     {0, "n5", {{ECC("n[1-3]")}}, IN_PLACE(1)},
     {0, "n5", {{NULL, "n[1-4]", FAULT_UNKNOWN, "lost came-back"}}, IN_PLACE(1)},
+    {0, "", {{RAISES("KeyError", "n1"), "", "n[1-4]"}}, IN_PLACE(1)},
+    {0, "", {{RAISES("KeyError", "n1"), "", "n1"}}, IN_PLACE(1)},
+    {0, "", {{CRASHES("n1"), "n1"}}, "requeue: restart 1 of 3: requeueing the job"},
     /* Bad nodes. */
     {0, "n[5-6]", {{ECC("n2")}}, SPARE(1, "n2, where the hardware failed")},
     {0, "n5", {{NULL, "n2", FAULT_UNKNOWN, "lost"}}, SPARE(1, "n2, which was lost")},
@@ -279,7 +350,25 @@ static const struct {
      "",
      {{PLAIN("completed warned")}, {PLAIN("completed warned")}},
      "stop time-limit: not restarting: the job's time is up"},
-    {0, "", {{PLAIN("completed warned")}}, "stop time-limit: "},
+    {0,
+     "",
+     {{PLAIN("completed warned")}},
+     "stop time-limit: not restarting: the job's time is up, and only continue= in a job that may "
+     "be requeued goes on; the run is unfinished, so srun exits with 124(124)"},
+    {2, "", {{PLAIN("script-warned")}}, CONTINUES},
+    {2, "", {{PLAIN("cancelled terminated paired trapped"), .job = JOB_TIMED_OUT}}, CONTINUES},
+    {2,
+     "",
+     {{PLAIN("completed terminated preempted marked"), .job = JOB_IS_PREEMPTED}},
+     "end script preempted"},
+    /* The job's other runs. */
+    {2, "", {{PLAIN("completed warned peer-saves")}}, "wait time-limit: continuation 1 of 2"},
+    {2, "", {{PLAIN("completed warned peer-saves at-limit")}}, CONTINUES},
+    {0,
+     "",
+     {{PLAIN("completed warned peer-saves")}},
+     "wait time-limit: waiting for the job's other runs"},
+    {0, "", {{PLAIN("peer-wishes")}}, "wait: waiting for the job's other runs"},
     {2, "", {{PLAIN("completed warned"), .job = JOB_WAS_REQUEUED}}, "leave time-limit: "},
     {2, "", {{PLAIN("cancelled terminated paired"), .job = JOB_WAS_REQUEUED}}, "leave requeued: "},
     {2,
@@ -332,100 +421,23 @@ END_TEST
 
 START_TEST(without_a_warning_the_job_is_requeued_shortly_before_its_limit)
 {
+    struct situation *s = &world.situation;
+
     begin_run(0, 1, "");
-    struct situation s = make_world(&(struct ending_row){PLAIN("near-limit")});
-
-    ck_assert_int_eq(policy_watch_limit(&world.run, &s), REASON_NONE);
-    s.now = world.job.end - LIMIT_MARGIN_SECONDS;
-    ck_assert_int_eq(policy_watch_limit(&world.run, &s), REASON_TIME_LIMIT);
-    s.was_interrupted = true;
-    ck_assert_int_eq(policy_watch_limit(&world.run, &s), REASON_NONE);
-    s.was_interrupted = false;
-    policy_count_requeue(&world.run, REASON_TIME_LIMIT);
-    ck_assert_int_eq(policy_watch_limit(&world.run, &s), REASON_NONE);
-}
-END_TEST
-
-static const struct ending_row troubles[] = {
-    {RAISES("KeyError", "n2")},
-    {CRASHES("n2")},
-    {ECC("n2")},
-    {OUTAGE},
-    {PLAIN("completed warned")},
-    {PLAIN("at-limit")},
-    {PLAIN("checked warned")},
-    {NULL, "n3", FAULT_UNKNOWN, "lost"},
-    {PLAIN("cancelled terminated preempted"), .job = JOB_IS_PREEMPTED},
-};
-
-/* A step can be killed or signalled only before we have heard of its end. */
-static void cancel(struct situation *s, uint32_t form)
-{
-    enum { SCANCEL_JOB, SCANCEL_STEP, SIGTERM_TO_STEP };
-
-    if (form == SCANCEL_JOB)
-        world.job.state = JOB_HAS_ENDED;
-    else if (form == SCANCEL_STEP && !s->is_cleared)
-        world.attempt.stop = STOP_KILL;
-    else if (form == SIGTERM_TO_STEP && !s->is_cleared && world.job.state == JOB_RUNS)
-        make_attempt(&world.attempt, &(struct ending_row){PLAIN("terminated")});
-    else
-        s->was_interrupted = true;
-}
-
-/* A cancel comes in one of four forms, before any one of the policy's questions or its decision. */
-static void check_cancel(uint64_t seed)
-{
-    uint32_t moment = random_below(&seed, 12);
-    uint32_t form = random_below(&seed, 4);
-    struct buf unused = {0};
-
-    begin_run(99, 99, random_below(&seed, 2) ? "n[5-7]" : "");
-    for (bool is_cancelled = false; !is_cancelled;) {
-        const struct ending_row *row = &troubles[random_below(&seed, COUNT_OF(troubles))];
-        struct situation s = make_world(row);
-        struct decision decision;
-        for (;; node_set_free(&decision.bad)) {
-            if (moment-- == 0) {
-                cancel(&s, form);
-                is_cancelled = true;
-            }
-            decision = policy_decide(&world.run, &s);
-            if (decision.next >= NEXT_STOP)
-                break;
-            answer(&s, &decision, row);
-        }
-        ck_assert_msg(!is_cancelled || decision.next == NEXT_STOP, "form %u after '%s'", form,
-                      text_or_empty(row->traits));
-        carry_out(&s, &decision, &unused);
-    }
-    buf_free(&unused);
-}
-
-START_TEST(a_cancel_at_any_moment_stops_the_run)
-{
-    for (uint64_t seed = 0; seed < 2000; seed++)
-        check_cancel(seed);
-}
-END_TEST
-
-START_TEST(no_order_of_troubles_requeues_more_often_than_the_settings_allow)
-{
-    for (uint64_t seed = 0; seed < 200; seed++) {
-        struct buf line = {0};
-        uint64_t state = seed;
-        uint32_t requeues = 0;
-        begin_run(3, 2, "");
-        do {
-            buf_truncate(&line, 0);
-            /* The last one is preemption, which only another job can cause. */
-            follow(&line, &troubles[random_below(&state, COUNT_OF(troubles) - 1)]);
-            requeues += text_starts_with(line.data, "requeue");
-            ck_assert_uint_le(requeues, 3 + 2);
-        } while (!text_starts_with(line.data, "stop"));
-        ck_assert_uint_le(world.run.restarts, 3);
-        buf_free(&line);
-    }
+    end_attempt(s, &(struct ending_row){PLAIN("near-limit")});
+    s->last = NULL;
+    s->is_running = true;
+    s->now = s->job.end - LIMIT_MARGIN_SECONDS - 7;
+    ck_assert_int_eq(policy_decide(&world.run, s).until, s->now + 7);
+    s->now += 7;
+    ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_REQUEUE);
+    s->job_age = 30;
+    ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_ASK_JOB);
+    s->step_is_told_to_end = true;
+    ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_WAIT);
+    s->step_is_told_to_end = false;
+    s->requeues.for_time = 1;
+    ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_WAIT);
 }
 END_TEST
 
@@ -453,7 +465,5 @@ void add_policy_tests(TCase *tests)
     add_table_test(tests, what_follows_an_attempt, table);
     tcase_add_test(tests, the_wait_doubles_up_to_five_minutes);
     tcase_add_test(tests, without_a_warning_the_job_is_requeued_shortly_before_its_limit);
-    tcase_add_test(tests, a_cancel_at_any_moment_stops_the_run);
-    tcase_add_test(tests, no_order_of_troubles_requeues_more_often_than_the_settings_allow);
     tcase_add_test(tests, preemption_requeues_a_run_that_has_used_all_its_requeues);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/stacks/on_node.h"
 #include "config/layers.h"
 #include "run/on_node.h"
 #include "run/parent.h"
@@ -77,7 +78,7 @@ static void print_help(FILE *out)
         "       idr-torch profiles [check FILE...]\n"
         "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
         "       idr-torch stacks [--all | --for SECONDS] [--json] JOB[.STEP]\n"
-        "       idr-torch history [--job ID] [--nodes] [--json] FILE...\n"
+        "       idr-torch history [--job ID] [--since DATE] [--nodes] [--json] FILE...\n"
         "       idr-torch --help | --version\n"
         "\n"
         "  run       set PyTorch's start-up variables and become PROGRAM\n"
@@ -120,6 +121,31 @@ static int run_helper(const char *role, const char *release)
     return step_main(&plugin);
 }
 
+/* The nodes' end of a side step. */
+static int answer_on_node(int count, char **words)
+{
+    static const struct {
+        const char *name;
+        int words;
+        void (*answer)(char **words);
+    } questions[] = {{"sweep", 1, on_node_answer_sweep},
+                     {"check", 2, on_node_answer_check},
+                     {"stacks", 2, stacks_answer}};
+
+    for (size_t i = 0; i < COUNT_OF(questions); i++) {
+        if (count != 1 + questions[i].words || strcmp(words[0], questions[i].name) != 0)
+            continue;
+        side_step_say("begin", "%s", "");
+        questions[i].answer(words + 1);
+        side_step_say("done", "%s", "");
+        return EXIT_SUCCESS;
+    }
+    log_line(
+        LOG_ERROR,
+        "'on-node' is for our own use, and a node must have the release of the host that asks");
+    return EXIT_FAILURE;
+}
+
 static int dispatch(int argc, char **argv)
 {
     struct nearest nearest = {.wanted = argv[1]};
@@ -131,7 +157,7 @@ static int dispatch(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "attempts") == 0)
         return parent_main(argc - 2, argv + 2);
     if (argc > 1 && strcmp(argv[1], "on-node") == 0)
-        return on_node_main(argc - 2, argv + 2);
+        return answer_on_node(argc - 2, argv + 2);
     if (argc < 2 || asks_for_help(argc, argv)) {
         print_help(argc < 2 ? stderr : stdout);
         if (argc < 2)

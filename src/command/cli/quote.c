@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "util/json.h"
+#include "base/json.h"
 #include "util/text.h"
 
 void quote_for_terminal(const char *text, int width)

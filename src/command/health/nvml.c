@@ -12,7 +12,7 @@
 
 #define LIBRARY "libnvidia-ml.so.1"
 
-enum { NVML_SUCCESS = 0, NVML_GPU_IS_LOST = 15, NVML_RESET_REQUIRED = 16 };
+enum { NVML_SUCCESS = 0, NVML_GPU_IS_LOST = 15, NVML_RESET_REQUIRED = 16, NVML_UNKNOWN = 999 };
 enum { FIELD_REMAP_PENDING = 144, FIELD_REMAP_FAILED = 145, FIELD_RECOVERY_ACTION = 230 };
 enum { TYPE_UNSIGNED_INT = 1, TYPE_UNSIGNED_LONG, TYPE_UNSIGNED_LONG_LONG };
 
@@ -153,6 +153,9 @@ static struct health_answer read_gpu(const struct nvml *nvml, const char *id)
     else
         return answer;
     struct condition condition = judge_result(result);
+    /* This is how a GPU that has fallen off the bus often shows. */
+    if (result == NVML_UNKNOWN)
+        condition = (struct condition){HEALTH_BAD, "cannot be reached (NVML: unknown error)"};
     if (result == NVML_SUCCESS && nvml->get_pci) {
         int pci_result = nvml->get_pci(device, &pci);
         condition = judge_result(pci_result);
@@ -168,7 +171,7 @@ static struct health_answer read_gpu(const struct nvml *nvml, const char *id)
     return answer;
 }
 
-struct health_answer nvml_read(const struct gpus *gpus, char *const *env)
+struct health_answer nvml_read(const struct gpus *gpus, uint32_t bound, char *const *env)
 {
     struct health_answer worst = {0};
     struct nvml nvml;
@@ -184,6 +187,14 @@ struct health_answer nvml_read(const struct gpus *gpus, char *const *env)
         worst.state = judge_result(result).state;
         if (worst.state == HEALTH_BAD)
             snprintf(worst.text, sizeof worst.text, "a GPU %s", judge_result(result).words);
+        return worst;
+    }
+    /* A user may name GPUs that do not exist, and the instances of MIG are parts of one GPU. */
+    bool knows_count = env_get(env, "SLURM_STEP_GPUS") && !strstr(gpus->ids, "MIG");
+    if (knows_count && count < gpus->count && count != bound) {
+        worst.state = HEALTH_BAD;
+        snprintf(worst.text, sizeof worst.text, "NVML finds only %u of the step's %u GPUs", count,
+                 gpus->count);
         return worst;
     }
     /*

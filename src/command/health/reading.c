@@ -1,16 +1,14 @@
 #include "health/reading.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "health/nvml.h"
-#include "util/process.h"
 #include "util/text.h"
 
 /* A process that is stuck in a driver does not die, so we wait only this long for one that we kill.
@@ -19,7 +17,8 @@
 /* A reader of hardware exits with this plus its state, so a library's own exit() stands out. */
 #define STATE_CODES 100
 #define SHELL_CANNOT_RUN 126
-#define PIPE_BYTES 65536
+/* Of endless output we keep only the end. */
+#define KEPT_BYTES 65536U
 
 static const char *command_of(const struct reading_plan *plan, enum health_source source)
 {
@@ -37,30 +36,17 @@ static bool is_planned(const struct reading_plan *plan, enum health_source sourc
     return *command_of(plan, source);
 }
 
-static _Noreturn void run_reader(const struct reading_plan *plan, enum health_source source,
-                                 int output)
+static _Noreturn void run_reader(const struct reading_plan *plan, enum health_source source)
 {
-    static const int streams[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
     struct health_answer answer;
-    sigset_t none;
 
-    /* A group of its own lets us end all that a command has started. */
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    process_close_others(streams, COUNT_OF(streams));
-    if (!health_is_hardware(source)) {
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        execle("/bin/sh", "sh", "-c", command_of(plan, source), NULL, plan->env);
-        _exit(SHELL_CANNOT_RUN);
-    }
+    if (!health_is_hardware(source))
+        subprocess_exec((const char *[]){"/bin/sh", "-c", command_of(plan, source), NULL},
+                        plan->env);
     /* The driver's library has variables of its own, and should see those that the job sees. */
     environ = (char **)plan->env;
     if (source == HEALTH_GPU)
-        answer = nvml_read(plan->gpus, plan->env);
+        answer = nvml_read(plan->gpus, plan->bound_gpus, plan->env);
     else
         answer = infiniband_compare(plan->ports);
     dprintf(STDOUT_FILENO, "\n%s\n", answer.text);
@@ -86,23 +72,18 @@ static void start_reader(struct reading *reading, const struct reading_plan *pla
                          enum health_source source, int64_t now)
 {
     struct health_answer *answer = &reading->health.answers[source];
-    int ends[2] = {-1, -1};
-    pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    struct reader *reader = &reading->readers[source];
+    pid_t child = subprocess_fork(&reader->child);
 
     if (child == 0)
-        run_reader(plan, source, ends[1]);
+        run_reader(plan, source);
+    reader->is_busy = child > 0;
+    reader->deadline = now + limit_of(source);
     if (child < 0) {
         answer->state = HEALTH_NOTE;
         snprintf(answer->text, sizeof answer->text, "%s could not be asked (%s)",
                  subject_of(source), strerror(errno));
-        close(ends[0]);
-    } else {
-        setpgid(child, child);
-        fcntl(ends[0], F_SETFL, O_NONBLOCK);
-        reading->readers[source] =
-            (struct reader){.pid = child, .output = ends[0], .deadline = now + limit_of(source)};
     }
-    close(ends[1]);
 }
 
 void reading_start(struct reading *reading, const struct reading_plan *plan, int64_t now)
@@ -113,26 +94,17 @@ void reading_start(struct reading *reading, const struct reading_plan *plan, int
     reading->has_started = true;
 }
 
-/* Keeps the start of the last line that is not blank. It reads once, so endless output is no harm.
- */
-static void read_output(struct reader *reader)
+/* The last line that is not blank. It edits `output`. */
+static const char *find_last_line(struct buf *output)
 {
-    char bytes[PIPE_BYTES];
-    ssize_t count = read(reader->output, bytes, sizeof bytes);
-    size_t len = strlen(reader->last_line);
+    const char *last = "";
 
-    for (ssize_t i = 0; i < count; i++) {
-        if (bytes[i] == '\n' || bytes[i] == '\r')
-            reader->is_at_line_start = true;
-        if (!bytes[i] || (reader->is_at_line_start && strchr(TEXT_BLANKS, bytes[i])))
-            continue;
-        if (reader->is_at_line_start)
-            len = 0;
-        reader->is_at_line_start = false;
-        if (len < sizeof reader->last_line - 1)
-            reader->last_line[len++] = bytes[i];
+    for (char *rest = output->data; rest;) {
+        const char *line = text_trim(strsep(&rest, "\r\n"));
+        if (*line)
+            last = line;
     }
-    reader->last_line[len] = '\0';
+    return last;
 }
 
 static void judge_hardware(struct health_answer *answer, enum health_source source, int status,
@@ -185,14 +157,14 @@ static void judge_command(struct health_answer *answer, enum health_source sourc
 static void work_on(struct reader *reader, struct health_answer *answer, enum health_source source,
                     int64_t now)
 {
-    int status = 0;
-    pid_t ended = waitpid(reader->pid, &status, WNOHANG);
+    bool has_ended = subprocess_work(&reader->child, &reader->output, SIZE_MAX, 0);
 
-    read_output(reader);
-    if (!ended && now < reader->deadline)
+    if (reader->output.len > KEPT_BYTES)
+        buf_consume(&reader->output, reader->output.len - KEPT_BYTES);
+    if (!has_ended && now < reader->deadline)
         return;
-    kill(-reader->pid, SIGKILL);
-    if (!ended && !reader->is_killed) {
+    subprocess_kill(&reader->child);
+    if (!has_ended && !reader->is_killed) {
         reader->is_killed = true;
         reader->deadline = now + KILLED_MS;
         answer->state = HEALTH_BAD;
@@ -200,15 +172,13 @@ static void work_on(struct reader *reader, struct health_answer *answer, enum he
                  limit_of(source) / 1000);
         return;
     }
-    if (ended > 0 && !reader->is_killed) {
-        if (health_is_hardware(source))
-            judge_hardware(answer, source, status, text_trim(reader->last_line));
-        else
-            judge_command(answer, source, status, text_trim(reader->last_line));
-    }
+    if (!reader->is_killed && health_is_hardware(source))
+        judge_hardware(answer, source, reader->child.status, find_last_line(&reader->output));
+    else if (!reader->is_killed)
+        judge_command(answer, source, reader->child.status, find_last_line(&reader->output));
     text_sanitize(answer->text);
-    close(reader->output);
-    reader->pid = 0;
+    buf_free(&reader->output);
+    reader->is_busy = false;
 }
 
 bool reading_work(struct reading *reading, int64_t now)
@@ -216,9 +186,9 @@ bool reading_work(struct reading *reading, int64_t now)
     bool goes_on = false;
 
     for (int source = 0; source < HEALTH_SOURCES; source++) {
-        if (reading->readers[source].pid)
+        if (reading->readers[source].is_busy)
             work_on(&reading->readers[source], &reading->health.answers[source], source, now);
-        goes_on |= reading->readers[source].pid != 0;
+        goes_on |= reading->readers[source].is_busy;
     }
     return goes_on;
 }

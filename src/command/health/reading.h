@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "base/subprocess.h"
 #include "health/infiniband.h"
 #include "plan/gpu.h"
 
@@ -16,6 +17,7 @@
 /* What is NULL or empty is not read. */
 struct reading_plan {
     const struct gpus *gpus;
+    uint32_t bound_gpus; /* how many of them the reader's own task has */
     const struct infiniband *ports;
     const char *site_check;
     const char *user_check;
@@ -27,12 +29,11 @@ struct reading {
     bool has_started;
     struct health health;
     struct reader {
-        pid_t pid; /* 0 once it has answered */
-        int output;
+        bool is_busy;
+        struct subprocess child;
+        struct buf output;
         int64_t deadline;
         bool is_killed;
-        bool is_at_line_start;
-        char last_line[HEALTH_TEXT_SIZE];
     } readers[HEALTH_SOURCES];
 };
 

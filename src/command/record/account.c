@@ -7,6 +7,7 @@
 
 /* Where attempts are skipped, this many of the first ones stay. */
 #define FIRST_SHOWN 3U
+#define START_UP_SECONDS 300
 
 static int64_t time_between(int64_t from, int64_t to)
 {
@@ -15,15 +16,47 @@ static int64_t time_between(int64_t from, int64_t to)
     return 0;
 }
 
+/* An attempt that has failed this soon, with no line of progress=, may never have trained. */
+static bool may_not_have_trained(const struct account_entry *entry)
+{
+    return entry->failed_at && !entry->progress_at &&
+           entry->failed_at - entry->start < START_UP_SECONDS;
+}
+
+/* Under progress=, the start-up after a fault belongs to the time that the fault has cost. */
+static int64_t find_start_of_work(const struct account *account, size_t index)
+{
+    const struct account_entry *entry = &account->entries[index];
+
+    if (index && entry[-1].failed_at && entry->first_progress_at)
+        return entry->first_progress_at;
+    return entry->start;
+}
+
+static int64_t find_end_of_work(const struct account *account, size_t index)
+{
+    const struct account_entry *entry = &account->entries[index];
+    bool follows_progress = false;
+
+    if (!entry->failed_at)
+        return entry->end;
+    if (entry->progress_at)
+        return entry->progress_at;
+    for (size_t i = 0; may_not_have_trained(entry) && i < account->count; i++)
+        follows_progress |= account->entries[i].progress_at != 0;
+    return follows_progress ? entry->start : entry->failed_at;
+}
+
 struct spent account_spent(const struct account *account, size_t index)
 {
     const struct account_entry *entry = &account->entries[index];
-    int64_t stopped = entry->failed_at ? entry->failed_at : entry->end;
-    struct spent spent = {.ran = time_between(entry->start, stopped)};
+    int64_t began = find_start_of_work(account, index);
+    struct spent spent = {.ran = time_between(began, find_end_of_work(account, index))};
 
-    spent.lost = time_between(entry->start + spent.ran, entry->end);
+    spent.lost = time_between(began + spent.ran, entry->end);
     if (index + 1 == account->count)
         return spent;
+    spent.lost += time_between(entry[1].start, find_start_of_work(account, index + 1));
     if (entry->next == SEQUEL_RESTART)
         spent.lost += time_between(entry->end, entry[1].start);
     else
@@ -47,7 +80,12 @@ struct spent account_total(const struct account *account)
 double account_share(const struct account *account)
 {
     const struct spent total = account_total(account);
+    bool has_trained = false;
 
+    for (size_t i = 0; i < account->count; i++)
+        has_trained |= !may_not_have_trained(&account->entries[i]);
+    if (!has_trained)
+        return -1;
     if (!total.lost)
         return 100;
     return 100.0 * (double)total.ran / (double)(total.ran + total.lost);
@@ -154,21 +192,13 @@ static void write_entry(struct buf *out, const struct account *account, size_t i
     buf_free(&sequel);
 }
 
-void account_write(struct buf *out, const struct account *account, size_t limit)
+void account_write_attempts(struct buf *out, const struct account *account, size_t limit)
 {
     const struct account_entry *entries = account->entries;
     size_t count = account->count;
     size_t skipped = limit && count >= limit ? count - (limit - 2) : 0;
     int width = 0;
 
-    buf_printf(out, "job %u", account->job_id);
-    if (*account->job_name)
-        buf_printf(out, " (%s)", account->job_name);
-    buf_printf(out, ": %s after ", account_state(account));
-    text_add_duration(out, entries[count - 1].end - entries->start);
-    buf_printf(out, "; %zu attempt%s; running %.1f%% of the time that it had nodes", count,
-               text_plural(count), account_share(account));
-    text_add_date(out, "; began on %F\n", (time_t)entries->start);
     for (size_t i = 0; i < count; i++)
         if ((i < FIRST_SHOWN || i >= FIRST_SHOWN + skipped) &&
             width_of(describe(&entries[i])) > width)
@@ -179,28 +209,30 @@ void account_write(struct buf *out, const struct account *account, size_t limit)
             i += skipped;
         }
         write_entry(out, account, i, width);
+        if (!limit && *entries[i].progress)
+            buf_printf(out, "%13sfrom \"%s\" to \"%s\"\n", "", entries[i].first_progress,
+                       entries[i].progress);
     }
 }
 
-void account_make_headline(char headline[HEADLINE_SIZE], const char *verdict, const char *cause)
+void account_write(struct buf *out, const struct account *account, size_t limit)
 {
-    /* From one of these on, a verdict only says how the other ranks have fared. */
-    static const char *const rests[] = {"; rank", "; task", "; all ", "; no progress"};
-    const char *text = *verdict ? verdict : cause;
-    size_t len = strlen(text);
+    const struct account_entry *last = &account->entries[account->count - 1];
+    double share = account_share(account);
 
-    for (size_t i = 0; i < COUNT_OF(rests); i++) {
-        const char *rest = strstr(text, rests[i]);
-        if (rest && (size_t)(rest - text) < len)
-            len = (size_t)(rest - text);
-    }
-    bool is_cut = len >= HEADLINE_SIZE;
-    if (is_cut)
-        len = HEADLINE_SIZE - sizeof "...";
-    while (is_cut && len && (text[len] & 0xc0) == 0x80)
-        len--;
-    text_copy(headline, len + 1, text);
-    if (is_cut)
-        text_copy(headline + len, sizeof "...", "...");
-    text_sanitize(headline);
+    buf_printf(out, "job %s", account->job);
+    if (*account->job_name)
+        buf_printf(out, " (%s)", account->job_name);
+    /* The job may have been cancelled since, which leaves no record. */
+    buf_printf(out, ": %s after ",
+               last->next == SEQUEL_NONE ? account_state(account) : "no record of its end");
+    text_add_duration(out, last->end - account->entries->start);
+    buf_printf(out, "; %zu attempt%s", account->count, text_plural(account->count));
+    if (share >= 0)
+        buf_printf(out, "; running %.1f%% of the time that it had nodes", share);
+    text_add_date(out, "; began on %F", (time_t)account->entries->start);
+    if (*account->command)
+        buf_printf(out, "; %s", account->command);
+    buf_puts(out, "\n");
+    account_write_attempts(out, account, limit);
 }

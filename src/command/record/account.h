@@ -2,6 +2,7 @@
 #ifndef IDR_RECORD_ACCOUNT_H
 #define IDR_RECORD_ACCOUNT_H
 
+#include "base/json.h"
 #include "record/record.h"
 #include "watch/verdict/verdict.h"
 
@@ -11,20 +12,38 @@
 struct account_entry {
     int64_t start;
     int64_t end;
-    int64_t failed_at; /* 0 if it did not, or we do not know */
+    int64_t failed_at;         /* 0 if it did not, or we do not know */
+    int64_t first_progress_at; /* these two are 0 without a line of progress= */
+    int64_t progress_at;
     enum outcome outcome;
     enum reason reason;
     enum sequel next;
     const char *headline; /* "" if nobody was blamed */
-    const char *left_out; /* all nodes that the run has left out so far */
+    const char *left_out; /* all nodes that the job has left out so far */
+    const char *first_progress;
+    const char *progress;
 };
 
 struct account {
-    uint32_t job_id;
+    const char *job; /* as Slurm names it: "12" or "7_1" */
     const char *job_name;
-    const struct account_entry *entries; /* at least one */
+    const char *command;
+    struct account_entry *entries;
     size_t count;
+    void *texts; /* that account_add_record() has kept */
 };
+
+/* Returns the one copy of a text, fit for a terminal. `texts` starts as NULL. */
+const char *account_keep_text(void **texts, const char *text);
+void account_free_texts(void *texts);
+
+/* Each returns false if it is no record. The second starts from {0}. */
+bool account_read_entry(struct account_entry *entry, void **texts, const cJSON *record);
+bool account_add_record(struct account *account, const cJSON *record);
+void account_free(struct account *account);
+
+/* As Slurm names the record's job. */
+const char *account_read_job(void **texts, const cJSON *record);
 
 /* How the time from an attempt's start to that of the next was spent, in seconds. */
 struct spent {
@@ -36,10 +55,11 @@ struct spent {
 struct spent account_spent(const struct account *account, size_t index);
 struct spent account_total(const struct account *account);
 
-/* Of the time in which it had nodes, in percent. */
+/* Of the time in which it had nodes, in percent; negative if no attempt is known to have trained.
+ */
 double account_share(const struct account *account);
 
-/* "completed", "failed" and so on, or "running" and "requeued" for a run that is not over. */
+/* "completed", "failed" and so on, or "running" and "requeued" where no later record has come. */
 const char *account_state(const struct account *account);
 
 /* Appends the nodes that were left out after this attempt. `limit` is in bytes; 0 is none. */
@@ -50,7 +70,7 @@ void account_write_left_out(struct buf *out, const struct account *account, size
  */
 void account_write(struct buf *out, const struct account *account, size_t limit);
 
-/* The first part of a verdict, or else the cause: short, and fit for a terminal. */
-void account_make_headline(char headline[HEADLINE_SIZE], const char *verdict, const char *cause);
+/* Appends only the lines of the attempts. */
+void account_write_attempts(struct buf *out, const struct account *account, size_t limit);
 
 #endif

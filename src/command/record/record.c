@@ -1,8 +1,12 @@
 #include "record/record.h"
 
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
 #include "net/io.h"
-#include "record/report_file.h"
-#include "util/json.h"
 #include "util/text.h"
 #include "watch/verdict/verdict.h"
 
@@ -28,10 +32,19 @@ void record_make_run_id(char id[RUN_ID_SIZE])
     text_copy(id, RUN_ID_SIZE, token);
 }
 
-static void record_write(struct buf *out, const struct record *record)
+static void add_nodes(struct buf *out, const char *name, const struct node_set *nodes)
+{
+    struct buf list = {0};
+
+    node_set_write(&list, nodes, 0);
+    json_add_member(out, name, buf_text(&list));
+    buf_free(&list);
+}
+
+void record_write(struct buf *out, const struct record *record)
 {
     const struct attempt *attempt = record->attempt;
-    struct buf left_out = {0};
+    bool is_in_array = record->slurm_name && strchr(record->slurm_name, '_');
 
     buf_printf(out, "{\"job\": %u", attempt->job_id);
     if (attempt->step_id == NO_STEP)
@@ -42,6 +55,8 @@ static void record_write(struct buf *out, const struct record *record)
     json_add_member(out, "run", record->run);
     json_add_member(out, "user", attempt->user);
     json_add_member(out, "job_name", attempt->job_name);
+    json_add_member(out, "array", is_in_array ? record->slurm_name : NULL);
+    json_add_member(out, "command", attempt->command);
     json_add_member(out, "partition", attempt->partition);
     json_add_member(out, "step_nodes", attempt->nodes);
     buf_printf(out, ", \"tasks\": %u, \"gpus\": %u", attempt->tasks, attempt->gpus);
@@ -59,19 +74,49 @@ static void record_write(struct buf *out, const struct record *record)
     if (*record->details)
         buf_printf(out, ", %s", record->details);
     else
-        buf_puts(out, ", \"ranks\": [], \"groups\": [], \"health\": []");
-    node_set_write(&left_out, record->left_out, 0);
-    json_add_member(out, "left_out", buf_text(&left_out));
+        buf_puts(out, ", \"ranks\": [], \"groups\": [], \"health\": [], \"first_progress\": null, "
+                      "\"first_progress_at\": null, \"progress\": null, \"progress_at\": null, "
+                      "\"usage\": null, \"findings\": []");
+    add_nodes(out, "suspects", record->suspects);
+    add_nodes(out, "left_out", record->left_out);
     json_add_member(out, "next", sequel_names[record->next]);
     buf_puts(out, "}\n");
-    buf_free(&left_out);
 }
 
-void record_save(const struct record *record)
+static void describe_abandonment(cJSON *record, const struct abandonment *abandonment)
 {
-    struct buf line = {0};
+    const char *host = abandonment->lost_host;
+    int64_t start = json_get_date(record, "start");
+    time_t end = abandonment->end > start ? abandonment->end : start;
+    char cause[HOST_SIZE + 64] = "srun was killed before it had a verdict";
 
-    record_write(&line, record);
-    report_files_append(record->attempt->report, record->attempt->site_report, &line);
-    buf_free(&line);
+    if (host) {
+        snprintf(cause, sizeof cause, "%.200s, which ran the job's script, was lost", host);
+        json_set_date(record, "failed_at", end);
+        json_set_text(record, "nodes", host);
+        json_set_text(record, "suspects", host);
+    }
+    json_set_date(record, "end", end);
+    json_set_text(record, "outcome", outcome_names[host ? OUTCOME_NODE_LOST : OUTCOME_CANCELLED]);
+    json_set_number(record, "exit_code", 128 + SIGKILL);
+    json_set_text(record, "cause", cause);
+    json_set_text(record, "rule", "no-evidence");
+}
+
+char *record_close(const char *line, const struct abandonment *abandonment)
+{
+    cJSON *record = cJSON_Parse(line);
+    char *closed = NULL;
+
+    if (!json_get_date(record, "end"))
+        describe_abandonment(record, abandonment);
+    if (abandonment->reason != REASON_NONE)
+        json_set_text(record, "reason", reason_names[abandonment->reason]);
+    json_set_text(record, "next", sequel_names[abandonment->next]);
+    char *text = cJSON_PrintUnformatted(record);
+    if (text && asprintf(&closed, "%s\n", text) < 0)
+        closed = NULL;
+    free(text);
+    cJSON_Delete(record);
+    return closed;
 }

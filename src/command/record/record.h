@@ -7,7 +7,6 @@
 
 #define RUN_ID_SIZE 17
 
-/* These numbers are stored. */
 enum reason {
     REASON_NONE,
     REASON_TIME_LIMIT,
@@ -31,14 +30,27 @@ struct record {
     const char *run;
     uint32_t restarts;
     uint32_t requeues;
+    const char *slurm_name; /* the job's, such as "7_1"; may be NULL */
     const struct node_set *left_out;
+    const struct node_set *suspects;
     enum reason reason;
     enum sequel next;
 };
 
 void record_make_run_id(char id[RUN_ID_SIZE]);
 
-/* Appends the line to the files that the attempt names, if any. */
-void record_save(const struct record *record);
+/* Appends the line, with its line end. */
+void record_write(struct buf *out, const struct record *record);
+
+/* What we know of an attempt whose run has died. */
+struct abandonment {
+    int64_t end;           /* the run's last sign of life */
+    const char *lost_host; /* where it ran, if that has died; or NULL */
+    enum reason reason;
+    enum sequel next;
+};
+
+/* Completes the record that such an attempt had so far. Free it; NULL if that is no record. */
+char *record_close(const char *line, const struct abandonment *abandonment);
 
 #endif

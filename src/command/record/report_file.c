@@ -8,16 +8,14 @@
 
 #include "util/clock.h"
 #include "util/log.h"
-#include "util/text.h"
 
 #define LOCK_MS 3000
 #define LOCK_POLL_MS 10
 
-/* NFS does not append atomically. A file system with no locks gets the line all the same. */
-static bool lock(int fd)
+bool report_file_lock(int fd, int milliseconds)
 {
     struct flock whole = {.l_type = F_WRLCK};
-    int64_t deadline = clock_now() + LOCK_MS;
+    int64_t deadline = clock_now() + milliseconds;
 
     while (fcntl(fd, F_SETLK, &whole) < 0) {
         if ((errno != EAGAIN && errno != EACCES) || clock_now() >= deadline)
@@ -28,7 +26,7 @@ static bool lock(int fd)
 }
 
 /* Returns 0 or an errno value. */
-static int append(const char *path, const struct buf *line)
+static int append(const char *path, const char *line)
 {
     const int flags = O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK;
     /* In a sticky folder, Linux may refuse O_CREAT for a file that another user owns. */
@@ -38,10 +36,11 @@ static int append(const char *path, const struct buf *line)
         fd = open(path, flags | O_CREAT, 0666);
     if (fd < 0)
         return errno;
-    off_t end = lock(fd) ? lseek(fd, 0, SEEK_END) : -1;
+    /* NFS does not append atomically. */
+    off_t end = report_file_lock(fd, LOCK_MS) ? lseek(fd, 0, SEEK_END) : -1;
     errno = ENOSPC;
-    ssize_t written = write(fd, line->data, line->len);
-    int cause = written == (ssize_t)line->len ? 0 : errno;
+    ssize_t written = write(fd, line, strlen(line));
+    int cause = written == (ssize_t)strlen(line) ? 0 : errno;
     /* Half a line would spoil the next one too. */
     if (cause && written > 0 && end >= 0 && ftruncate(fd, end) < 0)
         cause = errno;
@@ -50,18 +49,14 @@ static int append(const char *path, const struct buf *line)
     return cause;
 }
 
-void report_files_append(const char *users, const char *sites, const struct buf *line)
+bool report_file_append(const char *path, const char *line, bool is_last_try)
 {
-    const char *paths[] = {users, strcmp(users, sites) != 0 ? sites : ""};
+    int cause = append(path, line);
 
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (!*paths[i])
-            continue;
-        int cause = line->failed ? ENOMEM : append(paths[i], line);
-        if (cause)
-            log_line(
-                LOG_NOTICE,
-                "this step's line is missing from report=%.300s (%s); check that file and its disk",
-                paths[i], strerror(cause));
-    }
+    if (cause && is_last_try)
+        log_line(
+            LOG_NOTICE,
+            "this step's line is missing from report=%.300s (%s); check that file and its disk",
+            path, strerror(cause));
+    return !cause || is_last_try;
 }

@@ -4,22 +4,31 @@
 
 #include "run/policy.h"
 
-/* Adds the nodes that the next attempt must not use. Returns why the first of them is bad. */
-enum why bad_nodes_find(struct node_set *bad, const struct run *run, const struct situation *s);
+/* Fills the decision's `bad` and `given_back`, and says why the first node is bad. */
+void bad_nodes_find(struct decision *d, const struct run *run, const struct situation *s);
+
+/* Each sets `dropped`: to all nodes that we would rather not use, or to those that we must not. */
+void bad_nodes_drop_doubtful(struct decision *d, const struct situation *s);
+void bad_nodes_drop_bad(struct decision *d, const struct situation *s);
 
 /* How many other nodes the next step needs without them; 0 if we do not know. */
-uint32_t bad_nodes_count_spares(const struct run *run, const struct situation *s,
-                                const struct node_set *bad);
+uint32_t bad_nodes_count_spares(const struct situation *s, const struct node_set *dropped);
 
-/* Whether the listed nodes are at most half of the step's. What most nodes have is no node's fault.
- */
+/* Whether Slurm has set one of the step's nodes down, or taken it away. */
+bool bad_nodes_has_down(const struct situation *s);
+
+/* Whether these are at most half of the step's nodes. What most nodes have is no node's fault. */
 bool bad_nodes_are_few(const char *list, const struct attempt *attempt);
+
+/* Adds the nodes that the attempt counts against. `run` is NULL for a step that is no run. */
+void bad_nodes_add_suspects(struct node_set *suspects, const struct run *run,
+                            const struct attempt *attempt);
 
 bool bad_nodes_failed_early(const struct attempt *attempt);
 
 /* Whether the program's own error is that of the attempt before, and both came soon. */
 bool bad_nodes_error_repeats(const struct run *run, const struct attempt *attempt);
 
-void bad_nodes_remember(struct run *run, const struct attempt *attempt, const struct node_set *bad);
+void bad_nodes_remember(struct run *run, const struct situation *s, const struct decision *d);
 
 #endif

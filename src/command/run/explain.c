@@ -4,125 +4,160 @@
 #include "util/text.h"
 
 /* Appends "n2, which was lost". */
-static void explain_bad_nodes(struct buf *out, const struct decision *decision)
+static void explain_dropped(struct buf *out, const struct decision *decision)
 {
     static const char *const clauses[][2] = {
         [WHY_LOST] = {"which was lost", "which were lost"},
         [WHY_ABSENT] = {"which did not come to the start-up"},
         [WHY_HARDWARE] = {"where the hardware failed"},
         [WHY_CHECK] = {"which failed its check", "which failed their check"},
-        [WHY_DRAINED] = {"which Slurm has drained"},
+        [WHY_STUCK] = {"where a process of the last attempt does not die"},
         [WHY_BLAMED_TWICE] = {"which was blamed twice in a row",
                               "which were blamed twice in a row"},
         [WHY_ONLY_ONE_WITH_ERROR] = {"which alone had this error twice"},
-        [WHY_BAD_BEFORE] = {"which this run has found bad"},
+        [WHY_DRAINED] = {"which Slurm has drained"},
+        [WHY_BAD_BEFORE] = {"which this job has found bad"},
     };
-    const char *const *clause = clauses[decision->why_bad];
+    const char *const *clause = clauses[decision->why_dropped];
 
-    node_set_write(out, &decision->bad, FOLD_BYTES);
+    node_set_write(out, &decision->dropped, FOLD_BYTES);
     buf_printf(out, ", %s",
-               text_or_empty(decision->bad.count > 1 && clause[1] ? clause[1] : clause[0]));
+               text_or_empty(decision->dropped.count > 1 && clause[1] ? clause[1] : clause[0]));
 }
 
-static void explain_stop(struct buf *out, const struct run *run, const struct situation *s,
-                         const struct decision *decision)
+static const char *const causes[] = {
+    [WHY_INTERRUPTED] = "srun got a signal",
+    [WHY_JOB_ENDS] = "the job is ending",
+    [WHY_NO_SCONTROL] = "restarts= and continue= need scontrol; put it in PATH",
+    [WHY_NO_BATCH_JOB] = ("'continue=' needs a batch job, since Slurm cannot requeue one from "
+                          "salloc; use sbatch, or drop continue="),
+    [WHY_NO_REQUEUEABLE_JOB] =
+        "'continue=' needs a job that may be requeued; give sbatch --requeue",
+    [WHY_NO_JOB] = "the job does not run; see squeue --me, and SLURM_JOB_ID or --jobid",
+    [WHY_NO_ANSWER] = "Slurm gave no answer before the job's end; see that slurmctld runs",
+    [WHY_KILLED] = "the step was killed, and no failure explains it, so we take that for scancel",
+    [WHY_SIGNALLED] = "the step was stopped or warned by a signal",
+    [WHY_REFUSED] = "srun's own options do not allow the step that this run needs",
+    [WHY_NO_STEP] = "srun has made no step in ten minutes; see its errors above",
+    [WHY_NO_RESTARTS] = "the step has had all that restarts= allows",
+    [WHY_NO_CONTINUES] = "the job's time is up, and it has had all that continue= allows",
+    [WHY_NO_TIME] =
+        "the job's time is up, and only continue= in a job that may be requeued goes on",
+    [WHY_INPUT_IS_LOST] = ("more than 64 MiB came through the pipe, so the next attempt could not "
+                           "read the same; write 'srun ... < FILE'"),
+    [WHY_SAME_ERROR] = ("the program has failed twice in a row with the same error, soon after its "
+                        "start, so a restart will not mend it"),
+    [WHY_FOLLOWED_RANK] = "the same fault has come on another node, so it is the program's",
+    [WHY_NO_REQUEUE] = "may not be requeued",
+    [WHY_TOO_MANY_REQUEUES] = "has had all the requeues that restarts= allows",
+    [WHY_NO_OTHER_NODES] = "could never start without it",
+};
+
+static void explain_stop(struct buf *out, const struct situation *s, const struct decision *d)
 {
-    static const char *const causes[] = {
-        [WHY_INTERRUPTED] = "srun got a signal",
-        [WHY_JOB_ENDS] = "the job is ending",
-        [WHY_NO_ANSWER] =
-            ("scontrol gives no answer about the job; see that it is in PATH, and that "
-             "slurmctld runs"),
-        [WHY_KILLED] =
-            "the step was killed, and no failure explains it, so we take that for scancel",
-        [WHY_SIGNALLED] = "the step was stopped or warned by a signal",
-        [WHY_REFUSED] = "srun's own options do not allow the step that this run needs",
-        [WHY_NO_RESTARTS] = "the step has had all that restarts= allows",
-        [WHY_NO_CONTINUES] = "the job's time is up, and it has had all that continue= allows",
-        [WHY_TOO_MANY_REQUEUES] = "the job may not be requeued any more often",
-        [WHY_INPUT_IS_LOST] =
-            ("more than 64 MiB came through the pipe, so the next attempt could not "
-             "read the same; write 'srun ... < FILE'"),
-        [WHY_NOT_CLEARED] = "we cannot make sure that nothing of the last attempt still runs on ",
-        [WHY_SAME_ERROR] =
-            ("the program has failed twice in a row with the same error, soon after its "
-             "start, so a restart will not mend it"),
-        [WHY_NO_REQUEUE] = "may not be requeued",
-        [WHY_NO_OTHER_NODES] = "could never start without it",
-    };
     bool has_verdict = s->last && s->last->verdict[0];
+    bool is_refusal = d->why >= WHY_NO_SCONTROL && d->why <= WHY_NO_JOB;
+    bool has_hit_limit = d->why == WHY_NO_CONTINUES || d->why == WHY_TOO_MANY_REQUEUES;
 
     /* Slurm has its own line for these, and whoever cancels a healthy step knows why it ends. */
-    if (decision->why == WHY_NOTHING || (decision->why <= WHY_JOB_ENDS && !has_verdict))
+    if (d->why == WHY_NOTHING ||
+        (!has_verdict && (d->why == WHY_INTERRUPTED || d->why == WHY_JOB_ENDS)))
         return;
-    if (decision->why == WHY_SIGNALLED && s->last && s->last->outcome == OUTCOME_COMPLETED)
+    if (d->why == WHY_NO_RESTARTS && !s->request->settings.restarts)
         return;
-    if (decision->why == WHY_NO_RESTARTS && !s->request->restarts)
-        return;
-    buf_puts(out, "not restarting: ");
-    if (decision->why >= WHY_NO_REQUEUE) {
+    if (!is_refusal)
+        buf_puts(out, "not restarting: ");
+    if (d->why >= WHY_NO_REQUEUE) {
+        struct node_set all = {0};
+        node_set_add_all(&all, s->left_out);
+        node_set_add_all(&all, &d->bad);
         buf_puts(out, "no spare node can take the place of ");
-        explain_bad_nodes(out, decision);
-        buf_printf(out, ", and the job %s; submit it again with --exclude=", causes[decision->why]);
-        node_set_write(out, &run->left_out, FOLD_BYTES);
-        return;
+        explain_dropped(out, d);
+        buf_printf(out, ", and the job %s; submit it again with --exclude=", causes[d->why]);
+        node_set_write(out, &all, FOLD_BYTES);
+        node_set_free(&all);
+    } else {
+        buf_puts(out, causes[d->why]);
     }
-    buf_puts(out, causes[decision->why]);
-    if (decision->why == WHY_NOT_CLEARED)
-        node_set_write(out, &s->unclear, FOLD_BYTES);
+    if (has_hit_limit && s->requeues.unexplained)
+        buf_printf(out, "; that counts %u requeue%s which the job's journal does not explain",
+                   s->requeues.unexplained, text_plural(s->requeues.unexplained));
+    if (d->exit_code == EXIT_OUT_OF_TIME)
+        buf_puts(out, "; the run is unfinished, so srun exits with 124");
 }
 
-void explain_continuation(struct buf *out, const struct run *run, const struct run_request *request,
-                          enum reason reason)
+static void explain_wish(struct buf *out, const struct run *run, const struct situation *s,
+                         const struct decision *decision)
 {
-    if (reason == REASON_PREEMPTED)
+    if (decision->wish == WISH_PREEMPTED) {
         buf_puts(out, "requeueing the job, since it is preempted");
-    else
+    } else if (decision->wish == WISH_TIME_LIMIT) {
         buf_printf(out, "continuation %u of %u: requeueing the job, since its time is nearly up",
-                   run->continues, request->continues);
-}
-
-static void explain_requeue(struct buf *out, const struct run *run, const struct situation *s,
-                            const struct decision *decision)
-{
-    if (!s->last) {
-        buf_puts(out, "requeueing the job once more, since Slurm gave it ");
-        node_set_write(out, &decision->bad, FOLD_BYTES);
-        buf_puts(out, " again");
-    } else if (decision->reason != REASON_NONE) {
-        explain_continuation(out, run, s->request, decision->reason);
+                   s->requeues.for_time + 1, s->request->settings.continues);
     } else {
         buf_printf(
             out, "restart %u of %u: requeueing the job, since no spare node can take the place of ",
-            run->restarts, s->request->restarts);
-        explain_bad_nodes(out, decision);
+            run->restarts + 1, s->request->settings.restarts);
+        explain_dropped(out, decision);
     }
 }
 
 static void explain_restart(struct buf *out, const struct run *run, const struct situation *s,
                             const struct decision *decision)
 {
-    buf_printf(out, "restart %u of %u, ", run->restarts, s->request->restarts);
-    if (decision->bad.count) {
-        buf_printf(out, "with the spare%s ", text_plural(s->spares.count));
-        node_set_write(out, &s->spares, FOLD_BYTES);
+    buf_printf(out, "restart %u of %u, ", run->restarts + 1, s->request->settings.restarts);
+    if (decision->dropped.count) {
+        struct node_set used = {0};
+        node_set_add_all(&used, &s->answers.spares);
+        node_set_keep_first(&used, decision->spares_needed);
+        buf_printf(out, "with the spare%s ", text_plural(used.count));
+        node_set_write(out, &used, FOLD_BYTES);
         buf_puts(out, " in place of ");
-        explain_bad_nodes(out, decision);
+        explain_dropped(out, decision);
+        node_set_free(&used);
         return;
     }
     buf_puts(out, "on the same nodes");
     if (decision->delay)
         buf_printf(out, ", after a wait of %u s, since %u attempts in a row have failed quickly",
-                   decision->delay, run->quick_failures);
+                   decision->delay, run->quick_failures + 1);
 }
 
 void explain_decision(struct buf *out, const struct run *run, const struct situation *s,
                       const struct decision *decision)
 {
     if (decision->next == NEXT_STOP)
-        explain_stop(out, run, s, decision);
-    else if (decision->next == NEXT_REQUEUE)
-        explain_requeue(out, run, s, decision);
-    else if (decision->next == NEXT_START && s->last)
+        explain_stop(out, s, decision);
+    else if (decision->next == NEXT_RESTART)
         explain_restart(out, run, s, decision);
+    else if (decision->next == NEXT_RETRY && !s->retrying_since)
+        buf_puts(out, "Slurm has not started the step, so we try again; that uses no restart");
+    else if (decision->wish != WISH_NONE && decision->wish != s->wish)
+        explain_wish(out, run, s, decision);
+    if (decision->given_back.count && decision->next >= NEXT_RESTART) {
+        buf_puts(out, out->len ? "; " : "");
+        node_set_write(out, &decision->given_back, FOLD_BYTES);
+        buf_puts(out, " was not to blame, and is no longer left out");
+    }
+}
+
+void explain_wait(struct buf *out, const struct decision *decision)
+{
+    static const char *const waits[] = {
+        [NEXT_ASK_JOB] = "waiting for scontrol to answer about the job",
+        [NEXT_ASK_NODES] = "waiting for sinfo to answer about the nodes",
+        [NEXT_ASK_STEP] = "waiting for Slurm to end the last processes of the old step",
+        [NEXT_SWEEP] = "waiting until we can make sure that nothing of the last attempt runs on ",
+        [NEXT_FIND_SPARES] = "waiting for a spare node to answer",
+        [NEXT_REQUEUE] = "waiting for Slurm to take the requeue",
+    };
+
+    if (decision->why == WHY_PEERS)
+        buf_puts(out, "waiting for the job's other runs to end their attempts");
+    else if (decision->why == WHY_SELF_KILL)
+        buf_puts(out, "waiting until a node that we cannot reach must have ended its own ranks");
+    else if (decision->next < COUNT_OF(waits) && waits[decision->next])
+        buf_puts(out, waits[decision->next]);
+    if (decision->next == NEXT_SWEEP)
+        node_set_write(out, &decision->unclear, FOLD_BYTES);
 }

@@ -1,15 +1,14 @@
-/* The line that says what follows an attempt, and why. */
+/* The line that says what a run does next, and why. */
 #ifndef IDR_RUN_EXPLAIN_H
 #define IDR_RUN_EXPLAIN_H
 
 #include "run/policy.h"
 
-/* Appends that line, or nothing. `run` already remembers the decision. */
+/* Each appends that line, or nothing. `run` does not yet remember the decision. */
 void explain_decision(struct buf *out, const struct run *run, const struct situation *s,
                       const struct decision *decision);
 
-/* Appends the line for a requeue at the time limit, or for preemption. */
-void explain_continuation(struct buf *out, const struct run *run, const struct run_request *request,
-                          enum reason reason);
+/* For a wait, or a question, that has gone on for some seconds. */
+void explain_wait(struct buf *out, const struct decision *decision);
 
 #endif

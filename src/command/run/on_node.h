@@ -1,18 +1,25 @@
-/* What the parent of a run has done on the nodes, in small steps that run "idr-torch on-node". */
+/* What the parent of a run has done on the nodes, in side steps. */
 #ifndef IDR_RUN_ON_NODE_H
 #define IDR_RUN_ON_NODE_H
 
-#include "run/job.h"
-#include "watch/attempt.h"
+#include "slurm/job.h"
 
-/* Kills what is left of an attempt. Removes from `nodes` those that confirm that nothing is. */
-void on_node_sweep(struct node_set *nodes, const struct job *job, uint32_t tag);
+/* Kills what is left of an attempt. Adds each node that answers to `swept` or to `stuck`. */
+void on_node_sweep(struct node_set *swept, struct node_set *stuck, const struct node_set *nodes,
+                   const struct job *job, uint32_t tag);
 
-/* Keeps in `nodes` those that find no fault in themselves. Adds to `bad` those that find one. */
-void on_node_check(struct node_set *nodes, const struct job *job, const struct run_request *request,
-                   struct node_set *bad);
+/* The two commands of node-check=, each of which may be "". */
+struct node_checks {
+    const char *sites;
+    const char *users;
+};
 
-/* The nodes' end of these. `words` are those after "on-node". Returns the exit code. */
-int on_node_main(int count, char **words);
+/* Moves each of `nodes` that answers to `good` or to `bad`. */
+void on_node_check(struct node_set *good, struct node_set *bad, struct node_set *nodes,
+                   const struct job *job, struct node_checks checks);
+
+/* The nodes' end of these. */
+void on_node_answer_sweep(char **words);
+void on_node_answer_check(char **words);
 
 #endif

@@ -1,72 +1,56 @@
-/* The process that owns a run. srun becomes it once, and it then starts an srun for each attempt.
+/*
+ * The process that owns a run. srun becomes it once, and it then starts an srun for each attempt.
+ * It gathers facts and carries out what the policy decides.
  */
 #ifndef IDR_RUN_PARENT_H
 #define IDR_RUN_PARENT_H
 
-#include <signal.h>
-
-#include "link/channel.h"
-#include "run/input.h"
+#include "run/journal.h"
 #include "run/policy.h"
-#include "run/state_file.h"
 
+/* Start with the request and the run's two hashes, and zeros. */
 struct parent {
     struct run_request request;
-    char **words; /* srun's command line, which we never look into */
     struct run run;
-    struct state_file file;
-    bool has_file; /* the job can be requeued, so the run is kept in one */
-    bool is_new;   /* nothing was read from it */
-    bool has_said_unwritable;
-    struct job job;
-    struct job
-        first_job; /* as it was when the run began; one that is ending no longer shows its size */
+    struct journal journal;
     struct situation situation;
-    struct input input;
-
-    int signals;
-    sigset_t first_mask;
-    bool shares_group; /* with srun, which must stay in the terminal's foreground */
-    int hold;
-    bool script_has_ended;
-    int64_t interrupted_at; /* by a single Ctrl-C, after which srun runs on */
-
-    /* The attempt that runs, or else the last one. */
     struct attempt_plan plan;
-    struct attempt attempt;
+    struct attempt attempt; /* the one that runs, or else the last */
     struct buf details;
-    pid_t srun; /* 0 once it has ended */
-    struct channel channel;
-    bool has_launched;
-    bool has_signal_news;
-    bool step_is_told_to_end;
-    int exit_code;
+    int64_t asked_at; /* when Slurm last answered about the job */
+    /* The present wait, which gets one line once it has gone on for a while. */
+    struct {
+        enum next next;
+        enum why why;
+        int64_t began;
+        bool is_told;
+    } wait;
 };
+
+/* Returns srun's exit code. */
+int parent_run(struct parent *parent);
+
+/* questions.c: finds out what the policy has asked. Returns false if no answer has come. */
+bool questions_answer(struct parent *parent, const struct decision *question);
+void questions_forget(struct answers *answers);
+
+/* finish.c: at the end of a run, and in the process that stays until the script's end. */
+void finish_run(struct parent *parent);
+void finish_job(struct parent *parent);
+
+/* child.c is the rest: processes and signals. It keeps the situation up to date. */
 
 /* `words` are those after "attempts": a descriptor that holds the request, and srun's own. */
 int parent_main(int count, char **words);
 
-/* child.c: starts srun by the plan, and returns once the attempt has ended. */
-void child_run(struct parent *parent);
+void child_start(struct parent *parent);
+void child_interrupt(struct parent *parent);
+void child_end_script(struct parent *parent);
 
-/* child.c: handles signals and srun's messages for this long, or until a person interrupts. */
+/* Returns after this long, or as soon as the situation changes. */
 void child_pause(struct parent *parent, int milliseconds);
 
-/* child.c: returns when the job's script has ended, and srun too, or Slurm should have ended them.
- */
-void child_await_end(struct parent *parent, bool of_script);
-
-/* questions.c: finds out what the policy has asked. */
-void questions_answer(struct parent *parent, const struct decision *question);
-
-/* requeue.c: the run's file. A failure gets one line, and the run goes on. */
-void requeue_load_run(struct parent *parent);
-void requeue_note_launch(struct parent *parent);
-void requeue_save_run(struct parent *parent);
-void requeue_forget_run(struct parent *parent);
-
-/* requeue.c: the first asks Slurm, and says why if it refuses. The second follows any requeue. */
-bool requeue_job(struct parent *parent);
-void requeue_leave(struct parent *parent);
+/* Leaves a process that calls finish_job() when the script ends. False if no script is running. */
+bool child_stay_for_script(struct parent *parent);
 
 #endif

@@ -1,193 +1,287 @@
 /*
  * policy_decide() reads from the top, and the first thing that applies decides. In doubt we keep
- * training, but a person's cancel always wins.
+ * training, but a person's cancel always wins. The static functions that take a decision return
+ * whether they have made it.
  */
 #include "run/policy.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 #include "run/bad_nodes.h"
+#include "run/endings.h"
 
 #define FIRST_DELAY_SECONDS 10U
 #define LONGEST_DELAY_SECONDS 300U
-/* A signal this close to the limit is its warning, and so is one in the last hour of a long job. */
-#define WARNING_SECONDS 180
-#define EARLY_WARNING_SECONDS 3600
-
-static bool is_near_limit(const struct job *job, int64_t date)
-{
-    int64_t left = job->end - date;
-
-    if (!job->end)
-        return false;
-    return left <= WARNING_SECONDS || (left <= EARLY_WARNING_SECONDS && left <= date - job->start);
-}
-
+#define LONGEST_RETRY_SECONDS 30
+/* Somebody may change the job's time limit, so we ask again this often. */
+#define ASK_SECONDS 120
+/* The journal gets a sign of life this often. */
+#define HEARTBEAT_SECONDS 60
+/* Slurm gives up on a process that cannot be killed after a minute, unless the site allows more. */
+#define OLD_STEP_SECONDS 180
 /*
- * Slurm does not say which signal a job has asked for. Its own warning comes with a SIGCONT, and
- * one that a script passes on comes near the limit. People cancel with SIGTERM, so that one needs
- * both.
+ * For a silence that may be a refusal, such as a step that this allocation can never give. It is
+ * twice the time after which Slurm sets a silent node down.
  */
-static bool has_had_warning(const struct attempt *attempt, const struct job *job)
+#define PATIENCE_SECONDS 600
+/* A job outlives its time limit while slurmctld is away, and can then still be requeued. */
+#define OVERTIME_SECONDS 1800
+#define UNLIMITED_SECONDS 86400
+
+static bool decide(struct decision *d, enum next next, enum why why)
 {
-    bool is_near = is_near_limit(job, attempt->signalled_at);
-
-    if (!job_has_nodes(job))
-        return attempt->was_warned;
-    if (attempt->signal == SIGTERM || attempt->signal == SIGINT)
-        return attempt->signal_is_paired && is_near;
-    return attempt->signal && (attempt->was_warned || is_near);
-}
-
-enum reason policy_find_reason(const struct attempt *attempt, const struct job *job)
-{
-    /* It had finished before anything happened to the job. */
-    if (attempt->outcome == OUTCOME_COMPLETED && !attempt->signal)
-        return REASON_NONE;
-    if (job->state == JOB_HAS_ENDED)
-        return attempt->outcome == OUTCOME_NODE_LOST ? REASON_NONE : REASON_CANCELLED;
-    if (job->state == JOB_TIMED_OUT)
-        return REASON_TIME_LIMIT;
-    if (job_has_nodes(job) && attempt->stop == STOP_KILL)
-        return attempt->outcome == OUTCOME_NODE_LOST ? REASON_NONE : REASON_CANCELLED;
-    if (job->has_preempt_time)
-        return REASON_PREEMPTED;
-    if (has_had_warning(attempt, job))
-        return REASON_TIME_LIMIT;
-    if (job->state == JOB_WAS_REQUEUED)
-        return REASON_REQUEUED;
-    if (attempt->stop != STOP_NONE)
-        return REASON_CANCELLED;
-    return REASON_NONE;
-}
-
-static bool is_out_of_time(const struct situation *s)
-{
-    return s->job->end && !s->job->is_suspended && s->job->end - s->now <= LIMIT_MARGIN_SECONDS;
-}
-
-static bool has_requeues_left(const struct run *run, const struct run_request *request)
-{
-    return run->own_requeues < request->restarts + request->continues;
-}
-
-static bool may_continue(const struct run *run, const struct situation *s, enum reason reason)
-{
-    if (!s->request->continues || !s->job->may_requeue)
-        return false;
-    /* Only another job can cause preemption, so it needs no count to keep it from looping. */
-    if (reason == REASON_PREEMPTED)
-        return true;
-    return has_requeues_left(run, s->request) && run->continues < s->request->continues;
-}
-
-enum reason policy_watch_limit(const struct run *run, const struct situation *s)
-{
-    enum reason reason = s->job->has_preempt_time ? REASON_PREEMPTED : REASON_TIME_LIMIT;
-
-    if (s->was_interrupted || !job_has_nodes(s->job) || !is_out_of_time(s) ||
-        !may_continue(run, s, reason))
-        return REASON_NONE;
-    return reason;
-}
-
-void policy_count_requeue(struct run *run, enum reason reason)
-{
-    run->continues += reason == REASON_TIME_LIMIT;
-    run->own_requeues += reason != REASON_PREEMPTED;
-}
-
-static bool decide(struct decision *decision, enum next next, enum why why)
-{
-    decision->next = next;
-    decision->why = why;
+    d->next = next;
+    d->why = why;
     return true;
 }
 
-static bool stop(struct decision *decision, enum why why)
+static bool ask(struct decision *d, enum next question)
 {
-    return decide(decision, NEXT_STOP, why);
+    return decide(d, question, WHY_NOTHING);
 }
 
-/* Under --no-kill, Slurm takes a failed node away and kills the step. Nobody has cancelled it. */
-static bool slurm_took_node(const struct situation *s)
+static bool stop(struct decision *d, enum why why)
 {
-    return s->down.count;
+    return decide(d, NEXT_STOP, why);
 }
 
-/* Each of these returns whether it has decided. */
-
-static bool heed_people_and_slurm(struct decision *d, const struct situation *s)
+static bool wait_until(struct decision *d, int64_t date, enum why why)
 {
-    if (s->was_interrupted) {
-        d->reason = REASON_CANCELLED;
-        return stop(d, WHY_INTERRUPTED);
-    }
-    if (s->last && s->last->outcome == OUTCOME_COMPLETED && !s->last->signal && !s->own_requeue)
-        return stop(d, WHY_NOTHING);
-    /* srun can say for itself what is wrong, so the first attempt does not wait for scontrol. */
-    if (s->job->state == JOB_UNKNOWN && !s->last)
-        return decide(d, NEXT_START, WHY_NOTHING);
-    if (s->job->state == JOB_UNKNOWN && s->has_given_up_on_slurm)
-        return stop(d, WHY_NO_ANSWER);
-    if (s->job->state == JOB_UNKNOWN)
-        return decide(d, NEXT_WAIT_FOR_SLURM, WHY_NOTHING);
-    if (s->job->state == JOB_HAS_ENDED)
-        return stop(d, WHY_JOB_ENDS);
-    if (s->job->state == JOB_WAS_REQUEUED)
+    d->until = date;
+    return decide(d, NEXT_WAIT, why);
+}
+
+bool attempt_was_launched(const struct attempt *attempt)
+{
+    return attempt->step_id != NO_STEP && !attempt->failed_to_launch;
+}
+
+/* Requeues */
+
+static bool wait_for_peers(struct decision *d, const struct situation *s)
+{
+    d->is_ready = !s->is_running;
+    return wait_until(d, s->now + 1, WHY_PEERS);
+}
+
+static bool must_spare_peers(const struct situation *s)
+{
+    return s->peers.are_busy && !endings_is_out_of_time(s);
+}
+
+static bool may_requeue(const struct situation *s)
+{
+    return s->job.may_requeue && s->took_requeue != REPLY_NO;
+}
+
+static bool requeue(struct decision *d, const struct situation *s, enum wish wish)
+{
+    d->wish = wish;
+    if (must_spare_peers(s))
+        return wait_for_peers(d, s);
+    d->is_ready = !s->is_running;
+    /* Only Slurm's own requeue takes the mark off a job that it has begun to preempt. */
+    if (s->job.state == JOB_IS_PREEMPTED && s->job.preemption.requeues_at_exit && s->is_in_script &&
+        !s->is_running && !s->peers.are_busy) {
+        d->ends_script = true;
         return decide(d, NEXT_LEAVE, WHY_NOTHING);
-    return false;
+    }
+    if (s->peers.ask_first)
+        return wait_for_peers(d, s);
+    return ask(d, NEXT_REQUEUE);
 }
 
+/* Only another job can cause preemption, so it needs no count to keep it from looping. */
+static bool continue_job(struct decision *d, const struct situation *s)
+{
+    uint32_t allowed = s->request->settings.continues;
+
+    if (!allowed || !may_requeue(s))
+        return false;
+    if (d->reason == REASON_PREEMPTED)
+        return requeue(d, s, WISH_PREEMPTED);
+    return d->reason == REASON_TIME_LIMIT && s->requeues.for_time < allowed &&
+           requeue(d, s, WISH_TIME_LIMIT);
+}
+
+/* Where the job cannot do without a bad node, it gets that node again, and the step avoids it. */
+static bool exclude_nodes(struct decision *d, const struct situation *s)
+{
+    bool has_bad_nodes = d->bad.count || s->left_out->count;
+
+    if (has_bad_nodes && s->answers.can_exclude == NOT_ASKED)
+        return ask(d, NEXT_TEST_EXCLUSION);
+    if (s->answers.has_excluded || (!has_bad_nodes && !s->given_back->count))
+        return false;
+    return ask(d, NEXT_EXCLUDE);
+}
+
+/* The job */
+
+static bool heed_people(struct decision *d, const struct situation *s)
+{
+    if (endings_has_finished(s->last) && s->wish == WISH_NONE) {
+        d->reason = REASON_NONE;
+        return stop(d, WHY_NOTHING);
+    }
+    if (!endings_run_is_cancelled(s))
+        return false;
+    d->reason = REASON_CANCELLED;
+    if (s->is_running && !s->was_interrupted)
+        return decide(d, NEXT_INTERRUPT, WHY_NOTHING);
+    if (s->is_running)
+        return wait_until(d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
+    return stop(d, WHY_INTERRUPTED);
+}
+
+static bool heed_refusals(struct decision *d, const struct situation *s)
+{
+    bool is_first_launch = !s->is_running && !s->last && !s->nodes.count && !s->retrying_since;
+
+    if (s->job.state == JOB_UNKNOWN)
+        return s->job.lacks_scontrol && stop(d, WHY_NO_SCONTROL);
+    if (!s->job.start && s->job.state != JOB_WAS_REQUEUED)
+        return stop(d, WHY_NO_JOB);
+    if (!is_first_launch || !s->request->settings.continues || s->job.may_requeue)
+        return false;
+    return stop(d, s->job.is_batch ? WHY_NO_REQUEUEABLE_JOB : WHY_NO_BATCH_JOB);
+}
+
+static bool heed_slurm(struct decision *d, const struct situation *s)
+{
+    bool follows_limit = s->request->settings.continues || !s->is_running;
+
+    if (s->job_age == JOB_HAS_NEWS || (follows_limit && s->job_age >= ASK_SECONDS))
+        return ask(d, NEXT_ASK_JOB);
+    if (s->job.state == JOB_WAS_REQUEUED && exclude_nodes(d, s))
+        return true;
+    if (s->is_running)
+        return false;
+    if (s->job.state == JOB_WAS_REQUEUED)
+        return decide(d, NEXT_LEAVE, WHY_NOTHING);
+    return endings_job_is_cancelled(s) && stop(d, WHY_JOB_ENDS);
+}
+
+/* While an attempt runs, all that is left to us is a requeue at the last safe moment. */
+static bool follow_attempt(struct decision *d, const struct situation *s)
+{
+    int64_t until = s->now + HEARTBEAT_SECONDS;
+    int64_t last_moment = s->job.end - LIMIT_MARGIN_SECONDS;
+
+    if (!s->is_running)
+        return false;
+    bool may_go_on = s->job.state != JOB_WAS_REQUEUED && !s->step_is_told_to_end;
+    if (may_go_on && endings_is_out_of_time(s) && continue_job(d, s))
+        return true;
+    /* The job ends with its script, so nothing would be left to record the attempt. */
+    if (s->script_ended_at && s->job.state == JOB_RUNS)
+        return decide(d, NEXT_INTERRUPT, WHY_NOTHING);
+    if (last_moment > s->now && last_moment < until)
+        until = last_moment;
+    return wait_until(d, until, WHY_NOTHING);
+}
+
+/* The last attempt */
+
+/*
+ * Under proctrack/cgroup, a step that has gone has no process left. In any other case each node
+ * must say that it has killed what had the attempt's tag. A lost node does that by itself.
+ */
+static void find_unclear(struct decision *d, const struct situation *s)
+{
+    const struct attempt *last = s->last;
+    struct node_set lost = {0};
+
+    if (!attempt_was_launched(last) || last->failed_to_start ||
+        (s->answers.step_has_gone && s->request->has_cgroups && !last->lost[0]))
+        return;
+    node_set_add_list(&d->unclear, last->nodes);
+    /* An srun that died has not said which nodes its step had. */
+    if (!d->unclear.count)
+        job_add_nodes(&d->unclear, &s->job);
+    node_set_add_list(&lost, s->answers.has_swept ? last->lost : "");
+    node_set_add_list(&lost, last->silent);
+    node_set_remove_all(&d->unclear, &lost);
+    node_set_remove_all(&d->unclear, &s->answers.nodes.down);
+    node_set_remove_all(&d->unclear, &s->answers.swept);
+    if (s->answers.has_swept)
+        node_set_remove_all(&d->unclear, &d->bad);
+    node_set_free(&lost);
+}
+
+/* Also where we then stop, so that the script's next command finds none of our processes. */
+static bool look_at_nodes(struct decision *d, const struct situation *s)
+{
+    if (!s->last || !job_has_nodes(&s->job))
+        return false;
+    if (!s->answers.knows_nodes)
+        return ask(d, NEXT_ASK_NODES);
+    /* A step on a node that nothing can reach stays listed for minutes. */
+    bool may_wait = !s->last->lost[0] && !bad_nodes_has_down(s) && !endings_is_out_of_time(s) &&
+                    s->now < s->last->end + OLD_STEP_SECONDS;
+    if (s->last->step_id != NO_STEP && !s->answers.step_has_gone && may_wait)
+        return ask(d, NEXT_ASK_STEP);
+    find_unclear(d, s);
+    return d->unclear.count && !s->answers.has_swept && !endings_is_out_of_time(s) &&
+           ask(d, NEXT_SWEEP);
+}
+
+/* Under --no-kill, Slurm takes a failed node away and kills the step. Nobody has cancelled that. */
 static bool heed_kill(struct decision *d, const struct situation *s)
 {
-    if (!s->last || !job_has_nodes(s->job))
+    if (!s->last || s->last->stop != STOP_KILL || !job_has_nodes(&s->job))
         return false;
-    /* Also where we then stop, so that the script's next command finds none of our processes. */
-    if (!s->is_cleared)
-        return decide(d, NEXT_CLEAR, WHY_NOTHING);
-    if (s->last->stop != STOP_KILL)
+    if (bad_nodes_has_down(s)) {
+        d->reason = REASON_NONE;
         return false;
-    if (!slurm_took_node(s)) {
-        d->reason = REASON_CANCELLED;
-        return stop(d, WHY_KILLED);
     }
-    d->reason = REASON_NONE;
-    return false;
+    d->reason = REASON_CANCELLED;
+    return stop(d, WHY_KILLED);
 }
 
-static bool requeue(struct decision *d, const struct run *run, const struct situation *s)
+static bool heed_time(struct decision *d, const struct situation *s)
 {
-    if (s->can_exclude == NOT_ASKED && (d->bad.count || run->left_out.count))
-        return decide(d, NEXT_TEST_EXCLUSION, WHY_NOTHING);
-    return decide(d, NEXT_REQUEUE, WHY_NOTHING);
-}
+    const struct attempt *last = s->last;
 
-static bool heed_time(struct decision *d, const struct run *run, const struct situation *s)
-{
-    if (!s->last || d->reason == REASON_CANCELLED)
+    if (d->reason != REASON_TIME_LIMIT && d->reason != REASON_PREEMPTED)
         return false;
-    bool is_late = is_out_of_time(s) || (s->was_warned && is_near_limit(s->job, s->now));
-    if (d->reason == REASON_NONE && is_late && s->last->outcome != OUTCOME_COMPLETED)
-        d->reason = REASON_TIME_LIMIT;
-    if (d->reason == REASON_NONE)
-        return false;
-    if (may_continue(run, s, d->reason))
-        return requeue(d, run, s);
+    if (continue_job(d, s))
+        return true;
     /* A crash after the warning is restarted like any other, for the time that is left. */
-    if (s->job->state == JOB_RUNS && s->last->stop == STOP_NONE &&
-        s->last->outcome != OUTCOME_COMPLETED)
+    bool has_obeyed = last && (last->stop != STOP_NONE || last->outcome == OUTCOME_COMPLETED);
+    bool may_start = s->job.state == JOB_RUNS || (s->job.state == JOB_IS_PREEMPTED && !last);
+    if (may_start && !has_obeyed && !s->script_ended_at)
         return false;
-    if (s->request->continues)
-        return stop(d, run->continues < s->request->continues ? WHY_TOO_MANY_REQUEUES
-                                                              : WHY_NO_CONTINUES);
-    return stop(d, job_has_nodes(s->job) ? WHY_SIGNALLED : WHY_JOB_ENDS);
+    /* Under "set -e" our exit would end the job, and with it the other runs' saves. */
+    if (must_spare_peers(s) || s->peers.want_requeue)
+        return wait_for_peers(d, s);
+    if (s->request->settings.continues && may_requeue(s))
+        return stop(d, WHY_NO_CONTINUES);
+    return stop(d, WHY_NO_TIME);
+}
+
+/* srun has its own line for options that it refuses. A line that has worked before is tried again.
+ */
+static bool heed_failed_launch(struct decision *d, const struct run *run, const struct situation *s)
+{
+    int64_t tried_for = s->retrying_since ? s->now - s->retrying_since : 0;
+
+    if (!s->last || attempt_was_launched(s->last) || d->bad.count)
+        return false;
+    if (s->last->step_id == NO_STEP) {
+        bool slurm_was_away = s->unanswered == NEXT_ASK_JOB && s->waiting_since >= s->last->start;
+        if (!run->attempts && !slurm_was_away)
+            return stop(d, WHY_NOTHING);
+        if (tried_for >= PATIENCE_SECONDS && !slurm_was_away)
+            return stop(d, WHY_NO_STEP);
+    }
+    d->until = s->now + 1 + (tried_for < LONGEST_RETRY_SECONDS ? tried_for : LONGEST_RETRY_SECONDS);
+    return decide(d, NEXT_RETRY, WHY_NOTHING);
 }
 
 static bool heed_ending(struct decision *d, const struct run *run, const struct situation *s)
 {
-    if (!job_has_nodes(s->job))
-        return stop(d, WHY_JOB_ENDS);
     if (!s->last)
         return false;
     if (s->last->outcome == OUTCOME_COMPLETED)
@@ -196,61 +290,106 @@ static bool heed_ending(struct decision *d, const struct run *run, const struct 
         return stop(d, WHY_SIGNALLED);
     if (s->last->was_refused)
         return stop(d, WHY_REFUSED);
-    if (run->restarts >= s->request->restarts)
-        return stop(d, WHY_NO_RESTARTS);
     if (s->input_is_lost)
         return stop(d, WHY_INPUT_IS_LOST);
-    /* A killed process that is stuck in the driver of a bad node will never run again. */
-    for (size_t i = 0; i < s->unclear.count; i++)
-        if (!node_set_has(&d->bad, s->unclear.names[i]))
-            return stop(d, WHY_NOT_CLEARED);
-    return false;
+    if (heed_failed_launch(d, run, s))
+        return true;
+    if (run->restarts < s->request->settings.restarts)
+        return false;
+    /* A crash after the warning has left the run as unfinished as the others are. */
+    if (d->reason != REASON_NONE && (must_spare_peers(s) || s->peers.want_requeue))
+        return wait_for_peers(d, s);
+    return stop(d, WHY_NO_RESTARTS);
+}
+
+/* The next attempt */
+
+static bool must_ask_for_spares(const struct situation *s)
+{
+    bool has_waited_enough = s->unanswered == NEXT_FIND_SPARES && s->waiting_since &&
+                             s->now - s->waiting_since >= PATIENCE_SECONDS;
+
+    return !s->answers.knows_spares && !has_waited_enough;
+}
+
+static bool has_spares(struct decision *d, const struct situation *s)
+{
+    d->spares_needed = bad_nodes_count_spares(s, &d->dropped);
+    return d->spares_needed && s->answers.spares.count >= d->spares_needed;
 }
 
 /* A node that lacks a mount gives the same error each time too, so one spare gets one try. */
 static bool heed_same_error(struct decision *d, const struct run *run, const struct situation *s)
 {
-    if (!s->last || d->bad.count || !bad_nodes_error_repeats(run, s->last))
+    if (!s->last || d->bad.count)
+        return false;
+    if (d->given_back.count && bad_nodes_failed_early(s->last))
+        return stop(d, WHY_FOLLOWED_RANK);
+    if (!bad_nodes_error_repeats(run, s->last))
         return false;
     /* A batch that was too large for one node's memory need not come again. */
-    if (s->last->kind == FAULT_MEMORY && bad_nodes_are_few(s->last->blamed, s->last))
-        return false;
-    node_set_add_list(&d->bad, s->last->blamed);
-    bool is_one_node =
-        d->bad.count == 1 && run->erring.count == 1 && node_set_has(&run->erring, d->bad.names[0]);
-    if (is_one_node && !run->tried_spare && s->last->kind != FAULT_MEMORY) {
-        d->why_bad = WHY_ONLY_ONE_WITH_ERROR;
-        d->spares_needed = 1;
-        if (!s->knows_spares)
-            return decide(d, NEXT_FIND_SPARES, WHY_NOTHING);
-        if (s->spares.count)
-            return decide(d, NEXT_START, WHY_NOTHING);
+    if (s->last->kind == FAULT_MEMORY)
+        return !bad_nodes_are_few(s->last->blamed, s->last) && stop(d, WHY_SAME_ERROR);
+    node_set_add_list(&d->dropped, s->last->blamed);
+    if (d->dropped.count == 1 && run->erring.count == 1 &&
+        node_set_has(&run->erring, d->dropped.names[0])) {
+        d->why_dropped = WHY_ONLY_ONE_WITH_ERROR;
+        if (has_spares(d, s)) {
+            node_set_add_all(&d->bad, &d->dropped);
+            return false;
+        }
+        if (must_ask_for_spares(s))
+            return ask(d, NEXT_FIND_SPARES);
     }
-    node_set_free(&d->bad);
     return stop(d, WHY_SAME_ERROR);
 }
 
-static bool replace_nodes(struct decision *d, const struct run *run, const struct situation *s)
+static bool requeue_without_nodes(struct decision *d, const struct situation *s)
 {
-    if (!d->bad.count)
+    enum why obstacle = WHY_NOTHING;
+
+    if (!may_requeue(s))
+        obstacle = WHY_NO_REQUEUE;
+    else if (s->requeues.for_restart >= s->request->settings.restarts)
+        obstacle = WHY_TOO_MANY_REQUEUES;
+    else if (d->bad.count && s->answers.can_exclude == NOT_ASKED)
+        return ask(d, NEXT_TEST_EXCLUSION);
+    else if (s->answers.can_exclude == REPLY_NO)
+        obstacle = WHY_NO_OTHER_NODES;
+    if (obstacle == WHY_NOTHING)
+        return requeue(d, s, WISH_RESTART);
+    return d->bad.count && stop(d, obstacle);
+}
+
+/* Spares replace all doubtful nodes if there are enough. Only a bad one is worth a requeue. */
+static bool replace_nodes(struct decision *d, const struct situation *s)
+{
+    bad_nodes_drop_doubtful(d, s);
+    if (!d->dropped.count || has_spares(d, s))
         return false;
-    d->spares_needed = bad_nodes_count_spares(run, s, &d->bad);
-    if (!s->knows_spares)
-        return decide(d, NEXT_FIND_SPARES, WHY_NOTHING);
-    if (d->spares_needed && s->spares.count >= d->spares_needed)
-        return decide(d, NEXT_START, WHY_NOTHING);
-    /* The step may not use the node at all. If it does, its own srun refuses it. */
-    if (!s->last && (run->requeued_again || !s->job->may_requeue || s->can_exclude == REPLY_NO)) {
-        d->spares_needed = 0;
-        return decide(d, NEXT_START, WHY_NOTHING);
-    }
-    if (!s->job->may_requeue)
-        return stop(d, WHY_NO_REQUEUE);
-    if (s->last && !has_requeues_left(run, s->request))
-        return stop(d, WHY_TOO_MANY_REQUEUES);
-    if (s->can_exclude == REPLY_NO)
-        return stop(d, WHY_NO_OTHER_NODES);
-    return requeue(d, run, s);
+    if (d->spares_needed && must_ask_for_spares(s))
+        return ask(d, NEXT_FIND_SPARES);
+    bad_nodes_drop_bad(d, s);
+    if (d->dropped.count && has_spares(d, s))
+        return false;
+    if (d->dropped.count && requeue_without_nodes(d, s))
+        return true;
+    node_set_free(&d->dropped);
+    d->spares_needed = 0;
+    return false;
+}
+
+/* Two attempts must never write one checkpoint. */
+static bool await_last_processes(struct decision *d, const struct situation *s)
+{
+    if (!s->last)
+        return false;
+    int64_t safe_at = s->last->end + (s->last->wait_ms + 999) / 1000;
+    if (d->unclear.count)
+        return ask(d, NEXT_SWEEP);
+    if ((s->last->silent[0] || bad_nodes_has_down(s)) && s->now < safe_at)
+        return wait_until(d, safe_at, WHY_SELF_KILL);
+    return s->srun_lives && wait_until(d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
 }
 
 /* An attempt that has trained has shown that starting is not the trouble. */
@@ -263,52 +402,119 @@ static uint32_t find_delay(const struct run *run, const struct attempt *last)
 {
     uint32_t delay = FIRST_DELAY_SECONDS;
 
-    if (!last || !failed_quickly(last) || !run->quick_failures)
+    if (!failed_quickly(last) || !run->quick_failures)
         return 0;
     for (uint32_t i = 1; i < run->quick_failures && delay < LONGEST_DELAY_SECONDS; i++)
         delay *= 2;
     return delay < LONGEST_DELAY_SECONDS ? delay : LONGEST_DELAY_SECONDS;
 }
 
+static void go_on(struct decision *d, const struct run *run, const struct situation *s)
+{
+    /* From here on it is the failure that has ended the attempt, and not a warning before it. */
+    d->reason = REASON_NONE;
+    if (heed_same_error(d, run, s) || replace_nodes(d, s))
+        return;
+    if (s->peers.want_requeue) {
+        wait_for_peers(d, s);
+        return;
+    }
+    if (await_last_processes(d, s))
+        return;
+    if (!s->last && s->now < s->not_before) {
+        wait_until(d, s->not_before, WHY_NOTHING);
+        return;
+    }
+    d->next = s->last ? NEXT_RESTART : NEXT_LAUNCH;
+    if (s->last && !d->dropped.count)
+        d->delay = find_delay(run, s->last);
+    /* The tasks wait, so that scancel and Slurm's warning find a step. These never got that far. */
+    if (s->last && s->last->failed_to_start)
+        d->until = s->now + d->delay;
+}
+
+/* A question is asked again for as long as the job has time, and we have. */
+static bool must_give_up(const struct decision *d, const struct situation *s)
+{
+    int64_t killed_at = endings_kill_time(s);
+
+    if (d->next != s->unanswered || !s->waiting_since || d->next >= NEXT_WAIT)
+        return false;
+    if (killed_at)
+        return s->now >= killed_at - 1;
+    if (s->is_running)
+        return false;
+    if (!s->job.end)
+        return s->now >= s->waiting_since + UNLIMITED_SECONDS;
+    return s->now >= s->job.end + OVERTIME_SECONDS && s->now >= s->waiting_since + OVERTIME_SECONDS;
+}
+
+/* Unfinished is never success. */
+static int find_exit_code(const struct decision *d, const struct situation *s)
+{
+    if (d->reason == REASON_TIME_LIMIT || d->reason == REASON_PREEMPTED)
+        return EXIT_OUT_OF_TIME;
+    if (s->last && s->last->exit_code)
+        return (int)s->last->exit_code;
+    if (s->last && d->reason == REASON_NONE && d->why == WHY_NOTHING)
+        return EXIT_SUCCESS;
+    if (d->reason == REASON_CANCELLED && d->why != WHY_NO_JOB)
+        return 128 + SIGTERM;
+    return EXIT_FAILURE;
+}
+
+static bool needs_fresh_answer(const struct decision *d)
+{
+    return d->next == NEXT_REQUEUE || d->next == NEXT_LAUNCH || d->next == NEXT_RESTART ||
+           d->ends_script;
+}
+
 struct decision policy_decide(const struct run *run, const struct situation *s)
 {
-    struct decision d = {.next = NEXT_START, .reason = s->own_requeue};
+    struct decision d = {.reason = endings_find_reason(s)};
 
-    if (s->last && !s->own_requeue)
-        d.reason = policy_find_reason(s->last, s->job);
-    d.why_bad = bad_nodes_find(&d.bad, run, s);
-    if (heed_people_and_slurm(&d, s) || heed_kill(&d, s) || heed_time(&d, run, s) ||
-        heed_ending(&d, run, s))
-        return d;
-    /* From here on it is the failure that has ended the attempt, and not a warning before it. */
-    d.reason = REASON_NONE;
-    if (!heed_same_error(&d, run, s) && !replace_nodes(&d, run, s))
-        d.delay = find_delay(run, s->last);
+    bad_nodes_find(&d, run, s);
+    if (!(heed_people(&d, s) || heed_refusals(&d, s) || heed_slurm(&d, s) ||
+          follow_attempt(&d, s) || look_at_nodes(&d, s) || heed_kill(&d, s) || heed_time(&d, s) ||
+          heed_ending(&d, run, s)))
+        go_on(&d, run, s);
+    /* The job may have been cancelled, or given more time, since we asked. */
+    if (needs_fresh_answer(&d) && s->job_age > 1) {
+        d.wish = s->wish;
+        d.ends_script = false;
+        ask(&d, NEXT_ASK_JOB);
+    }
+    if (must_give_up(&d, s) && s->is_running)
+        decide(&d, NEXT_INTERRUPT, WHY_NOTHING);
+    else if (must_give_up(&d, s))
+        stop(&d, WHY_NO_ANSWER);
+    /* Slurm may yet carry out a requeue that we have asked for, and the journal must count it. */
+    bool keeps_wish = d.next < NEXT_WAIT || d.next == NEXT_LEAVE || s->took_requeue == REPLY_YES;
+    if (d.wish == WISH_NONE && keeps_wish)
+        d.wish = s->wish;
+    d.exit_code = find_exit_code(&d, s);
     return d;
+}
+
+void decision_free(struct decision *decision)
+{
+    node_set_free(&decision->bad);
+    node_set_free(&decision->given_back);
+    node_set_free(&decision->dropped);
+    node_set_free(&decision->unclear);
 }
 
 void policy_remember(struct run *run, const struct situation *s, const struct decision *d)
 {
-    const struct attempt *last = s->last;
-    bool is_restart =
-        d->reason == REASON_NONE && (d->next == NEXT_START || d->next == NEXT_REQUEUE);
+    bool is_restart = d->next == NEXT_RESTART || (d->next == NEXT_LEAVE && d->wish == WISH_RESTART);
 
-    if (!last) {
-        run->requeued_again = d->next == NEXT_REQUEUE;
+    run->attempts++;
+    if (!s->last)
         return;
-    }
-    if (d->next == NEXT_REQUEUE)
-        policy_count_requeue(run, d->reason);
     run->restarts += is_restart;
-    if (is_restart && failed_quickly(last))
+    if (is_restart && failed_quickly(s->last))
         run->quick_failures++;
     else
         run->quick_failures = 0;
-    if (last->node_count) {
-        run->node_count = last->node_count;
-        run->tasks = last->tasks;
-    }
-    bad_nodes_remember(run, last, &d->bad);
-    if (d->why_bad == WHY_ONLY_ONE_WITH_ERROR && d->bad.count)
-        run->tried_spare = 1;
+    bad_nodes_remember(run, s, d);
 }

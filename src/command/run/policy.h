@@ -1,49 +1,98 @@
 /*
- * What follows an attempt. This is a pure function of the run so far and of what we know now. Where
- * it needs to know more, its answer is a question; the caller finds that out, and asks again.
+ * All that a run decides. This is a pure function of the run so far and of what we know now. Where
+ * it needs to know more, its answer is a question. The caller finds that out, and asks again. If
+ * the question got no answer, the caller first waits, a little longer each time.
+ *
+ * Dates are seconds since 1970.
  */
 #ifndef IDR_RUN_POLICY_H
 #define IDR_RUN_POLICY_H
 
-#include "run/job.h"
 #include "run/run.h"
+#include "slurm/job.h"
 
 /* Without a warning, we requeue the job this long before its time runs out. */
 #define LIMIT_MARGIN_SECONDS 15
-
-enum reply { NOT_ASKED, REPLY_YES, REPLY_NO };
-
-struct situation {
-    const struct run_request *request;
-    const struct attempt *last; /* NULL before the first attempt in this allocation */
-    const struct job *job;
-    int64_t now;          /* in seconds since 1970 */
-    bool was_interrupted; /* a person has signalled srun, or the script has ended */
-    bool was_warned;      /* srun itself got SIGUSR1 or SIGUSR2 between two attempts */
-    bool input_is_lost;   /* the next attempt could not read what this one did */
-    bool has_given_up_on_slurm;
-    enum reason own_requeue; /* why we requeued the job while the attempt ran, if we did */
-    /* The answers to the policy's questions. */
-    bool is_cleared; /* nothing of the last attempt runs, but perhaps on the `unclear` nodes */
-    struct node_set unclear;
-    struct node_set down;    /* of the step's nodes: those that Slurm has set down or taken away */
-    struct node_set drained; /* the same */
-    bool knows_spares;
-    struct node_set spares; /* that have passed their checks */
-    enum reply can_exclude;
-};
+/* As timeout(1) has it. */
+#define EXIT_OUT_OF_TIME 124
 
 enum next {
     /* Questions. */
-    NEXT_WAIT_FOR_SLURM,
-    NEXT_CLEAR,
+    NEXT_ASK_JOB,
+    NEXT_ASK_NODES,
+    NEXT_ASK_STEP,
+    NEXT_SWEEP,
     NEXT_FIND_SPARES,
-    NEXT_TEST_EXCLUSION, /* of the bad nodes, and those that are already left out */
-    /* Decisions. */
+    NEXT_TEST_EXCLUSION,
+    NEXT_EXCLUDE,
+    NEXT_REQUEUE, /* the job's state answers it */
+    /* Acts. */
+    NEXT_WAIT,      /* until `until`, or until something happens */
+    NEXT_LAUNCH,    /* start srun */
+    NEXT_INTERRUPT, /* send srun SIGTERM */
+    NEXT_RETRY,     /* Slurm has started no program, so the same attempt is launched again */
+    /* These close the attempt. */
+    NEXT_RESTART, /* in this allocation */
+    NEXT_LEAVE,   /* the job is requeued */
     NEXT_STOP,
-    NEXT_START, /* in this allocation */
-    NEXT_REQUEUE,
-    NEXT_LEAVE, /* the job is requeued already */
+};
+
+enum reply { NOT_ASKED, REPLY_YES, REPLY_NO };
+
+/* What the questions have found since the last attempt ended. Start from {0}. */
+struct answers {
+    bool knows_nodes;
+    struct node_states nodes; /* those that Slurm has taken from the job count as down */
+    bool step_has_gone;
+    bool has_swept;
+    struct node_set swept; /* nothing of the attempt is left on these */
+    struct node_set stuck; /* here something does not die */
+    bool knows_spares;
+    struct node_set spares; /* that have passed their checks */
+    struct node_set bad_spares;
+    enum reply can_exclude;
+    bool has_excluded;
+};
+
+#define JOB_HAS_NEWS INT64_MAX
+
+struct situation {
+    const struct run_request *request;
+    int64_t now;
+
+    /* The job, and its journal. */
+    struct job job;
+    int64_t job_age; /* of that answer, in seconds; or JOB_HAS_NEWS */
+    struct requeues requeues;
+    struct peers peers;
+    const struct node_set *left_out;
+    const struct node_set *given_back;
+    enum wish wish;          /* what the journal says of us */
+    enum reply took_requeue; /* whether Slurm has taken our request */
+
+    /* The step. */
+    bool is_running;
+    bool srun_lives;            /* its monitor may end the attempt first */
+    const struct attempt *last; /* from its end until it is closed or retried; else NULL */
+    struct node_set nodes;      /* as far as we know them */
+    uint32_t node_count;        /* 0 if we do not know */
+    int64_t not_before;         /* of the next launch */
+    int64_t retrying_since;     /* or 0 */
+    bool input_is_lost;         /* the next attempt could not read what this one did */
+
+    /* Signals. */
+    bool was_interrupted;     /* by Ctrl-C, a hang-up or NEXT_INTERRUPT */
+    bool was_warned;          /* we got SIGUSR1 or SIGUSR2 while there was no step */
+    bool step_is_told_to_end; /* by a signal that is not Slurm's own */
+    int64_t signalled_at;     /* the first signal since Slurm last said that the job runs, or 0 */
+    int64_t terminated_at;    /* when we got SIGTERM, or 0 */
+    bool is_in_script;
+    int64_t script_ended_at;
+    uint32_t script_signal; /* that ended it, or 0 */
+
+    struct answers answers;
+    enum next unanswered; /* the question that has had no answer since `waiting_since` */
+    int64_t waiting_since;
 };
 
 enum why {
@@ -51,54 +100,66 @@ enum why {
     /* To stop. */
     WHY_INTERRUPTED,
     WHY_JOB_ENDS,
+    WHY_NO_SCONTROL,
+    WHY_NO_BATCH_JOB,
+    WHY_NO_REQUEUEABLE_JOB,
+    WHY_NO_JOB,
     WHY_NO_ANSWER,
     WHY_KILLED,
     WHY_SIGNALLED,
     WHY_REFUSED,
+    WHY_NO_STEP,
     WHY_NO_RESTARTS,
     WHY_NO_CONTINUES,
-    WHY_TOO_MANY_REQUEUES,
+    WHY_NO_TIME,
     WHY_INPUT_IS_LOST,
-    WHY_NOT_CLEARED,
     WHY_SAME_ERROR,
+    WHY_FOLLOWED_RANK,
+    /* To stop, where a node must be left out. */
     WHY_NO_REQUEUE,
+    WHY_TOO_MANY_REQUEUES,
     WHY_NO_OTHER_NODES,
+    /* To wait. */
+    WHY_PEERS,
+    WHY_SELF_KILL,
     /* To leave nodes out. */
     WHY_LOST,
     WHY_ABSENT,
     WHY_HARDWARE,
     WHY_CHECK,
-    WHY_DRAINED,
+    WHY_STUCK,
     WHY_BLAMED_TWICE,
     WHY_ONLY_ONE_WITH_ERROR,
+    WHY_DRAINED,
     WHY_BAD_BEFORE,
 };
 
-/* Free `bad`. */
 struct decision {
     enum next next;
     enum why why;
     enum reason reason;
-    struct node_set bad; /* to leave out from now on */
-    enum why why_bad;
+    enum wish wish;
+    bool is_ready;              /* the job may be requeued, as far as this run goes */
+    bool ends_script;           /* with NEXT_LEAVE: that is how the job gets requeued */
+    struct node_set bad;        /* the job leaves these out from now on */
+    struct node_set given_back; /* and no longer these */
+    struct node_set dropped;    /* the next attempt does without these */
+    enum why why_dropped;
     uint32_t spares_needed;
-    uint32_t delay; /* in seconds, before the next attempt */
+    struct node_set unclear; /* with NEXT_SWEEP */
+    int64_t until;           /* with NEXT_WAIT */
+    uint32_t delay;          /* in seconds, before the next attempt's programs start */
+    int exit_code;           /* with NEXT_STOP */
 };
 
 struct decision policy_decide(const struct run *run, const struct situation *situation);
+void decision_free(struct decision *decision);
 
-/* Brings the run up to date with a decision that is no question. */
+/* Brings the run up to date with a decision that closes an attempt. */
 void policy_remember(struct run *run, const struct situation *situation,
                      const struct decision *decision);
 
-/* While an attempt runs: why the job must be requeued now, or REASON_NONE. */
-enum reason policy_watch_limit(const struct run *run, const struct situation *situation);
-
-/* Counts a requeue for that reason. */
-void policy_count_requeue(struct run *run, enum reason reason);
-
-/* Why the attempt has ended, if that was not up to its ranks. A step that is no run needs it too.
- */
-enum reason policy_find_reason(const struct attempt *attempt, const struct job *job);
+/* Whether Slurm has started the attempt's tasks at all. */
+bool attempt_was_launched(const struct attempt *attempt);
 
 #endif

@@ -1,175 +1,190 @@
 /* The answers to the policy's questions, from Slurm and from the nodes. */
+#include <stdlib.h>
+
+#include "run/job_output.h"
 #include "run/on_node.h"
 #include "run/parent.h"
-#include "run/slurm.h"
+#include "slurm/requeue.h"
 #include "util/clock.h"
 #include "util/log.h"
 
-/* Long enough for a controller to be restarted, or for its backup to take over. */
-#define CONTROLLER_MS 1800000
-/* Slurm gives up on a process that cannot be killed after a minute, unless the site allows more. */
-#define OLD_STEP_MS 180000
-#define FIRST_PAUSE_MS 20
-#define LONGEST_PAUSE_MS 5000
-/* A wait that is longer than this gets a line. */
-#define QUIET_MS 3000
+/* Slurm is signalling the job's processes just now, and scontrol may be one of them. */
+#define EXCLUDE_TRIES 3
 
-/* Pauses ever longer. Returns false once the wait that began at `began` must end. */
-static bool pause_again(struct parent *parent, int64_t began, int64_t limit, const char *notice)
+void questions_forget(struct answers *answers)
 {
-    int64_t waited = clock_now() - began;
-    int64_t pause = FIRST_PAUSE_MS + waited / 2;
+    node_states_free(&answers->nodes);
+    node_set_free(&answers->swept);
+    node_set_free(&answers->stuck);
+    node_set_free(&answers->spares);
+    node_set_free(&answers->bad_spares);
+    *answers = (struct answers){0};
+}
 
-    if (waited >= limit || parent->situation.was_interrupted)
+static bool ask_job(struct parent *parent)
+{
+    struct situation *s = &parent->situation;
+
+    if (!job_ask(&s->job))
         return false;
-    child_pause(parent, (int)(pause < LONGEST_PAUSE_MS ? pause : LONGEST_PAUSE_MS));
-    if (waited < QUIET_MS && clock_now() - began >= QUIET_MS)
-        log_line(LOG_ERROR, "%s", notice);
+    parent->asked_at = clock_date();
+    s->job_age = 0;
+    if (job_has_nodes(&s->job))
+        s->signalled_at = 0;
     return true;
 }
 
-static void wait_for_slurm(struct parent *parent)
+static bool ask_nodes(struct situation *s)
 {
-    int64_t began = clock_now();
-
-    while (
-        parent->job.state == JOB_UNKNOWN &&
-        pause_again(parent, began, CONTROLLER_MS, "waiting for scontrol to answer about the job"))
-        slurm_ask_job(&parent->job, parent->request.job_id);
-    parent->situation.has_given_up_on_slurm = parent->job.state == JOB_UNKNOWN;
-}
-
-static void ask_about_nodes(struct parent *parent, const struct node_set *nodes)
-{
-    struct situation *s = &parent->situation;
     struct node_set kept = {0};
     struct node_set taken = {0};
 
-    slurm_ask_nodes(&s->down, &s->drained);
-    node_set_keep_only(&s->down, nodes);
-    node_set_keep_only(&s->drained, nodes);
-    job_add_nodes(&kept, &parent->job, 0);
-    node_set_add_all(&taken, nodes);
+    s->answers.knows_nodes = slurm_ask_nodes(&s->answers.nodes);
+    job_add_nodes(&kept, &s->job);
+    node_set_add_all(&taken, &s->nodes);
     node_set_remove_all(&taken, &kept);
-    node_set_add_all(&s->down, &taken);
+    node_set_add_all(&s->answers.nodes.down, &taken);
     node_set_free(&kept);
     node_set_free(&taken);
+    return s->answers.knows_nodes;
 }
 
-/* A step on a node that nothing can reach stays listed for minutes, so that is not waited for. */
-static enum step_listing await_step(struct parent *parent, bool has_lost_nodes)
+/* Slurm lists a step until its last process has gone. Adds the other steps' nodes to `busy`. */
+static bool ask_steps(struct parent *parent, struct node_set *busy)
 {
-    const struct attempt *last = &parent->attempt;
-    int64_t limit = has_lost_nodes ? 0 : OLD_STEP_MS;
-    int64_t began = clock_now();
-    struct node_set unused = {0};
-    enum step_listing listing;
-
-    if (parent->request.continues && parent->job.end &&
-        (parent->job.end - time(NULL) - LIMIT_MARGIN_SECONDS) * 1000 < limit)
-        limit = (parent->job.end - time(NULL) - LIMIT_MARGIN_SECONDS) * 1000;
-    do
-        listing = slurm_ask_step(&unused, &parent->job, last->step_id);
-    while (listing == STEP_IS_LISTED &&
-           pause_again(parent, began, limit,
-                       "waiting for Slurm to end the last processes of the old step"));
-    node_set_free(&unused);
-    return listing;
-}
-
-/*
- * Under proctrack/cgroup, a step that has gone has no process left. In any other case we ask each
- * node to kill what still has the attempt's tag. A lost node has done that itself after a while.
- */
-static void clear_last_attempt(struct parent *parent)
-{
-    const struct attempt *last = &parent->attempt;
     struct situation *s = &parent->situation;
-    struct node_set lost = {0};
-    struct node_set silent = {0};
-    int64_t safe_at = clock_now() + last->wait_ms;
+    struct buf lines = {0};
+    bool has_answered = job_ask_steps(&lines, &s->job);
+    bool is_listed = false;
+    char *rest = lines.data;
+    uint32_t step;
 
-    s->is_cleared = true;
-    node_set_add_list(&s->unclear, last->nodes);
-    /* An srun that died has not said which nodes its step had. */
-    if (!s->unclear.count && last->wait_ms)
-        job_add_nodes(&s->unclear, &parent->job, 0);
-    ask_about_nodes(parent, &s->unclear);
-    node_set_add_list(&lost, last->lost);
-    node_set_add_list(&silent, last->silent);
-    node_set_add_all(&silent, &s->down);
-    enum step_listing listing = await_step(parent, lost.count || silent.count);
-    parent->plan.overlaps |= listing == STEP_IS_LISTED || lost.count;
-    if (!parent->has_launched || last->failed_to_start ||
-        (listing == STEP_HAS_GONE && parent->request.has_cgroups && !lost.count))
-        node_set_free(&s->unclear);
-    node_set_remove_all(&s->unclear, &silent);
-    if (!s->was_interrupted)
-        on_node_sweep(&s->unclear, &parent->job, parent->plan.tag);
-    if ((silent.count || s->unclear.count) && clock_now() < safe_at) {
-        log_line(LOG_ERROR,
-                 "waiting %u s, until a node that we cannot reach must have ended its own ranks",
-                 (unsigned)(safe_at - clock_now() + 999) / 1000);
-        child_pause(parent, (int)(safe_at - clock_now()));
+    for (const char *line; (line = job_next_step(&rest, &step));) {
+        if (step == parent->attempt.step_id)
+            is_listed = true;
+        else if (busy)
+            slurm_get_nodes(busy, line, " NodeList=");
     }
-    node_set_remove_all(&s->unclear, &lost);
-    node_set_free(&lost);
-    node_set_free(&silent);
+    s->answers.step_has_gone |= has_answered && !is_listed;
+    buf_free(&lines);
+    return has_answered;
 }
 
-static void find_spares(struct parent *parent, const struct decision *question)
+static bool sweep(struct parent *parent, const struct node_set *nodes)
+{
+    struct answers *answers = &parent->situation.answers;
+    size_t swept_before = answers->swept.count;
+    bool is_first = !answers->has_swept;
+
+    answers->has_swept = true;
+    node_set_free(&answers->stuck);
+    on_node_sweep(&answers->swept, &answers->stuck, nodes, &parent->situation.job,
+                  parent->plan.tag);
+    return is_first || answers->swept.count - swept_before == nodes->count;
+}
+
+/* The job's nodes that the step does not have, and that nothing speaks against. */
+static bool find_idle_nodes(struct node_set *idle, struct parent *parent,
+                            const struct decision *question)
 {
     struct situation *s = &parent->situation;
     struct node_set taken = {0};
-    static struct run_request request;
 
-    /* A check that has just failed on most nodes would say nothing about the spares either. */
-    request = parent->request;
-    if (parent->attempt.ignored_sources & 1U << HEALTH_SITE_CHECK)
-        request.site_node_check[0] = '\0';
-    if (parent->attempt.ignored_sources & 1U << HEALTH_USER_CHECK)
-        request.node_check[0] = '\0';
-    s->knows_spares = true;
-    if (parent->request.has_fixed_nodes || parent->attempt.is_heterogeneous ||
-        parent->job.count > 1)
-        return;
-    if (s->last)
-        node_set_add_list(&taken, s->last->nodes);
     node_set_add_list(&taken, parent->request.excluded);
-    node_set_add_all(&taken, &parent->run.left_out);
-    node_set_add_all(&taken, &question->bad);
-    job_add_nodes(&s->spares, &parent->job, 0);
-    node_set_remove_all(&s->spares, &taken);
-    if (s->spares.count >= question->spares_needed) {
-        slurm_ask_step(&taken, &parent->job, parent->attempt.step_id);
-        slurm_ask_nodes(&taken, &taken);
-        node_set_remove_all(&s->spares, &taken);
-    }
-    if (s->spares.count >= question->spares_needed)
-        on_node_check(&s->spares, &parent->job, &request, &parent->run.left_out);
-    node_set_keep_first(&s->spares, question->spares_needed);
+    node_set_add_all(&taken, &s->nodes);
+    node_set_add_all(&taken, s->left_out);
+    node_set_add_all(&taken, &question->dropped);
+    job_add_nodes(idle, &s->job);
+    node_set_remove_all(idle, &taken);
+    bool has_answered = !idle->count || (ask_steps(parent, &taken) && ask_nodes(s));
+    node_set_add_all(&taken, &s->answers.nodes.down);
+    /* A job's first step may use a drained node, as it would without us. */
+    if (s->last)
+        node_set_add_all(&taken, &s->answers.nodes.drained);
+    node_set_remove_all(idle, &taken);
     node_set_free(&taken);
+    return has_answered;
 }
 
-static void test_exclusion(struct parent *parent, const struct decision *question)
+static bool find_spares(struct parent *parent, const struct decision *question)
 {
+    struct answers *answers = &parent->situation.answers;
+    const struct settings *settings = &parent->request.settings;
+    struct node_checks checks = {settings->site_node_check, settings->node_check};
+    struct node_set idle = {0};
+
+    /* A check that has just failed on most nodes would say nothing about the spares either. */
+    if (parent->attempt.ignored_sources & 1U << HEALTH_SITE_CHECK)
+        checks.sites = "";
+    if (parent->attempt.ignored_sources & 1U << HEALTH_USER_CHECK)
+        checks.users = "";
+    answers->knows_spares = parent->request.has_fixed_nodes || parent->attempt.is_heterogeneous ||
+                            parent->situation.job.count > 1;
+    if (answers->knows_spares || !find_idle_nodes(&idle, parent, question)) {
+        node_set_free(&idle);
+        return answers->knows_spares;
+    }
+    node_set_remove_all(&idle, &answers->spares);
+    on_node_check(&answers->spares, &answers->bad_spares, &idle, &parent->situation.job, checks);
+    /* The silent ones matter only if they could make up the number. */
+    answers->knows_spares = answers->spares.count >= question->spares_needed ||
+                            answers->spares.count + idle.count < question->spares_needed;
+    node_set_free(&idle);
+    return answers->knows_spares;
+}
+
+static void settle_exclusion(struct parent *parent, const struct decision *question)
+{
+    struct situation *s = &parent->situation;
     struct node_set all = {0};
 
-    node_set_add_all(&all, &parent->run.left_out);
+    node_set_add_all(&all, s->left_out);
     node_set_add_all(&all, &question->bad);
-    parent->situation.can_exclude =
-        slurm_can_exclude(&parent->first_job, &all) ? REPLY_YES : REPLY_NO;
+    if (question->next == NEXT_TEST_EXCLUSION)
+        s->answers.can_exclude = slurm_can_exclude(&s->job, &all) ? REPLY_YES : REPLY_NO;
+    if (s->answers.can_exclude == REPLY_NO)
+        node_set_free(&all);
+    for (int i = 0; question->next == NEXT_EXCLUDE && i < EXCLUDE_TRIES && !s->answers.has_excluded;
+         i++)
+        s->answers.has_excluded =
+            slurm_exclude(&s->job, &all, s->given_back) || i + 1 == EXCLUDE_TRIES;
     node_set_free(&all);
 }
 
-void questions_answer(struct parent *parent, const struct decision *question)
+static void requeue(struct parent *parent)
 {
-    if (question->next == NEXT_WAIT_FOR_SLURM)
-        wait_for_slurm(parent);
-    else if (question->next == NEXT_CLEAR)
-        clear_last_attempt(parent);
-    else if (question->next == NEXT_FIND_SPARES)
-        find_spares(parent, question);
-    else
-        test_exclusion(parent, question);
+    struct situation *s = &parent->situation;
+    struct error err;
+
+    job_output_keep(parent->run.attempts);
+    enum requeue_answer answer = slurm_requeue(&s->job, &err);
+    if (answer == REQUEUE_REFUSED || (answer == REQUEUE_NOT_NOW && s->took_requeue == NOT_ASKED))
+        log_line(LOG_ERROR, "scontrol requeue failed (%s)%s", err.text,
+                 answer == REQUEUE_REFUSED ? "" : ", so we ask again");
+    /* A call that got no answer may have reached Slurm all the same. */
+    s->took_requeue = answer == REQUEUE_REFUSED ? REPLY_NO : REPLY_YES;
+    s->job_age = JOB_HAS_NEWS;
+}
+
+bool questions_answer(struct parent *parent, const struct decision *question)
+{
+    switch (question->next) {
+    case NEXT_ASK_JOB:
+        return ask_job(parent);
+    case NEXT_ASK_NODES:
+        return ask_nodes(&parent->situation);
+    case NEXT_ASK_STEP:
+        ask_steps(parent, NULL);
+        return parent->situation.answers.step_has_gone;
+    case NEXT_SWEEP:
+        return sweep(parent, &question->unclear);
+    case NEXT_FIND_SPARES:
+        return find_spares(parent, question);
+    case NEXT_REQUEUE:
+        requeue(parent);
+        return false;
+    default:
+        settle_exclusion(parent, question);
+        return true;
+    }
 }

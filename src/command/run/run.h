@@ -1,31 +1,43 @@
-/* All that a run remembers from one attempt to the next, and across a requeue. */
+/* All that one srun line remembers from one attempt to the next, and across a requeue. */
 #ifndef IDR_RUN_RUN_H
 #define IDR_RUN_RUN_H
 
-#include "record/account.h"
+#include "record/record.h"
+#include "watch/verdict/verdict.h"
+
+/* Why a run wants the job to be requeued. */
+enum wish { WISH_NONE, WISH_RESTART, WISH_TIME_LIMIT, WISH_PREEMPTED, WISHES };
 
 /* Start from {0}. */
 struct run {
     char id[RUN_ID_SIZE];
+    uint32_t line;           /* a hash of srun's words */
+    uint32_t command;        /* a hash of the program and its script */
+    uint32_t attempts;       /* that are closed */
     uint32_t restarts;       /* that it has used */
-    uint32_t continues;      /* the same */
-    uint32_t own_requeues;   /* for either; a last guard against requeues without end */
     uint32_t quick_failures; /* in a row */
-    uint32_t early_error;    /* a hash of the last attempt's error, if that came soon; or 0 */
-    uint32_t tried_spare;    /* 1 if we have already tried that error on another node */
-    uint32_t requeued_again; /* 1 if we have, since Slurm gave the job a bad node again */
-    uint32_t is_first_srun;  /* 1 if no step of the job came before the run's first */
-    uint32_t node_count;     /* of its step; 0 before the first */
-    uint32_t tasks;
-    struct node_set erring;   /* the nodes that had the early error */
-    struct node_set suspects; /* blamed in the last attempt, for something that a node can cause */
-    struct node_set left_out;
-    struct account_entry *entries;
-    size_t entry_count;
+    /* The last attempt's failure. */
+    uint32_t early_error;     /* a hash of its error, if that came soon; or 0 */
+    struct node_set erring;   /* the nodes that had this error */
+    struct node_set suspects; /* blamed for something that a node can cause */
+    /* Nodes that were left out for a rank's fault alone, and a hash of that rank and fault. */
+    struct node_set tried;
+    uint32_t tried_fault;
+    uint32_t programs_fault; /* such a fault, once it has followed its rank to another node */
 };
 
-/* Copies the entry's texts. */
-void run_add_entry(struct run *run, const struct account_entry *entry);
-void run_free(struct run *run);
+/* How often the job's earlier allocations ended in a requeue of ours. */
+struct requeues {
+    uint32_t for_time;
+    uint32_t for_restart;
+    uint32_t unexplained; /* the journal does not tell, so these count as both */
+};
+
+/* What the job's other runs are doing. */
+struct peers {
+    bool are_busy; /* an attempt runs, or has ended and its run has not yet decided */
+    bool want_requeue;
+    bool ask_first; /* one that wants it began before ours, and so is the one to ask Slurm */
+};
 
 #endif

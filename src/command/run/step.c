@@ -1,17 +1,18 @@
 #include "run/step.h"
 
-#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "config/report_path.h"
 #include "link/hold.h"
-#include "run/job_output.h"
-#include "run/policy.h"
-#include "run/slurm.h"
+#include "record/labels.h"
+#include "record/report_file.h"
+#include "run/bad_nodes.h"
+#include "run/endings.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -34,14 +35,10 @@ static bool wants_record(void)
     return attempt.report[0] || attempt.site_report[0];
 }
 
-static void locate_reports(const struct settings *settings)
+static void check_site_report(void)
 {
     struct error err;
 
-    if (settings->report[0])
-        report_path_locate_users(attempt.report, settings, attempt.job_id);
-    if (settings->site_report[0])
-        report_path_locate(attempt.site_report, settings->site_report, attempt.job_id, NULL);
     if (attempt.site_report[0] && report_path_check(attempt.site_report, &err) < 0) {
         log_line(
             LOG_NOTICE,
@@ -49,16 +46,6 @@ static void locate_reports(const struct settings *settings)
             err.text);
         attempt.site_report[0] = '\0';
     }
-}
-
-/* srun has the job's name and partition in its environment by the time that it launches. */
-static void read_labels(void)
-{
-    const struct passwd *account = getpwuid(getuid());
-
-    TEXT_COPY(attempt.user, account ? account->pw_name : env_get_or(environ, "USER", ""));
-    TEXT_COPY(attempt.job_name, env_get_or(environ, "SLURM_JOB_NAME", ""));
-    TEXT_COPY(attempt.partition, env_get_or(environ, "SLURM_JOB_PARTITION", ""));
 }
 
 static void tell_parent(const char *details)
@@ -70,31 +57,45 @@ static void tell_parent(const char *details)
     channel_send(&parent, &frames);
 }
 
-/* In a run the record waits for the parent, which knows what follows the attempt. */
-static void deliver(const char *details)
+static void write_record(const char *details)
 {
-    struct job job = {0};
+    struct job job = {.id = attempt.job_id};
+    struct node_set suspects = {0};
+    struct buf line = {0};
     char run[RUN_ID_SIZE];
 
-    if (is_in_run()) {
-        tell_parent(details);
-        return;
-    }
-    if (!wants_record())
-        return;
-    if (attempt.signal || attempt.stop != STOP_NONE)
-        slurm_ask_job(&job, attempt.job_id);
+    /* A job inherits the variables of an array that submits it, so only Slurm can tell. */
+    if (attempt.signal || attempt.stop != STOP_NONE || getenv("SLURM_ARRAY_JOB_ID"))
+        job_ask(&job);
     /* An srun that has made its own job has just ended it, which says nothing. */
     if (job.state == JOB_HAS_ENDED && attempt.stop == STOP_NONE)
         job.state = JOB_UNKNOWN;
     record_make_run_id(run);
-    record_save(&(struct record){.attempt = &attempt,
-                                 .details = details,
-                                 .run = run,
-                                 .requeues = slurm_count_requeues(),
-                                 .left_out = &(struct node_set){0},
-                                 .reason = policy_find_reason(&attempt, &job)});
+    bad_nodes_add_suspects(&suspects, NULL, &attempt);
+    record_write(&line, &(struct record){.attempt = &attempt,
+                                         .details = details,
+                                         .run = run,
+                                         .requeues = job_requeues_in_env(),
+                                         .slurm_name = job.name,
+                                         .left_out = &(struct node_set){0},
+                                         .suspects = &suspects,
+                                         .reason = endings_find_steps_reason(&attempt, &job)});
+    if (attempt.report[0])
+        report_file_append(attempt.report, buf_text(&line), true);
+    if (attempt.site_report[0])
+        report_file_append(attempt.site_report, buf_text(&line), true);
+    node_set_free(&suspects);
+    buf_free(&line);
     job_free(&job);
+}
+
+/* In a run the record waits for the parent, which knows what follows the attempt. */
+static void deliver(const char *details)
+{
+    if (is_in_run())
+        tell_parent(details);
+    else if (wants_record())
+        write_record(details);
 }
 
 static void conclude(struct monitor *monitor, int slurm_code, int64_t asked)
@@ -126,10 +127,10 @@ static void note_signal(const struct evidence *evidence)
 
 static bool job_is_ending(void)
 {
-    struct job job = {0};
+    struct job job = {.id = attempt.job_id};
 
     if (is_in_run() || wants_record())
-        slurm_ask_job(&job, attempt.job_id);
+        job_ask(&job);
     bool is_ending = job.state >= JOB_WAS_PREEMPTED;
     job_free(&job);
     return is_ending;
@@ -146,34 +147,55 @@ static void on_news(struct links *links, const struct event *event, unsigned act
         conclude(&links->monitor, 128 + SIGTERM, clock_now() - 3 * IO_PROBE_MS);
 }
 
+static bool is_same_file(int fd, const struct stat *other)
+{
+    struct stat file;
+
+    return fstat(fd, &file) == 0 && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
+}
+
+/* Whether our standard output is the job's own file, and our messages go to another. */
+static bool output_is_apart(void)
+{
+    struct stat file;
+    char link[64];
+
+    snprintf(link, sizeof link, "/proc/%.16s/fd/1", env_get_or(environ, "SLURM_TASK_PID", "none"));
+    return stat(link, &file) == 0 && S_ISREG(file.st_mode) && is_same_file(STDOUT_FILENO, &file) &&
+           !is_same_file(STDERR_FILENO, &file);
+}
+
 static void mark_log(void)
 {
     struct buf mark = {0};
 
     attempt_write_mark(&mark, brief.job_id, brief.step_id, &brief.handoff, attempt.start);
-    if (log_is_on(LOG_NOTICE) && job_output_is_apart())
+    if (log_is_on(LOG_NOTICE) && output_is_apart())
         dprintf(STDOUT_FILENO, MESSAGE_PREFIX "%s\n", buf_text(&mark));
     log_lines(LOG_NOTICE, &mark);
 }
 
 static void begin(struct channel *srun)
 {
+    const struct settings *settings = &brief.handoff.settings;
+
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         int fd = channel_take_descriptor(srun);
         dup2(fd, stream);
         close(fd);
     }
     parent.fd = channel_take_descriptor(srun);
-    log_set_levels(brief.handoff.settings.quiet, brief.handoff.settings.verbose);
+    log_set_levels(settings->quiet, settings->verbose);
     attempt.job_id = brief.job_id;
     attempt.step_id = brief.step_id;
     attempt.node_count = brief.nodes;
     attempt.tasks = brief.tasks;
     attempt.is_heterogeneous = brief.is_heterogeneous;
     attempt.start = (uint32_t)time(NULL) + brief.handoff.delay;
-    locate_reports(&brief.handoff.settings);
-    if (is_in_run() || wants_record())
-        read_labels();
+    TEXT_COPY(attempt.command, brief.command);
+    if (is_in_run() || settings->report[0] || settings->site_report[0])
+        labels_read(&attempt, settings);
+    check_site_report();
     if (brief.is_later)
         mark_log();
     if (is_in_run())

@@ -40,6 +40,9 @@ static const struct field attempt_fields[] = {
     FIELD_TEXT(36, attempt, bad),
     FIELD_NUMBER(37, attempt, failed_to_start),
     FIELD_NUMBER(38, attempt, ignored_sources),
+    FIELD_TEXT(39, attempt, command),
+    FIELD_NUMBER(40, attempt, failed_to_launch),
+    FIELD_NUMBER(41, attempt, culprit),
     {0},
 };
 

@@ -24,6 +24,7 @@ struct attempt {
     char user[LABEL_SIZE];
     char job_name[LABEL_SIZE];
     char partition[LABEL_SIZE];
+    char command[COMMAND_NAME_SIZE];
     char report[PATH_MAX];
     char site_report[PATH_MAX];
 
@@ -44,15 +45,17 @@ struct attempt {
     uint32_t signal; /* the last of Slurm's that matters, or 0 */
     uint32_t signalled_at;
     uint32_t signal_is_paired;
-    uint32_t was_warned;      /* the signal of --signal came, and that is not SIGTERM or SIGINT */
-    uint32_t failed_to_start; /* no program has run */
-    uint32_t was_refused;     /* the step was not the one that the plan asked for */
-    uint32_t made_progress;   /* the lines of progress= had begun */
-    uint32_t has_own_error;   /* `cause` is the culprits' own, and not that of their victims */
-    uint32_t is_outage;       /* it tells of a service that is busy or away */
-    uint32_t suspects_node;   /* a crash, a time-out or a network error, which a node can cause */
-    uint32_t ignored_sources; /* a bit for each source of health that failed on most nodes */
-    uint32_t wait_ms;         /* until the lost nodes have surely ended their ranks */
+    uint32_t was_warned;       /* the signal of --signal came, and that is not SIGTERM or SIGINT */
+    uint32_t failed_to_start;  /* no program has run */
+    uint32_t failed_to_launch; /* Slurm itself could not start the tasks on some node */
+    uint32_t culprit;          /* the first such rank plus 1, or 0 */
+    uint32_t was_refused;      /* the step was not the one that the plan asked for */
+    uint32_t made_progress;    /* the lines of progress= had begun */
+    uint32_t has_own_error;    /* `cause` is the culprits' own, and not that of their victims */
+    uint32_t is_outage;        /* it tells of a service that is busy or away */
+    uint32_t suspects_node;    /* a crash, a time-out or a network error, which a node can cause */
+    uint32_t ignored_sources;  /* a bit for each source of health that failed on most nodes */
+    uint32_t wait_ms;          /* until the lost nodes have surely ended their ranks */
     char lost[FOLDED_NODES_SIZE];
     char silent[FOLDED_NODES_SIZE]; /* those of them that nothing can reach */
     char bad[FOLDED_NODES_SIZE];    /* by their own word */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "util/clock.h"
 #include "util/env.h"
-#include "util/process.h"
 
 #define PAUSE_MS 60000
 

@@ -45,6 +45,7 @@ static const struct field health_fields[] = {
 static const struct field signalled_fields[] = {FIELD_NUMBER(1, signalled, signal), {0}};
 static const struct field activity_fields[] = {FIELD_NUMBER(1, activity, matched), {0}};
 
+static const struct field idle_fields[] = {FIELD_NUMBER(1, idle_report, idleness), {0}};
 static const struct field request_fields[] = {FIELD_NUMBER(1, stack_request, serial), {0}};
 
 static const struct field worker_fields[] = {
@@ -74,3 +75,5 @@ const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(stru
 const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report),
                                                   report_fields};
 const struct message_kind health_message = {FRAME_HEALTH, sizeof(struct health), health_fields};
+
+const struct message_kind idle_message = {FRAME_IDLE, sizeof(struct idle_report), idle_fields};

@@ -1,8 +1,8 @@
 /*
  * The messages of watch. Those from srun are all that it can do to a running step:
  *
- *   node:  ACTIVE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher; TASK_EXIT from slurmstepd
- *   srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
+ *   node:  ACTIVE, IDLE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher; TASK_EXIT from
+ * slurmstepd srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
  */
 #ifndef IDR_WATCH_FRAMES_H
 #define IDR_WATCH_FRAMES_H
@@ -114,6 +114,15 @@ struct activity {
     uint32_t matched; /* 1 if a line contained the text of progress= */
 };
 
+/* In a run that has failed: whether the node's ranks have done nothing for IDLE_MS. */
+enum idleness { IDLE_NOT, IDLE_IN_GRACE, IDLE_AFTER_SIGTERM };
+
+struct idle_report {
+    uint32_t idleness;
+};
+
+#define IDLE_MS 5000
+
 struct stack_request {
     uint32_t serial;
 };
@@ -145,6 +154,7 @@ struct stack_report {
 extern const struct message_kind ending_message;
 extern const struct message_kind signalled_message;
 extern const struct message_kind activity_message;
+extern const struct message_kind idle_message;
 extern const struct message_kind stack_request_message;
 extern const struct message_kind stack_report_message;
 extern const struct message_kind health_message;

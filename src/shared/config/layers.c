@@ -199,6 +199,10 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return SETTING_PROGRESS;
     if (s->report[0])
         return SETTING_REPORT;
+    if (s->stall_limit)
+        return SETTING_STALL_LIMIT;
+    if (s->stall && s->origins[SETTING_STALL] > FROM_SITE)
+        return SETTING_STALL;
     return SETTING_COUNT;
 }
 

@@ -70,6 +70,7 @@ struct step_brief {
     uint32_t tasks;
     bool is_heterogeneous;
     bool is_later; /* its run has had an attempt already */
+    char command[COMMAND_NAME_SIZE];
 };
 
 struct step_watch {

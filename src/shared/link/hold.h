@@ -10,14 +10,23 @@
 #ifndef IDR_LINK_HOLD_H
 #define IDR_LINK_HOLD_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Returns the socket, which becomes readable once the script has ended; -1 outside a batch script.
- */
+/* Returns a socket that becomes readable at the script's end; -1 outside a batch script. */
 int hold_open(void);
 
+/* The same for the one process that tidies up after the job. It fails if another has this hold. */
+int hold_open_last(void);
+
+/*
+ * Call this when the socket is readable. Returns whether that was slurmstepd, and then replaces the
+ * socket and gives the signal that has ended the script, or 0.
+ */
+bool hold_accept(int *hold, uint32_t *signal);
+
 /* For slurmstepd, as root. It reads nothing from the sockets, and heeds only those of `user`. */
-void hold_await(uint32_t job_id, uid_t user, int milliseconds);
+void hold_await(uint32_t job_id, uid_t user, uint8_t signal, int milliseconds);
 
 #endif

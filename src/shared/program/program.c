@@ -166,3 +166,25 @@ bool program_has_own_world(const struct program *program, uint32_t tasks)
 {
     return program->standalone || (program->nodes && program->nodes != tasks);
 }
+
+void program_name(char *name, size_t size, char *const *argv)
+{
+    struct command command = {0};
+
+    command_find(&command, argv);
+    const char *const *at = command.words ? command.words : (const char *const *)argv;
+    if (!at || !*at)
+        return;
+    const char *program = text_base_name(*at);
+    bool runs_script = command_is_wrapper(program) || program_kind_of(program) != PROGRAM_OTHER;
+    text_copy(name, size, program);
+    for (at++; runs_script && *at && strcmp(*at, "-c") != 0; at++) {
+        bool is_module = strcmp(at[-1], "-m") == 0 && text_made_of(*at, TEXT_ALNUM "._");
+        if (is_module && find(*at, true))
+            continue;
+        if (is_module || (is_script(*at) && **at != '-' && !strchr(*at, '='))) {
+            snprintf(name, size, "%s %s%s", program, is_module ? "-m " : "", *at);
+            return;
+        }
+    }
+}

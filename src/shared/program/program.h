@@ -3,6 +3,7 @@
 #define IDR_PROGRAM_PROGRAM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum program_kind {
@@ -34,5 +35,8 @@ enum program_kind program_kind_of(const char *name);
 
 /* Whether our PET_ variables would contradict its arguments, in a step of this many tasks. */
 bool program_has_own_world(const struct program *program, uint32_t tasks);
+
+/* The program and its script, as in "python train.py". Other arguments may hold secrets. */
+void program_name(char *name, size_t size, char *const *argv);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include <limits.h>
 
+#include "config/settings.h"
 #include "proto/fields.h"
 #include "util/limits.h"
 
@@ -18,24 +19,24 @@
 
 #define FOLDED_NODES_SIZE 60000
 
-/* The numbers here that can only be 0 or 1 are flags. */
-
-/* What srun has read from its options and from Slurm's configuration. */
+/*
+ * What srun has read from its options and from Slurm's configuration. It is a plain struct, since
+ * srun has just seen that the command is of its release.
+ */
 struct run_request {
+    struct settings settings;
     uint32_t job_id;
-    uint32_t restarts;
-    uint32_t continues;
     uint32_t kill_wait;
-    uint32_t has_fixed_nodes; /* the user has named them, or the master */
-    uint32_t reads_input;
-    uint32_t has_cgroups; /* so no process can leave its step */
-    uint32_t is_quiet;
+    uint32_t node_count;  /* that srun asks for; 0 if it leaves that to Slurm */
+    bool has_fixed_nodes; /* the user has named them, or the master */
+    bool reads_input;
+    bool has_cgroups; /* so no process can leave its step */
     char srun[PATH_MAX];
+    char command[COMMAND_NAME_SIZE];
     char excluded[FOLDED_NODES_SIZE];
-    char node_check[NODE_CHECK_SIZE];
-    char site_node_check[NODE_CHECK_SIZE];
 };
 
+/* The plugin may be upgraded while a run lasts, so this has tagged fields. 0 or 1 is a flag. */
 struct attempt_plan {
     uint32_t restarts; /* so far */
     uint32_t requeues;
@@ -49,7 +50,6 @@ struct attempt_plan {
     char left_out[FOLDED_NODES_SIZE];
 };
 
-extern const struct message_kind run_request_message;
 extern const struct message_kind attempt_plan_message;
 
 #endif

@@ -32,6 +32,7 @@ enum frame_type {
     FRAME_STOP_PROBES = 'S',
     FRAME_ORDER = 'O',
     FRAME_ACTIVE = 'a',
+    FRAME_IDLE = 'i',
     FRAME_ENDED = 'e',
     FRAME_ASK_STACKS = 'K',
     FRAME_STACKS = 'k',
@@ -54,9 +55,6 @@ enum frame_type {
     FRAME_WATCH = 'G',
     FRAME_NODE = 'D',
     FRAME_END = 'E',
-    /* In the file that a run keeps across a requeue. */
-    FRAME_RUN_STATE = 'm',
-    FRAME_RUN_ENTRY = 'y',
 };
 
 struct frame {

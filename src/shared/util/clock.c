@@ -10,6 +10,11 @@ int64_t clock_now(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+int64_t clock_date(void)
+{
+    return time(NULL);
+}
+
 struct stopwatch stopwatch_start(void)
 {
     return (struct stopwatch){.last = clock_now()};

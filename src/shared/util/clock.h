@@ -6,6 +6,9 @@
 
 int64_t clock_now(void);
 
+/* The calendar's time, in seconds since 1970. */
+int64_t clock_date(void);
+
 /* Counts only the time in which its process ran, so a suspended job uses up no deadline. */
 struct stopwatch {
     int64_t last;

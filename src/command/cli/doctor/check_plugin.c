@@ -8,10 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
+#include "base/subprocess.h"
 #include "cli/cli.h"
 #include "cli/doctor/checks.h"
 #include "link/helper.h"
-#include "util/process.h"
 #include "util/text.h"
 
 #define LOAD_MS 5000
@@ -91,9 +92,9 @@ static void check_loading(struct findings *findings, const char *path)
     static const char *const not_elf[] = {"file too short", "invalid ELF header", NULL};
     struct buf output = {0};
     uint32_t built = 0;
-    int code =
-        process_run(&output, KIB, (const char *[]){cli_own_path(), "doctor", "--load", path, NULL},
-                    environ, LOAD_MS);
+    int code = subprocess_run(&output, KIB,
+                              (const char *[]){cli_own_path(), "doctor", "--load", path, NULL},
+                              environ, LOAD_MS);
     const char *text = buf_text(&output);
 
     if ((code == EXIT_SUCCESS && text_to_u32(text, 0, UINT16_MAX, &built)) ||

@@ -133,7 +133,7 @@ static void check_slurms_own(struct doctor *doctor)
 
 void check_plugstack(struct doctor *doctor, const char *plugstack)
 {
-    slurm_ask_config(&doctor->config);
+    slurm_learn_config(&doctor->config);
     if (!doctor->config.known)
         findings_add(&doctor->findings, LEVEL_WARNING,
                      "'scontrol show config' gave no answer, so "

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "cli/cli.h"
 #include "cli/doctor/checks.h"
 #include "job/hostlist.h"
-#include "run/slurm.h"
+#include "slurm/commands.h"
 #include "util/env.h"
-#include "util/process.h"
 #include "util/text.h"
 
 #define OUTPUT_MAX (256 * KIB * KIB)

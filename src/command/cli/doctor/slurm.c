@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "config/layers.h"
-#include "util/process.h"
+#include "slurm/commands.h"
 #include "util/text.h"
 
 #define ANSWER_MS 5000
@@ -23,38 +24,30 @@ struct port_range slurm_read_range(const char *text)
     return (struct port_range){(uint32_t)low, (uint32_t)high};
 }
 
-void slurm_read_config(struct slurm_config *config, char *output)
+void slurm_read_config(struct slurm_config *config, const char *output)
 {
-    while (output) {
-        char *value = strsep(&output, "\n");
-        const char *key = text_trim(strsep(&value, "="));
-        if (!value || strcmp(value = text_trim(value), "(null)") == 0)
-            continue;
-        const char *ports = strcasestr(value, "ports=");
-        config->known |= strcmp(key, "PluginDir") == 0;
-        if (strcmp(key, "PlugStackConfig") == 0)
-            TEXT_COPY(config->plugstack, value);
-        else if (strcmp(key, "PluginDir") == 0)
-            TEXT_COPY(config->plugin_dirs, value);
-        else if (strcmp(key, "SrunPortRange") == 0)
-            config->srun_ports = slurm_read_range(value);
-        else if (strcmp(key, "KillOnBadExit") == 0)
-            config->kills_on_bad_exit = *value != '0' && strcasecmp(value, "no") != 0;
-        else if (strcmp(key, "WaitTime") == 0)
-            config->has_wait_time = *value != '0';
-        else if (strcmp(key, "MpiParams") == 0 && ports)
-            config->mpi_ports = slurm_read_range(ports + strlen("ports="));
-    }
+    char value[256];
+
+    slurm_get_setting(config->plugstack, sizeof config->plugstack, output, "PlugStackConfig");
+    slurm_get_setting(config->plugin_dirs, sizeof config->plugin_dirs, output, "PluginDir");
+    config->known = config->plugin_dirs[0];
+    slurm_get_setting(value, sizeof value, output, "SrunPortRange");
+    config->srun_ports = slurm_read_range(value);
+    slurm_get_setting(value, sizeof value, output, "KillOnBadExit");
+    config->kills_on_bad_exit = *value && *value != '0' && strcasecmp(value, "no") != 0;
+    slurm_get_setting(value, sizeof value, output, "WaitTime");
+    config->has_wait_time = *value && *value != '0';
+    slurm_get_setting(value, sizeof value, output, "MpiParams");
+    const char *ports = strcasestr(value, "ports=");
+    config->mpi_ports = slurm_read_range(ports ? ports + strlen("ports=") : "");
 }
 
-void slurm_ask_config(struct slurm_config *config)
+void slurm_learn_config(struct slurm_config *config)
 {
     struct buf output = {0};
 
-    *config = (struct slurm_config){0};
-    process_run(&output, OUTPUT_MAX, (const char *[]){"scontrol", "show", "config", NULL}, environ,
-                ANSWER_MS);
-    slurm_read_config(config, output.data);
+    slurm_ask_config(&output, ANSWER_MS);
+    slurm_read_config(config, buf_text(&output));
     buf_free(&output);
 }
 
@@ -93,7 +86,7 @@ void slurm_ask_srun(struct slurm_srun *srun)
     static const char *const command[] = {
         "sh", "-c", "cd / && unset " OPTIONS_VARIABLE " && exec srun --idr-torch=help true", NULL};
     struct buf output = {0};
-    int code = process_run(&output, OUTPUT_MAX, command, environ, ANSWER_MS);
+    int code = subprocess_run(&output, OUTPUT_MAX, command, environ, ANSWER_MS);
 
     slurm_read_help(srun, output.data);
     if (code == PROCESS_NOT_FOUND || code == PROCESS_TIMED_OUT)
@@ -126,8 +119,8 @@ uint32_t slurm_ask_release(void)
 
     for (size_t i = 0; !release && i < COUNT_OF(programs); i++) {
         struct buf output = {0};
-        process_run(&output, OUTPUT_MAX, (const char *[]){programs[i], "-V", NULL}, environ,
-                    ANSWER_MS);
+        subprocess_run(&output, OUTPUT_MAX, (const char *[]){programs[i], "-V", NULL}, environ,
+                       ANSWER_MS);
         release = slurm_read_release(output.data);
         buf_free(&output);
     }

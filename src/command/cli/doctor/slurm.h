@@ -29,7 +29,7 @@ struct slurm_config {
     bool has_wait_time;
 };
 
-void slurm_ask_config(struct slurm_config *config);
+void slurm_learn_config(struct slurm_config *config);
 
 /* What this host's srun makes of --idr-torch. */
 struct slurm_srun {
@@ -49,8 +49,8 @@ uint32_t slurm_ask_release(void);
 /* This host's slurm.conf, or NULL if it has none, as on a configless login node. */
 const char *slurm_conf_path(void);
 
-/* The readers behind those. Each edits `output`. */
-void slurm_read_config(struct slurm_config *config, char *output);
+/* The readers behind those. The last two edit `output`. */
+void slurm_read_config(struct slurm_config *config, const char *output);
 void slurm_read_help(struct slurm_srun *srun, char *output);
 uint32_t slurm_read_release(char *output);
 

@@ -1,5 +1,7 @@
 /* idr-torch history: what happened in the runs of some report= files. */
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -9,17 +11,24 @@
 
 static int read_files(struct rows *rows, char **paths, int count, struct error *err)
 {
-    for (int i = 0; i < count; i++)
-        if (rows_read(rows, paths[i], err) < 0)
+    for (int i = 0; i < count || !i; i++) {
+        const char *path = count ? paths[i] : "-";
+        size_t skipped = rows->skipped;
+        size_t kept = rows->count;
+        rows->wrong_form = NULL;
+        if (rows_read(rows, path, err) < 0)
             return -1;
-    if (!count && rows_read(rows, "-", err) < 0)
-        return -1;
+        if (rows->wrong_form && rows->count == kept && rows->skipped > skipped)
+            return error_set(err, "%.300s %s", strcmp(path, "-") ? path : "the input",
+                             rows->wrong_form);
+    }
     if (rows->skipped)
         log_line(LOG_NOTICE, "skipped %zu line%s cut short or no record, %s%s", rows->skipped,
                  rows->skipped > 1 ? "s that are" : " that is", rows->skipped > 1 ? "from " : "",
                  rows->first_skipped.text);
     if (!rows->count && rows->only_job)
-        return error_set(err, "these files have no record of job %u; give the file of its report=",
+        return error_set(err,
+                         "these files have no record of job %.40s; give the file of its report=",
                          rows->only_job);
     if (!rows->count && rows->skipped)
         return error_set(err, "no line is a record; give a file that report= wrote");
@@ -27,11 +36,36 @@ static int read_files(struct rows *rows, char **paths, int count, struct error *
     return 0;
 }
 
+static bool is_job_name(const char *name)
+{
+    size_t digits = strspn(name, TEXT_DIGITS);
+
+    return digits &&
+           (!name[digits] || (name[digits] == '_' && text_made_of(name + digits + 1, TEXT_DIGITS)));
+}
+
+/* In local time, as sacct takes its dates. */
+static bool read_date(const char *text, int64_t *date)
+{
+    static const char *const formats[] = {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct tm parts = {.tm_isdst = -1};
+        const char *rest = strptime(text, formats[i], &parts);
+        if (rest && !*rest) {
+            *date = mktime(&parts);
+            return true;
+        }
+    }
+    return false;
+}
+
 int command_history(int argc, char **argv)
 {
-    enum { JOB = 1, NODES, JSON };
+    enum { JOB = 1, NODES, SINCE, JSON };
     static const struct option options[] = {{"job", required_argument, NULL, JOB},
                                             {"nodes", no_argument, NULL, NODES},
+                                            {"since", required_argument, NULL, SINCE},
                                             {"json", no_argument, NULL, JSON},
                                             {0}};
     struct rows rows = {0};
@@ -42,9 +76,15 @@ int command_history(int argc, char **argv)
     for (int id; (id = cli_next_option(argc, argv, options)) > 0;) {
         if (id == '?')
             return EXIT_USAGE;
-        if (id == JOB && !text_to_u32(text_trim(optarg), 1, UINT32_MAX, &rows.only_job)) {
-            error_format(&err,
-                         "'--job %.40s' is not valid; give a job's number, as in SLURM_JOB_ID",
+        if (id == JOB)
+            rows.only_job = text_trim(optarg);
+        if (id == JOB && !is_job_name(rows.only_job)) {
+            error_format(&err, "'--job %.40s' is not valid; give a job's number, such as 12 or 7_1",
+                         optarg);
+            return cli_fail(EXIT_USAGE, &err);
+        }
+        if (id == SINCE && !read_date(text_trim(optarg), &rows.since)) {
+            error_format(&err, "'--since %.40s' is not valid; write 2026-12-01 or 2026-12-01T08:00",
                          optarg);
             return cli_fail(EXIT_USAGE, &err);
         }
@@ -57,7 +97,7 @@ int command_history(int argc, char **argv)
     int rc = read_files(&rows, argv + optind, argc - optind, &err);
     if (rc == 0 && !(by_nodes ? view_nodes(&rows, as_json) : view_runs(&rows, as_json)))
         rc = error_set(&err, "out of memory; give fewer files, or --job");
-    if (rc == 0 && !rows.count)
+    if (rc == 0 && !rows.count && !rows.since)
         log_line(LOG_NOTICE, "there is no record yet; an attempt gets one when it ends");
     rows_free(&rows);
     if (rc < 0)

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "cli/history/views.h"
 #include "job/hostlist.h"
-#include "util/json.h"
 #include "util/text.h"
 
 static const char *const fault_names[NODE_FAULTS] = {"hardware", "lost", "check", "network",
@@ -24,6 +24,7 @@ struct tally {
     size_t jobs;
     size_t users;
     int64_t last;
+    const char *last_cause;
     int64_t seconds; /* for which it ran steps */
 };
 
@@ -95,7 +96,7 @@ static void add_faults(struct ranking *ranking, struct rows *rows, const struct 
         if (faults) {
             ranking->faults = faults;
             faults[ranking->fault_count++] =
-                (struct fault){rows_keep_text(rows, hosts_name(&nodes, i)), row, kind};
+                (struct fault){account_keep_text(&rows->texts, hosts_name(&nodes, i)), row, kind};
         }
     }
     hosts_free(&nodes);
@@ -114,8 +115,10 @@ static struct tally count_faults(struct fault *faults, size_t count)
         tally.faults++;
         tally.kinds[faults[i].kind]++;
         tally.jobs += !i || row->job != faults[i - 1].row->job;
-        if (row->entry.end > tally.last)
+        if (row->entry.end > tally.last) {
             tally.last = row->entry.end;
+            tally.last_cause = row->entry.headline;
+        }
     }
     qsort(faults, count, sizeof *faults, by_user);
     for (size_t i = 0; i < count; i++)
@@ -172,6 +175,7 @@ static void write_json(struct buf *out, const struct tally *tally)
         buf_printf(out, "%s\"%s\": %zu", kind ? ", " : "", fault_names[kind], tally->kinds[kind]);
     buf_puts(out, "}");
     json_add_date(out, "last", (time_t)tally->last);
+    json_add_member(out, "last_cause", tally->last_cause);
     buf_printf(out, ", \"jobs\": %zu, \"users\": %zu, \"hours\": %.1f}", tally->jobs, tally->users,
                (double)tally->seconds / 3600);
 }
@@ -193,6 +197,8 @@ static void write_line(struct buf *out, const struct tally *tally, int width)
         buf_printf(out, "%s%zu %s", separator, tally->kinds[kind], fault_names[kind]);
         separator = ", ";
     }
+    if (*tally->last_cause)
+        buf_printf(out, "; last: %s", tally->last_cause);
     buf_puts(out, "\n");
 }
 

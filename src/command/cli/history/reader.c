@@ -5,67 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <cjson/cJSON.h>
-
 #include "cli/history/rows.h"
 #include "util/text.h"
 
 #define LINE_MAX_BYTES (256 * KIB * KIB)
 #define RECORD_START "{\"job\":"
+#define GZIP_START "\x1f\x8b"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static const char *get_text(const cJSON *object, const char *name)
-{
-    return text_or_empty(cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, name)));
-}
-
-static uint32_t get_number(const cJSON *object, const char *name, uint32_t fallback)
-{
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, name);
-
-    if (cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble <= UINT32_MAX)
-        return (uint32_t)item->valuedouble;
-    return fallback;
-}
-
-static int64_t get_date(const cJSON *object, const char *name)
-{
-    struct tm date = {0};
-
-    if (!strptime(get_text(object, name), "%Y-%m-%dT%H:%M:%S%z", &date))
-        return 0;
-    long offset = date.tm_gmtoff;
-    return timegm(&date) - offset;
-}
-
-/* The index of a member's value among `names`. */
-static int get_choice(const cJSON *object, const char *name, const char *const *names, int count,
-                      int fallback)
-{
-    const char *value = get_text(object, name);
-
-    for (int i = 0; i < count; i++)
-        if (names[i] && strcmp(names[i], value) == 0)
-            return i;
-    return fallback;
-}
-
-/* Whether a failure of no known kind may be the node's: a crash or a hang, and no exception or
- * exit. */
-static bool may_be_nodes(const cJSON *record)
-{
-    const char *cause = get_text(record, "cause");
-
-    if (strcmp(get_text(record, "nodes"), get_text(record, "step_nodes")) == 0 ||
-        text_starts_with(get_text(record, "verdict"), "all "))
-        return false;
-    if (strstr(get_text(record, "verdict"), " kept the others waiting") ||
-        strstr(cause, "CUDA error"))
-        return true;
-    if (strcmp(get_text(record, "outcome"), "stalled") == 0)
-        return !*cause;
-    return strstr(get_text(record, "verdict"), "(signal ") && !strstr(cause, "Error");
-}
 
 static void add_nodes(struct buf *list, const char *nodes)
 {
@@ -73,11 +19,25 @@ static void add_nodes(struct buf *list, const char *nodes)
         buf_printf(list, "%s%s", list->len ? "," : "", nodes);
 }
 
+static void keep_suspects(struct buf *list, const char *suspects_list)
+{
+    struct node_set nodes = {0};
+    struct node_set suspects = {0};
+
+    node_set_add_list(&nodes, buf_text(list));
+    node_set_add_list(&suspects, suspects_list);
+    node_set_keep_only(&nodes, &suspects);
+    buf_truncate(list, 0);
+    node_set_write(list, &nodes, 0);
+    node_set_free(&nodes);
+    node_set_free(&suspects);
+}
+
 static void read_faults(struct rows *rows, struct row *row, const cJSON *record)
 {
     struct buf lists[NODE_FAULTS] = {{0}};
-    const char *blamed = get_text(record, "nodes");
-    int kind = get_choice(record, "kind", kind_names, FAULT_SETUP, FAULT_UNKNOWN);
+    const char *blamed = json_get_text(record, "nodes");
+    int kind = json_get_choice(record, "kind", kind_names, FAULT_SETUP, FAULT_UNKNOWN);
     const cJSON *health = cJSON_GetObjectItemCaseSensitive(record, "health");
 
     if (row->entry.outcome == OUTCOME_NODE_LOST)
@@ -86,45 +46,54 @@ static void read_faults(struct rows *rows, struct row *row, const cJSON *record)
         add_nodes(&lists[NODE_HARDWARE], blamed);
     else if (kind == FAULT_NETWORK)
         add_nodes(&lists[NODE_NETWORK], blamed);
-    else if (kind == FAULT_UNKNOWN && *blamed && may_be_nodes(record))
-        add_nodes(&lists[NODE_UNKNOWN], blamed);
+    add_nodes(&lists[NODE_UNKNOWN], json_get_text(record, "suspects"));
     for (const cJSON *answer = health ? health->child : NULL; answer; answer = answer->next) {
-        bool is_check = strstr(get_text(answer, "source"), "check");
-        if (strcmp(get_text(answer, "state"), "bad") == 0)
-            add_nodes(&lists[is_check ? NODE_CHECK : NODE_HARDWARE], get_text(answer, "nodes"));
+        bool is_check = strstr(json_get_text(answer, "source"), "check");
+        if (strcmp(json_get_text(answer, "state"), "bad") == 0)
+            add_nodes(&lists[is_check ? NODE_CHECK : NODE_HARDWARE],
+                      json_get_text(answer, "nodes"));
     }
     for (int i = 0; i < NODE_FAULTS; i++) {
-        row->faults[i] = rows_keep_text(rows, buf_text(&lists[i]));
+        /* Before release 1.4.0 a record named no suspects, and its kind alone must tell. */
+        if (lists[i].len && cJSON_HasObjectItem(record, "suspects"))
+            keep_suspects(&lists[i], json_get_text(record, "suspects"));
+        row->faults[i] = account_keep_text(&rows->texts, buf_text(&lists[i]));
         buf_free(&lists[i]);
     }
+}
+
+/* The number of an array stands for all its elements. */
+static bool is_wanted(const struct rows *rows, const struct row *row)
+{
+    const char *name = rows->only_job;
+
+    if (row->entry.end < rows->since)
+        return false;
+    if (!name || strcmp(name, row->slurm_name) == 0)
+        return true;
+    uint64_t number = text_number_after(name, "");
+    return !strchr(name, '_') &&
+           (number == row->job || number == text_number_after(row->slurm_name, ""));
 }
 
 /* Returns false if it is no record. */
 static bool add_record(struct rows *rows, const cJSON *record)
 {
-    struct row row = {
-        .job = get_number(record, "job", 0),
-        .step = get_number(record, "step", NO_STEP),
-        .attempt = get_number(record, "attempt", 0),
-        .requeues = get_number(record, "requeues", 0),
-        .entry = {.start = get_date(record, "start"), .end = get_date(record, "end")}};
-    char headline[HEADLINE_SIZE];
+    struct row row = {.job = json_get_number(record, "job", 0),
+                      .step = json_get_number(record, "step", NO_STEP),
+                      .attempt = json_get_number(record, "attempt", 0),
+                      .requeues = json_get_number(record, "requeues", 0),
+                      .slurm_name = account_read_job(&rows->texts, record)};
 
-    if (!row.job || row.entry.start <= 0 || row.entry.end <= 0)
+    if (!account_read_entry(&row.entry, &rows->texts, record))
         return false;
-    if (rows->only_job && row.job != rows->only_job)
+    if (!is_wanted(rows, &row))
         return true;
-    row.entry.failed_at = get_date(record, "failed_at");
-    row.entry.outcome = get_choice(record, "outcome", outcome_names, OUTCOMES, OUTCOME_FAILED);
-    row.entry.reason = get_choice(record, "reason", reason_names, REASONS, REASON_NONE);
-    row.entry.next = get_choice(record, "next", sequel_names, SEQUELS, SEQUEL_NONE);
-    account_make_headline(headline, get_text(record, "verdict"), get_text(record, "cause"));
-    row.entry.headline = rows_keep_text(rows, headline);
-    row.entry.left_out = rows_keep_text(rows, get_text(record, "left_out"));
-    row.run = rows_keep_text(rows, get_text(record, "run"));
-    row.user = rows_keep_text(rows, get_text(record, "user"));
-    row.job_name = rows_keep_text(rows, get_text(record, "job_name"));
-    row.step_nodes = rows_keep_text(rows, get_text(record, "step_nodes"));
+    row.run = account_keep_text(&rows->texts, json_get_text(record, "run"));
+    row.user = account_keep_text(&rows->texts, json_get_text(record, "user"));
+    row.job_name = account_keep_text(&rows->texts, json_get_text(record, "job_name"));
+    row.command = account_keep_text(&rows->texts, json_get_text(record, "command"));
+    row.step_nodes = account_keep_text(&rows->texts, json_get_text(record, "step_nodes"));
     read_faults(rows, &row, record);
     struct row *items = array_grow(rows->items, rows->count, sizeof *items);
     if (items) {
@@ -152,6 +121,12 @@ static void read_line(struct rows *rows, const char *text, size_t len, const cha
     if (len >= strlen(BYTE_ORDER_MARK) && text_starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     text += strspn(text, " \t\r");
+    if (number == 1 && text_starts_with(text, GZIP_START))
+        rows->wrong_form = "is compressed; write zcat FILE | idr-torch history";
+    else if (number == 1 && *text == '[')
+        rows->wrong_form = "is a JSON array; write jq -c '.[]' FILE | idr-torch history";
+    else if (number == 1 && *text == '{' && text + 1 + strspn(text + 1, " \r") == end)
+        rows->wrong_form = "has each record on many lines; write jq -c . FILE | idr-torch history";
     while (text < end) {
         const char *next =
             memmem(text + 1, (size_t)(end - text - 1), RECORD_START, strlen(RECORD_START));

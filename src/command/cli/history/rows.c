@@ -1,6 +1,5 @@
 #include "cli/history/rows.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,24 +7,6 @@
 
 /* Job ids come round again, but a requeued job does not wait this long. */
 #define LONGEST_WAIT_SECONDS (30L * 24 * 3600)
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-const char *rows_keep_text(struct rows *rows, const char *text)
-{
-    if (!*text)
-        return "";
-    char *copy = strdup(text);
-    if (copy)
-        text_sanitize(copy);
-    char **kept = copy ? tsearch(copy, &rows->texts, by_text) : NULL;
-    if (!kept || *kept != copy)
-        free(copy);
-    return kept ? *kept : "";
-}
 
 static int by_run_and_time(const void *a, const void *b)
 {
@@ -45,6 +26,39 @@ static int by_run_and_time(const void *a, const void *b)
     return 0;
 }
 
+static void forgive(struct rows *rows, struct row *row, const struct node_set *given_back)
+{
+    for (int kind = 0; kind < NODE_FAULTS; kind++) {
+        struct node_set nodes = {0};
+        struct buf list = {0};
+        node_set_add_list(&nodes, row->faults[kind]);
+        node_set_remove_all(&nodes, given_back);
+        node_set_write(&list, &nodes, 0);
+        row->faults[kind] = account_keep_text(&rows->texts, buf_text(&list));
+        node_set_free(&nodes);
+        buf_free(&list);
+    }
+}
+
+/* A run gives a node back when its fault has followed the rank to another node. */
+static void forgive_given_back(struct rows *rows, size_t index)
+{
+    const struct row *row = &rows->items[index];
+    struct node_set given_back = {0};
+    struct node_set still_out = {0};
+
+    if (!*row[-1].entry.left_out || row[-1].entry.left_out == row->entry.left_out)
+        return;
+    node_set_add_list(&given_back, row[-1].entry.left_out);
+    node_set_add_list(&still_out, row->entry.left_out);
+    node_set_remove_all(&given_back, &still_out);
+    for (; given_back.count && index && row_continues(&rows->items[index], &rows->items[index - 1]);
+         index--)
+        forgive(rows, &rows->items[index - 1], &given_back);
+    node_set_free(&given_back);
+    node_set_free(&still_out);
+}
+
 void rows_sort(struct rows *rows)
 {
     size_t kept = 0;
@@ -55,6 +69,8 @@ void rows_sort(struct rows *rows)
         if (!kept || by_run_and_time(&rows->items[kept - 1], &rows->items[i]) != 0)
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
+    for (size_t i = 1; i < rows->count; i++)
+        forgive_given_back(rows, i);
 }
 
 bool row_continues(const struct row *row, const struct row *before)
@@ -72,6 +88,6 @@ bool row_continues(const struct row *row, const struct row *before)
 
 void rows_free(struct rows *rows)
 {
-    tdestroy(rows->texts, free);
+    account_free_texts(rows->texts);
     free(rows->items);
 }

@@ -14,7 +14,9 @@ struct row {
     uint32_t step;
     uint32_t attempt;
     uint32_t requeues;
-    const char *run; /* "" in a record of release 1.2.0, as are the next three */
+    const char *slurm_name; /* "12" or "7_1" */
+    const char *command;    /* "" before release 1.4.0 */
+    const char *run;        /* "" in a record of release 1.2.0, as are the next three */
     const char *user;
     const char *job_name;
     const char *step_nodes;
@@ -25,8 +27,10 @@ struct row {
 struct rows {
     struct row *items;
     size_t count;
-    uint32_t only_job; /* 0 for all */
-    size_t skipped;    /* lines that are no record */
+    const char *only_job;   /* a number, or the name of an array's element; NULL for all */
+    int64_t since;          /* records that ended before this are left out */
+    const char *wrong_form; /* what a file with no record seems to be, and what to do; or NULL */
+    size_t skipped;         /* lines that are no record */
     struct error first_skipped;
     void *texts;
 };
@@ -34,14 +38,12 @@ struct rows {
 /* "-" is the standard input. */
 int rows_read(struct rows *rows, const char *path, struct error *err);
 
-/* Puts each run's attempts together and in order, and drops a record that two files have. */
+/* Puts each run's attempts together and in order, and drops a record that two files have. A node
+ * that a run has given back no longer has that run's faults. */
 void rows_sort(struct rows *rows);
 
 /* Whether a sorted row is another attempt of the run of the row before it. */
 bool row_continues(const struct row *row, const struct row *before);
-
-/* Returns the one copy of a text. */
-const char *rows_keep_text(struct rows *rows, const char *text);
 
 void rows_free(struct rows *rows);
 

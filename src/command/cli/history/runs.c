@@ -1,8 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/json.h"
 #include "cli/history/views.h"
-#include "util/json.h"
 
 struct span {
     const struct row *first;
@@ -44,6 +45,8 @@ static void add_attempt(struct buf *out, const struct account *account, const st
     account_write_left_out(&left_out, account, index, 0);
     json_add_member(out, "left_out", buf_text(&left_out));
     json_add_member(out, "next", sequel_names[row->entry.next]);
+    json_add_member(out, "first_progress", *row->entry.progress ? row->entry.first_progress : NULL);
+    json_add_member(out, "progress", *row->entry.progress ? row->entry.progress : NULL);
     add_spent(out, account_spent(account, index));
     buf_puts(out, "}");
     buf_free(&left_out);
@@ -51,7 +54,9 @@ static void add_attempt(struct buf *out, const struct account *account, const st
 
 static void add_run(struct buf *out, const struct account *account, const struct row *rows)
 {
-    buf_printf(out, "  {\"job\": %u", account->job_id);
+    buf_printf(out, "  {\"job\": %u", rows->job);
+    json_add_member(out, "array", strchr(account->job, '_') ? account->job : NULL);
+    json_add_member(out, "command", account->command);
     json_add_member(out, "run", rows->run);
     json_add_member(out, "user", rows->user);
     json_add_member(out, "job_name", rows->job_name);
@@ -59,7 +64,11 @@ static void add_run(struct buf *out, const struct account *account, const struct
     json_add_date(out, "start", (time_t)rows->entry.start);
     json_add_date(out, "end", (time_t)rows[account->count - 1].entry.end);
     add_spent(out, account_total(account));
-    buf_printf(out, ", \"running_percent\": %.1f, \"attempts\": [", account_share(account));
+    if (account_share(account) < 0)
+        json_add_member(out, "running_percent", NULL);
+    else
+        buf_printf(out, ", \"running_percent\": %.1f", account_share(account));
+    buf_puts(out, ", \"attempts\": [");
     for (size_t i = 0; i < account->count; i++)
         add_attempt(out, account, &rows[i], i);
     buf_puts(out, "]}");
@@ -82,7 +91,8 @@ bool view_runs(const struct rows *rows, bool as_json)
     fputs(as_json ? "[" : "", stdout);
     for (size_t i = 0; i < count; i++) {
         const struct row *first = runs[i].first;
-        const struct account account = {first->job, first->job_name, entries, runs[i].count};
+        const struct account account = {first->slurm_name, first->job_name, first->command,
+                                        entries,           runs[i].count,   NULL};
         for (size_t k = 0; k < account.count; k++)
             entries[k] = first[k].entry;
         buf_truncate(&out, 0);

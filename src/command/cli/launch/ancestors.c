@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "program/program.h"
 #include "util/file.h"
-#include "util/process.h"
 #include "util/text.h"
 
 #define DEPTH_MAX 64

@@ -28,7 +28,7 @@ static bool read_label(struct answer *answer, char **line)
            next_number(line, &answer->worker);
 }
 
-static void read_rank(struct answers *answers, char *line)
+static void read_rank(struct answers *answers, const char *node, char *line)
 {
     struct answer answer = {0};
     uint32_t flags;
@@ -37,12 +37,12 @@ static void read_rank(struct answers *answers, char *line)
     if (!read_label(&answer, &line) || !next_number(&line, &answer.world_size) ||
         !next_number(&line, &flags) || !next_number(&line, &awaits_peers))
         return;
-    answer.position.node = strsep(&line, " ");
+    answer.position.node = node;
     answer.position.place = line;
     answer.position.is_unranked = flags & PLACE_UNRANKED;
     answer.position.awaits_peers = awaits_peers;
     answers->place_flags |= flags;
-    struct answer *items = line ? array_grow(answers->items, answers->count, sizeof *items) : NULL;
+    struct answer *items = array_grow(answers->items, answers->count, sizeof *items);
     if (items) {
         answers->items = items;
         items[answers->count++] = answer;
@@ -67,34 +67,21 @@ static void read_detail(const struct answers *answers, char *line)
         spots_add(&answer->spots, line, waits, samples);
 }
 
-void answers_read(struct answers *answers, char *output)
+void answers_add(struct answers *answers, const struct node_line *line)
 {
-    struct buf reached = {0};
-    struct buf finished = {0};
-    struct buf details = {0};
+    if (strcmp(line->word, "rank") == 0)
+        read_rank(answers, line->node, line->text);
+    else if (text_is_one_of(line->word, "frame samples"))
+        buf_printf(&answers->details, "%s %s\n", line->word, line->text);
+}
 
-    /* The nodes' lines are mixed, so the details wait until the ranks can be searched. */
-    while (output) {
-        char *line = strsep(&output, "\n");
-        text_sanitize(line);
-        if (text_starts_with(line, "node "))
-            buf_puts(&reached, strchr(line, ' '));
-        else if (text_starts_with(line, "done "))
-            buf_puts(&finished, strchr(line, ' '));
-        else if (text_starts_with(line, "rank "))
-            read_rank(answers, strchr(line, ' ') + 1);
-        else if (text_starts_with(line, "frame ") || text_starts_with(line, "samples "))
-            buf_printf(&details, "%s\n", line);
-    }
+void answers_finish(struct answers *answers)
+{
     if (answers->count)
         qsort(answers->items, answers->count, sizeof *answers->items, by_step_and_rank);
-    for (char *rest = details.data; rest && *rest;)
+    for (char *rest = answers->details.data; rest && *rest;)
         read_detail(answers, strsep(&rest, "\n"));
-    node_set_add_list(&answers->reached, buf_text(&reached));
-    node_set_add_list(&answers->finished, buf_text(&finished));
-    buf_free(&reached);
-    buf_free(&finished);
-    buf_free(&details);
+    buf_free(&answers->details);
 }
 
 void answers_free(struct answers *answers)
@@ -104,7 +91,5 @@ void answers_free(struct answers *answers)
         spots_free(&answers->items[i].spots);
     }
     free(answers->items);
-    node_set_free(&answers->reached);
-    node_set_free(&answers->finished);
     *answers = (struct answers){0};
 }

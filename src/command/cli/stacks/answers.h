@@ -3,7 +3,7 @@
 #define IDR_CLI_STACKS_ANSWERS_H
 
 #include "cli/stacks/sampling.h"
-#include "job/node_set.h"
+#include "slurm/side_step.h"
 #include "watch/verdict/groups.h"
 
 /* One worker. Its position's texts point into the output that it was read from. */
@@ -21,12 +21,13 @@ struct answers {
     struct answer *items; /* by step, and then by rank */
     size_t count;
     uint32_t place_flags; /* of them all */
-    struct node_set reached;
-    struct node_set finished;
+    struct buf
+        details; /* the nodes' lines are mixed, so these wait until the ranks can be searched */
 };
 
-/* Edits `output`, which may be NULL. */
-void answers_read(struct answers *answers, char *output);
+/* Takes in one line, if it is about stacks. After the last, call answers_finish(). */
+void answers_add(struct answers *answers, const struct node_line *line);
+void answers_finish(struct answers *answers);
 void answers_free(struct answers *answers);
 
 #endif

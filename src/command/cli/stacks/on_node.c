@@ -6,15 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
-#include "cli/quote.h"
 #include "cli/stacks/sampling.h"
-#include "job/slurm_env.h"
-#include "util/env.h"
 #include "util/text.h"
 #include "watch/task/inspect.h"
-
-#define LISTPIDS_MS 20000
 
 static void read_number(const struct worker *worker, const char *name, uint32_t *value)
 {
@@ -24,17 +18,15 @@ static void read_number(const struct worker *worker, const char *name, uint32_t 
         text_to_u32(text, 0, TASKS_MAX, value);
 }
 
-/* Under watch the task is our supervisor, and the program is its child. */
-static pid_t find_program(const struct tree *all, pid_t task)
+struct tree stacks_find_program(const struct tree *all, pid_t task)
 {
     struct process_stat stat;
+    bool is_watched = process_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) == 0;
 
-    if (process_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) != 0)
-        return task;
-    for (const struct process *at = all->items; at < all->items + all->count; at++)
+    for (const struct process *at = all->items; is_watched && at < all->items + all->count; at++)
         if (at->stat.parent == task)
-            return at->pid;
-    return task;
+            return tree_below(all, at->pid);
+    return tree_below(all, task);
 }
 
 /* Each worker has a process of its own, so that all are sampled at the same time. */
@@ -46,19 +38,18 @@ static void start_sampling(const char *label, pid_t pid, uint32_t seconds)
         return;
     spots_sample(&spots, pid, seconds);
     for (size_t i = 0; i < spots.count; i++)
-        printf("samples %s %u %d %s\n", label, spots.items[i].samples, spots.items[i].waits,
-               spots.items[i].frame);
+        side_step_say("samples", "%s %u %d %s", label, spots.items[i].samples, spots.items[i].waits,
+                      spots.items[i].frame);
     _exit(EXIT_SUCCESS);
 }
 
-static void print_task(const struct tree *all, pid_t task, uint32_t step, uint32_t rank,
-                       uint32_t seconds)
+void stacks_say_task(const struct tree *all, const struct listed_task *task, uint32_t seconds)
 {
     static struct inspection found;
-    struct tree tree = tree_below(all, find_program(all, task));
+    struct tree tree = stacks_find_program(all, task->pid);
     char label[48];
 
-    inspect_task(&found, &tree, rank, environ);
+    inspect_task(&found, &tree, task->rank, environ);
     for (uint32_t i = 0; i < found.workers.count; i++) {
         struct worker *worker = &found.workers.items[i];
         const struct worker_place *place = &found.places[i];
@@ -67,14 +58,11 @@ static void print_task(const struct tree *all, pid_t task, uint32_t step, uint32
             read_number(worker, "SLURM_PROCID", &worker->rank);
             read_number(worker, "SLURM_STEP_NUM_TASKS", &worker->world_size);
         }
-        snprintf(label, sizeof label, "%u %u %u", step, worker->rank, i);
-        printf("rank %s %u %u %u %s %s\n", label, worker->world_size, place->flags,
-               place->awaits_peers, env_get_or(environ, "SLURMD_NODENAME", "?"), place->place);
-        for (char *rest = found.stacks[i].frames.data; !seconds && rest && *rest;) {
-            printf("frame %s ", label);
-            quote_for_terminal(strsep(&rest, "\n"), 0);
-            putchar('\n');
-        }
+        snprintf(label, sizeof label, "%u %u %u", task->step, worker->rank, i);
+        side_step_say("rank", "%s %u %u %u %s", label, worker->world_size, place->flags,
+                      place->awaits_peers, place->place);
+        for (char *rest = found.stacks[i].frames.data; !seconds && rest && *rest;)
+            side_step_say("frame", "%s %s", label, strsep(&rest, "\n"));
         if (seconds && worker->is_python)
             start_sampling(label, worker->pid, seconds);
     }
@@ -82,37 +70,16 @@ static void print_task(const struct tree *all, pid_t task, uint32_t step, uint32
     tree_free(&tree);
 }
 
-int stacks_on_node(const char *job, const char *step, uint32_t seconds)
+void stacks_answer(char **words)
 {
-    enum { PID, JOB, STEP, LOCAL_ID, GLOBAL_ID, COLUMNS };
-    const char *own_step = env_get_or(environ, "SLURM_STEP_ID", "");
-    struct buf output = {0};
-    const char *node = env_get_or(environ, "SLURMD_NODENAME", "?");
-
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("node %s\n", node);
-    if (process_run(&output, 16 * KIB * KIB, (const char *[]){"scontrol", "listpids", job, NULL},
-                    environ, LISTPIDS_MS) == PROCESS_NOT_FOUND)
-        return cli_fail(EXIT_FAILURE,
-                        &(struct error){"a node has no scontrol in PATH; install it there"});
+    size_t count;
+    struct listed_task *tasks = inquiry_list_tasks(&count, words[0]);
     struct tree all = tree_read_node();
-    for (char *rest = output.data; rest;) {
-        char *line = strsep(&rest, "\n");
-        const char *words[COLUMNS];
-        uint32_t numbers[COLUMNS];
-        bool is_task = true;
-        for (int i = 0; is_task && i < COLUMNS; i++) {
-            words[i] = strtok_r(line, " ", &line);
-            is_task = text_to_u32(words[i], 0, STEP_ID_MAX, &numbers[i]);
-        }
-        if (is_task && strcmp(words[STEP], own_step) != 0 &&
-            (!*step || strcmp(words[STEP], step) == 0))
-            print_task(&all, (pid_t)numbers[PID], numbers[STEP], numbers[GLOBAL_ID], seconds);
-    }
+
+    for (size_t i = 0; i < count; i++)
+        stacks_say_task(&all, &tasks[i], (uint32_t)text_number_after(words[1], ""));
     while (wait(NULL) > 0)
         continue;
-    printf("done %s\n", node);
     tree_free(&all);
-    buf_free(&output);
-    return EXIT_SUCCESS;
+    free(tasks);
 }

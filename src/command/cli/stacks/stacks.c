@@ -9,16 +9,23 @@
 
 #include "cli/cli.h"
 #include "cli/quote.h"
-#include "cli/stacks/ask.h"
 #include "cli/stacks/on_node.h"
 #include "cli/stacks/slow_report.h"
-#include "job/fold.h"
 #include "util/log.h"
 #include "util/text.h"
 #include "watch/verdict/words.h"
 
 #define SECONDS_MAX 3600U
+#define READ_MS 90000
 #define CLEAR_LINE "\r\033[K"
+
+struct inquiry {
+    struct step_name name;
+    struct job job;
+    struct node_set silent; /* the nodes that give no answer; they are not asked again */
+    struct buf output;
+    struct answers answers;
+};
 
 /* Returns the process that keeps the line up to date, or -1 if there is no terminal. */
 static pid_t start_progress_line(uint32_t seconds)
@@ -58,9 +65,9 @@ static bool print_steps(const struct inquiry *inquiry, struct stacks_format form
         while (end < answers->count && answers->items[end].step == step)
             end++;
         if (format.json)
-            printf("%s\n  {\"step\": \"%s.%u\", ", first ? "," : "[", inquiry->job, step);
+            printf("%s\n  {\"step\": \"%s.%u\", ", first ? "," : "[", inquiry->name.job, step);
         else if (first || end < answers->count)
-            printf("step %s.%u:\n", inquiry->job, step);
+            printf("step %s.%u:\n", inquiry->name.job, step);
         if (format.seconds)
             has_shown |= slow_report_print(answers->items + first, end - first, format);
         else
@@ -79,23 +86,62 @@ static bool print_steps(const struct inquiry *inquiry, struct stacks_format form
 
 static void name_silent_nodes(const struct node_set *silent)
 {
-    struct buf names = {0};
+    struct buf line = {0};
 
-    node_set_write(&names, silent, FOLD_BYTES);
-    if (silent->count)
-        log_line(LOG_ERROR, "%s give%s no answer, and may be down or cut off; see sinfo",
-                 buf_text(&names), silent->count > 1 ? "" : "s");
-    buf_free(&names);
+    inquiry_name_silent(&line, silent);
+    log_lines(LOG_ERROR, &line);
+}
+
+/* The number of an array stands for all its elements, and so for one only while no other runs. */
+static int find_job(struct inquiry *inquiry, struct error *err)
+{
+    struct buf lines = {0};
+    struct listed_job listed;
+    uint32_t last_id = 0;
+    unsigned count = 0;
+
+    jobs_list_own(&lines, inquiry->name.job);
+    for (char *rest = lines.data; inquiry_next_job(&rest, &listed, &last_id);)
+        if (strcmp(listed.state, "RUNNING") == 0 && !count++)
+            inquiry->job.id = listed.id;
+    buf_free(&lines);
+    if (count > 1)
+        return error_set(
+            err, "job %.40s is an array; name one of its elements, as squeue --me shows them",
+            inquiry->name.job);
+    if (!count || !job_ask(&inquiry->job))
+        return error_set(err, "'%.40s' is not a running job of yours; see squeue --me",
+                         inquiry->name.job);
+    return 0;
+}
+
+/* Replaces the answers. With `seconds` the nodes sample for that long. */
+static int ask_nodes(struct inquiry *inquiry, uint32_t seconds, struct error *err)
+{
+    struct node_line line;
+    char duration[16];
+
+    snprintf(duration, sizeof duration, "%u", seconds);
+    answers_free(&inquiry->answers);
+    buf_truncate(&inquiry->output, 0);
+    int rc = inquiry_ask(&inquiry->output, &inquiry->silent, &inquiry->job,
+                         (struct side_step){.words = {"stacks", inquiry->name.step, duration},
+                                            .milliseconds = READ_MS + (int)seconds * 2000},
+                         err);
+    for (char *rest = inquiry->output.data; side_step_next(&rest, &line);)
+        answers_add(&inquiry->answers, &line);
+    answers_finish(&inquiry->answers);
+    return rc;
 }
 
 /* One look comes first in any case. It finds the dead nodes before anybody waits for samples. */
 static int ask(struct inquiry *inquiry, uint32_t seconds, struct error *err)
 {
-    if (inquiry_ask(inquiry, 0, err) < 0)
+    if (find_job(inquiry, err) < 0 || ask_nodes(inquiry, 0, err) < 0)
         return -1;
     if (seconds && inquiry->answers.place_flags & PLACE_FROM_STACK) {
         pid_t progress = start_progress_line(seconds);
-        int rc = inquiry_ask(inquiry, seconds, err);
+        int rc = ask_nodes(inquiry, seconds, err);
         end_progress_line(progress);
         if (rc < 0)
             return -1;
@@ -104,17 +150,15 @@ static int ask(struct inquiry *inquiry, uint32_t seconds, struct error *err)
         return 0;
     name_silent_nodes(&inquiry->silent);
     const char *where = inquiry->silent.count ? " on the other nodes" : "";
-    if (*inquiry->step)
-        return error_set(err, "job %.40s runs no step %.20s%s; see squeue --steps", inquiry->job,
-                         inquiry->step, where);
-    return error_set(err, "job %.40s runs no step%s; see squeue --steps", inquiry->job, where);
+    if (*inquiry->name.step)
+        return error_set(err, "job %.40s runs no step %.20s%s; see squeue --steps",
+                         inquiry->name.job, inquiry->name.step, where);
+    return error_set(err, "job %.40s runs no step%s; see squeue --steps", inquiry->name.job, where);
 }
 
-static int show(char *name, struct stacks_format format, struct error *err)
+static int show(struct step_name name, struct stacks_format format, struct error *err)
 {
-    struct inquiry inquiry = {.job = strsep(&name, ".")};
-
-    inquiry.step = text_or_empty(name);
+    struct inquiry inquiry = {.name = name};
     int rc = ask(&inquiry, format.seconds, err);
     if (rc == 0) {
         bool has_shown = print_steps(&inquiry, format);
@@ -128,35 +172,27 @@ static int show(char *name, struct stacks_format format, struct error *err)
         else if (advice)
             log_line(LOG_ERROR, "%s", advice);
     }
-    inquiry_free(&inquiry);
+    answers_free(&inquiry.answers);
+    node_set_free(&inquiry.silent);
+    buf_free(&inquiry.output);
+    job_free(&inquiry.job);
     return rc;
-}
-
-static bool is_step_name(const char *name)
-{
-    size_t job = strspn(name, TEXT_DIGITS "_+");
-
-    return strspn(name, TEXT_DIGITS) &&
-           (!name[job] || (name[job] == '.' && text_made_of(name + job + 1, TEXT_DIGITS)));
 }
 
 int command_stacks(int argc, char **argv)
 {
-    enum { ALL = 1, JSON, FOR, ON_NODE };
+    enum { ALL = 1, JSON, FOR };
     static const struct option options[] = {{"all", no_argument, NULL, ALL},
                                             {"json", no_argument, NULL, JSON},
                                             {"for", required_argument, NULL, FOR},
-                                            {"on-node", required_argument, NULL, ON_NODE},
                                             {0}};
     struct stacks_format format = {0};
+    struct step_name name;
     struct error err;
 
     for (int id; (id = cli_next_option(argc, argv, options)) > 0;) {
         if (id == '?')
             return EXIT_USAGE;
-        if (id == ON_NODE && argc == optind + 2 &&
-            text_to_u32(argv[optind], 0, SECONDS_MAX, &format.seconds))
-            return stacks_on_node(optarg, argv[optind + 1], format.seconds);
         if (id == FOR && !text_to_u32(optarg, 1, SECONDS_MAX, &format.seconds)) {
             error_format(&err, "'--for %.40s' is not valid; give whole seconds from 1 to %u",
                          optarg, SECONDS_MAX);
@@ -165,12 +201,12 @@ int command_stacks(int argc, char **argv)
         format.all |= id == ALL;
         format.json |= id == JSON;
     }
-    if (optind + 1 != argc || !is_step_name(argv[optind])) {
+    if (optind + 1 != argc || !inquiry_read_name(&name, argv[optind])) {
         error_format(&err, "'%.40s' is not one job or step; write idr-torch stacks JOB or JOB.STEP",
                      optind < argc ? argv[argc - 1] : "");
         return cli_fail(EXIT_USAGE, &err);
     }
-    if (show(argv[optind], format, &err) < 0)
+    if (show(name, format, &err) < 0)
         return cli_fail(EXIT_FAILURE, &err);
     return EXIT_SUCCESS;
 }

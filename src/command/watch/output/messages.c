@@ -248,3 +248,11 @@ bool messages_tell_of_outage(const char *error)
             return true;
     return false;
 }
+
+bool messages_tell_of_port(const char *error)
+{
+    const char *unused;
+    const struct known_message *known = messages_find(error, &unused);
+
+    return known && known->meaning == MEANS_PORT_DOWN;
+}

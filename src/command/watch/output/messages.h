@@ -24,4 +24,7 @@ const struct known_message *messages_find(const char *line, const char **where);
 /* Whether an error says that some service is busy or away, so that a later try may well succeed. */
 bool messages_tell_of_outage(const char *error);
 
+/* Whether it is NCCL's line about a port that has gone down. */
+bool messages_tell_of_port(const char *error);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "util/clock.h"
 #include "util/text.h"
 #include "watch/output/messages.h"
 #include "watch/verdict/details.h"
@@ -60,6 +61,16 @@ static void describe_signals(struct attempt *attempt, const struct evidence *evi
     attempt->signal_is_paired = evidence->paired_signals >> attempt->signal & 1;
 }
 
+static uint32_t find_culprit(const struct verdict *verdict)
+{
+    if (groups_have_odd_one(verdict->stall_groups, verdict->stall_group_count))
+        return verdict->stall_groups->first->rank + 1;
+    FOR_EACH_RANK (rank, verdict->evidence)
+        if (verdict->is_culprit && verdict->is_culprit[rank->number])
+            return rank->number + 1;
+    return 0;
+}
+
 static void describe_trouble(struct attempt *attempt, const struct verdict *verdict)
 {
     const struct evidence *evidence = verdict->evidence;
@@ -76,6 +87,7 @@ static void describe_trouble(struct attempt *attempt, const struct verdict *verd
         attempt->failed_at = (uint32_t)evidence_date(evidence, began);
     for (int source = 0; source < HEALTH_SOURCES; source++)
         attempt->ignored_sources |= (uint32_t)evidence->fails_everywhere[source] << source;
+    attempt->culprit = find_culprit(verdict);
     attempt->has_own_error = verdict->wording == SAYS_FAILED_FIRST && *verdict->cause;
     attempt->is_outage = attempt->has_own_error && messages_tell_of_outage(verdict->cause);
     attempt->suspects_node = suspects_node(verdict) && !attempt->is_outage;
@@ -124,7 +136,7 @@ void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf 
 
 static void end_now(struct attempt *attempt, int code)
 {
-    attempt->end = (uint32_t)time(NULL);
+    attempt->end = (uint32_t)clock_date();
     if (attempt->start > attempt->end)
         attempt->start = attempt->end;
     attempt->exit_code = (uint32_t)code;
@@ -142,6 +154,15 @@ void conclude_startup(struct attempt *attempt, const struct step_end *end)
         TEXT_COPY(attempt->rule, "start-up");
     TEXT_COPY(attempt->cause, end->failed ? end->failure.text : "the step was not watched");
     TEXT_COPY(attempt->nodes, end->nodes);
+    /*
+     * When a slurmd does not answer, srun kills the tasks on the other nodes. It then makes its
+     * exit code of an error number, which no signal has.
+     */
+    if (end->code > 128 + NSIG) {
+        attempt->failed_to_launch = true;
+        TEXT_COPY(attempt->cause, "Slurm could not launch the step");
+        return;
+    }
     /* scancel kills the tasks of every node. What kills those of a few is a fault of these. */
     if (2 * end->killed_nodes > attempt->node_count || (!end->failed && end->code > 128)) {
         attempt->stop = STOP_KILL;

@@ -21,11 +21,9 @@ static const struct {
     const struct message_kind *kind;
     enum event_type type;
 } events[] = {
-    {&activity_message, EVENT_ACTIVITY},
-    {&signalled_message, EVENT_SIGNALLED},
-    {&ending_message, EVENT_ENDING},
-    {&task_exit_message, EVENT_TASK_EXIT},
-    {&stack_report_message, EVENT_STACK_REPORT},
+    {&activity_message, EVENT_ACTIVITY},   {&idle_message, EVENT_IDLE},
+    {&signalled_message, EVENT_SIGNALLED}, {&ending_message, EVENT_ENDING},
+    {&task_exit_message, EVENT_TASK_EXIT}, {&stack_report_message, EVENT_STACK_REPORT},
     {&health_message, EVENT_HEALTH},
 };
 
@@ -76,6 +74,7 @@ static bool on_frame(void *links, struct connection *node, const struct frame *f
 {
     union {
         struct activity activity;
+        struct idle_report idle;
         struct signalled signalled;
         struct ending ending;
         struct task_exit exit;

@@ -12,6 +12,7 @@ struct node_life {
     uint32_t exits; /* that its slurmstepd has reported */
     bool is_named;  /* the user knows that it is silent */
     bool has_told_health;
+    enum idleness idleness;
 };
 
 struct liveness {

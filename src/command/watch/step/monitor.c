@@ -203,12 +203,31 @@ static unsigned terminate(struct monitor *monitor, enum end_reason reason, int64
 }
 
 /*
+ * Under NCCL the survivors of a failure sit in a collective, where no Python handler runs. A run
+ * does not wait for those, unless the user has chosen a grace or the ranks were told to save.
+ */
+static bool waits_in_vain(const struct monitor *monitor, enum idleness idleness)
+{
+    const struct settings *settings = monitor->settings;
+
+    if (!settings_ask_for_run(settings) || settings->origins[SETTING_GRACE] > FROM_SITE ||
+        has_request(monitor))
+        return false;
+    for (uint32_t i = 0; i < monitor->evidence.node_count; i++)
+        if (liveness_is_present(&monitor->liveness, i) &&
+            monitor->liveness.nodes[i].idleness != idleness)
+            return false;
+    return true;
+}
+
+/*
  * After a signal, one rank's exit may be its way to obey while the others still save. A crash after
  * a signal that asked for nothing is just a crash.
  */
 static bool grace_is_over(const struct monitor *monitor)
 {
-    if (time_in_state(monitor) < monitor->settings->grace * 1000LL)
+    if (time_in_state(monitor) < monitor->settings->grace * 1000LL &&
+        !waits_in_vain(monitor, IDLE_IN_GRACE))
         return false;
     if (monitor->clock.elapsed >= monitor->saving_until)
         return true;
@@ -268,7 +287,7 @@ static unsigned tick_ending(struct monitor *monitor, int64_t now)
     for (uint32_t i = 0; i < monitor->evidence.node_count; i++)
         has_present_node |= liveness_is_present(&monitor->liveness, i);
     if (has_present_node && monitor->state == MONITOR_TERMINATING) {
-        if (time_in_state(monitor) < kill_wait)
+        if (time_in_state(monitor) < kill_wait && !waits_in_vain(monitor, IDLE_AFTER_SIGTERM))
             return 0;
         change_state(monitor, MONITOR_CLEARING);
         return ACTION_KILL;
@@ -325,6 +344,10 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
     case EVENT_ACTIVITY:
         if (is_running)
             stall_take_activity(&monitor->stall, event->message, monitor->clock.elapsed);
+        break;
+    case EVENT_IDLE:
+        monitor->liveness.nodes[node].idleness =
+            ((const struct idle_report *)event->message)->idleness;
         break;
     case EVENT_SIGNALLED:
         take_signal(monitor, ((const struct signalled *)event->message)->signal, now);

@@ -14,6 +14,7 @@ enum event_type {
     EVENT_HUNG_UP,
     /* These carry the node's message of that name. */
     EVENT_ACTIVITY,
+    EVENT_IDLE,
     EVENT_SIGNALLED,
     EVENT_ENDING,
     EVENT_TASK_EXIT,

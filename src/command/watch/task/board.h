@@ -41,6 +41,7 @@ struct slot {
     /* These count events, so that the watcher can see that there was one. */
     atomic_uint outputs;
     atomic_uint matches; /* of progress= */
+    atomic_uint blocks;  /* ticks at which output was waiting for its reader */
     atomic_uint questions;
     atomic_uint answers;
     atomic_ullong signals; /* a bit for each of Slurm's, until the watcher takes it */

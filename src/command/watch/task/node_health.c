@@ -6,6 +6,7 @@ void node_health_start(struct node_health *health, int64_t now)
 {
     const struct settings *settings = &health->node->brief.handoff.settings;
     const struct reading_plan plan = {.gpus = &health->node->brief.step_gpus,
+                                      .bound_gpus = health->node->brief.own_gpus.count,
                                       .ports = health->ports,
                                       .site_check = settings->site_node_check,
                                       .user_check = settings->node_check,

@@ -52,6 +52,79 @@ static bool is_routine(uint32_t number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGWINCH;
 }
 
+static bool has_handler(pid_t pid, int number)
+{
+    struct buf status = {0};
+    const char *line = strstr(file_read_kernel(&status, "/proc/%d/status", pid), "SigCgt:");
+    uint64_t caught = line ? strtoull(line + strlen("SigCgt:"), NULL, 16) : 0;
+
+    buf_free(&status);
+    return caught >> (number - 1) & 1;
+}
+
+/* bash catches every deadly signal once it has a trap for EXIT, and still dies of them. */
+static bool survives(const struct process *process, int number)
+{
+    return has_handler(process->pid, number) &&
+           !(process->is_wrapper && has_handler(process->pid, SIGVTALRM));
+}
+
+/* The outermost process that handles the signal, on the way down to this one; or else the task, 0.
+ */
+static size_t find_handler(const struct tree *tree, size_t index, int number)
+{
+    pid_t pid = tree->items[index].pid;
+    size_t found = 0;
+
+    /* A parent comes before its children. */
+    for (size_t i = index + 1; i-- > 0;) {
+        if (tree->items[i].pid != pid)
+            continue;
+        if (survives(&tree->items[i], number))
+            found = i;
+        pid = tree->items[i].stat.parent;
+    }
+    return found;
+}
+
+/*
+ * A wrapper script or a launcher that has no handler would die of the signal, and take the ranks
+ * with it before they have saved. So those below it that have one get the signal in its place.
+ * Returns whether there are any.
+ */
+static bool signal_in_tasks_place(pid_t program, int number)
+{
+    struct tree all = tree_read_node();
+    struct tree tree = tree_below(&all, program);
+    bool *is_sent = calloc(tree.count + 1, sizeof *is_sent);
+    struct workers workers;
+    bool has_any = false;
+
+    workers_find(&workers, &tree, 0);
+    for (size_t i = 0; is_sent && i < tree.count; i++) {
+        /* A data loader's workers have a handler for SIGTERM that no program has asked for. */
+        bool may_train = workers_have(&workers, tree.items[i].pid) ||
+                         (tree.items[i].is_python && number != SIGTERM);
+        size_t handler = may_train ? find_handler(&tree, i, number) : 0;
+        if (!handler || is_sent[handler])
+            continue;
+        kill(tree.items[handler].pid, number);
+        has_any = is_sent[handler] = true;
+    }
+    free(is_sent);
+    tree_free(&tree);
+    tree_free(&all);
+    return has_any;
+}
+
+bool signals_deliver_late(pid_t program, int number)
+{
+    if (signal_in_tasks_place(program, number))
+        return true;
+    return has_handler(program, number) && !has_handler(program, SIGVTALRM) &&
+           kill(program, number) == 0;
+}
+
 void signals_handle(const struct signal_route *route, pid_t program,
                     const struct signalfd_siginfo *signal)
 {
@@ -69,6 +142,9 @@ void signals_handle(const struct signal_route *route, pid_t program,
     }
     if (!program || !misses_program(route, program, signal))
         return;
+    bool is_warning = from_slurm && !is_routine(signal->ssi_signo) && signal->ssi_signo != SIGCONT;
+    if (is_warning && signal_in_tasks_place(program, (int)signal->ssi_signo))
+        return;
     /* In a run the program leads a group of its own, which stands for the one that Slurm signals.
      */
     if (sender == route->slurmstepd && strstr(route->proctrack, "pgid") &&
@@ -76,27 +152,4 @@ void signals_handle(const struct signal_route *route, pid_t program,
         kill(-program, (int)signal->ssi_signo);
     else
         kill(program, (int)signal->ssi_signo);
-}
-
-static bool has_handler(pid_t pid, int number)
-{
-    struct buf status = {0};
-    const char *caught = strstr(file_read_kernel(&status, "/proc/%d/status", pid), "SigCgt:");
-    bool has_one = caught && strtoull(caught + strlen("SigCgt:"), NULL, 16) >> (number - 1) & 1;
-
-    buf_free(&status);
-    return has_one;
-}
-
-bool signals_deliver_late(pid_t program, int number)
-{
-    struct tree all = tree_read_node();
-    struct tree tree = tree_below(&all, program);
-    bool is_sent = false;
-
-    for (size_t i = 0; i < tree.count && !is_sent; i++)
-        is_sent = has_handler(tree.items[i].pid, number) && kill(tree.items[i].pid, number) == 0;
-    tree_free(&tree);
-    tree_free(&all);
-    return is_sent;
 }

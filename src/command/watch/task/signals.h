@@ -20,8 +20,8 @@ void signals_handle(const struct signal_route *route, pid_t program,
                     const struct signalfd_siginfo *signal);
 
 /*
- * For a warning that came before the program had started. Sends it to the first of the program's
- * processes that has a handler for it, and returns false while none has.
+ * For a warning that came before the program had started. Sends it to the program or to its ranks
+ * if they have a handler for it, and returns false while none has.
  */
 bool signals_deliver_late(pid_t program, int number);
 

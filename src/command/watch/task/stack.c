@@ -6,8 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
+#include "base/subprocess.h"
 #include "util/env.h"
-#include "util/process.h"
 #include "util/text.h"
 
 #define READER_MS 10000
@@ -69,7 +70,7 @@ int stack_run_reader(struct buf *output, size_t limit, const char *const *comman
     static const char plain[] = "CLICOLOR_FORCE=0\0NO_COLOR=1";
     const struct buf entries = {.data = (char *)plain, .len = sizeof plain};
     char **both = env_in_front(env, &entries);
-    int code = process_run(output, limit, command, both ? both : env, milliseconds);
+    int code = subprocess_run(output, limit, command, both ? both : env, milliseconds);
 
     free(both);
     return code;

@@ -38,7 +38,7 @@ bool stack_awaits_peers(const char *frames);
 /* Whether a frame is in this function, and in a file whose path holds `file`. */
 bool stack_has_frame(const char *frames, const char *function, const char *file);
 
-/* Runs a stack reader as process_run() does, and keeps colours out of its output. */
+/* Runs a stack reader as subprocess_run() does, and keeps colours out of its output. */
 int stack_run_reader(struct buf *output, size_t limit, const char *const *command, char *const *env,
                      int milliseconds);
 

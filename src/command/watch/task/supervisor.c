@@ -167,7 +167,10 @@ static bool read_own_gpus(struct supervisor *s)
 
     if (!is_bound || s->slot->has_health || !board_head(&s->node)->wants_health)
         return false;
-    reading_start(&s->gpus, &(struct reading_plan){.gpus = &brief->own_gpus, .env = environ},
+    reading_start(&s->gpus,
+                  &(struct reading_plan){.gpus = &brief->own_gpus,
+                                         .bound_gpus = brief->own_gpus.count,
+                                         .env = environ},
                   clock_now());
     if (reading_work(&s->gpus, clock_now()))
         return true;
@@ -185,6 +188,8 @@ static void tick(struct supervisor *s)
     /* Only a kill that we have outlived by a tick shows that such kills spare the step. */
     s->for_root->saw_memory_kill =
         s->slot->memory.last && clock_now() - s->slot->memory.last > TICK_MS;
+    if (s->relays[STREAM_OUT].len || s->relays[STREAM_ERR].len)
+        s->slot->blocks++;
     if (terminal_is_in_use(s))
         s->slot->outputs++;
     if (clock_now() - s->abort_seen > ABORT_MS)

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "util/process.h"
+#include "base/process.h"
 
 /* The names that our own processes take. */
 #define SUPERVISOR_NAME "idr-torch-watch"

@@ -15,6 +15,7 @@
 #include "util/futex.h"
 #include "util/tag.h"
 #include "util/text.h"
+#include "watch/task/idle.h"
 #include "watch/task/node_health.h"
 #include "watch/task/reports.h"
 #include "watch/task/survey.h"
@@ -29,6 +30,7 @@
 struct seen {
     unsigned outputs;
     unsigned matches;
+    unsigned blocks;
     unsigned moves;
     unsigned question;
     bool has_ended;
@@ -59,6 +61,9 @@ struct watcher {
     uint32_t serial;
     bool owes_termination;
     int64_t termination_due;
+    bool has_terminated;
+    struct idle idle;
+    enum idleness idleness; /* as srun knows it */
 };
 
 static void read_signals(struct watcher *w)
@@ -176,6 +181,9 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
         w->has_activity = true;
         w->activity.matched = 1;
     }
+    /* A rank that waits until somebody reads its output has not stalled. */
+    if (take_news(&seen->blocks, slot->blocks))
+        w->last_progress = w->last_match = w->now;
     if (take_news(&seen->moves, slot->survey.moves))
         w->last_progress = w->now;
     for (uint32_t number = 63; signals && number > 0; number--) {
@@ -243,6 +251,21 @@ static void terminate(struct watcher *w)
             send_ending(w, i, true);
     outbox_send(&w->outbox);
     end_tasks(w, true);
+    w->has_terminated = true;
+    w->idle = (struct idle){0};
+}
+
+static void send_idleness(struct watcher *w)
+{
+    enum idleness idleness = IDLE_NOT;
+
+    if (!w->has_trouble || !w->node->brief.handoff.tag)
+        return;
+    if (idle_look(&w->idle, w->node, w->now))
+        idleness = w->has_terminated ? IDLE_AFTER_SIGTERM : IDLE_IN_GRACE;
+    if (idleness != w->idleness)
+        outbox_add(&w->outbox, &idle_message, &(struct idle_report){idleness});
+    w->idleness = idleness;
 }
 
 static bool is_supervisor(pid_t pid, const void *node)
@@ -319,6 +342,7 @@ static int work(struct watcher *w)
         terminate(w);
     bool awaits_health = node_health_work(&w->health, &w->outbox, w->now);
     send_activity(w);
+    send_idleness(w);
     outbox_send(&w->outbox);
     answer_supervisors(w);
     end_tasks_if_lost(w);

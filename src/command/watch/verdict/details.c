@@ -1,6 +1,6 @@
 #include "watch/verdict/details.h"
 
-#include "util/json.h"
+#include "base/json.h"
 #include "watch/verdict/report.h"
 #include "watch/verdict/words.h"
 

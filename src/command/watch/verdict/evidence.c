@@ -6,6 +6,7 @@
 
 #include "util/text.h"
 #include "watch/output/cause.h"
+#include "watch/output/messages.h"
 
 /* Past this, only the first rank with each error keeps its quoted lines. */
 #define QUOTE_BYTES_MAX (KIB * KIB)
@@ -112,6 +113,13 @@ enum health_source evidence_find_fault(const struct evidence *evidence, uint32_t
         if (answers[source].state == HEALTH_BAD && !evidence->fails_everywhere[source])
             return source;
     return HEALTH_SOURCES;
+}
+
+bool evidence_refutes(const struct evidence *evidence, uint32_t node, const char *error)
+{
+    uint32_t ports = evidence->nodes[node].health.answers[HEALTH_PORT].state;
+
+    return (ports == HEALTH_GOOD || ports == HEALTH_NOTE) && messages_tell_of_port(error);
 }
 
 time_t evidence_date(const struct evidence *evidence, int64_t time)

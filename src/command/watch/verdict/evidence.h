@@ -128,6 +128,9 @@ void evidence_weigh_health(struct evidence *evidence);
 /* The source whose answer counts against the node, or HEALTH_SOURCES. */
 enum health_source evidence_find_fault(const struct evidence *evidence, uint32_t node);
 
+/* Whether the error tells of a port that is down, and the node says that its ports are up. */
+bool evidence_refutes(const struct evidence *evidence, uint32_t node, const char *error);
+
 /* A moment of the step, by the calendar. */
 time_t evidence_date(const struct evidence *evidence, int64_t time);
 

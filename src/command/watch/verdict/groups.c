@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "job/fold.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #define GROUPS_SHOWN 4

@@ -341,6 +341,11 @@ static bool early_exit(struct verdict *verdict, const struct firsts *first)
     return true;
 }
 
+static uint32_t node_of(const struct verdict *verdict, const struct position *position)
+{
+    return (uint32_t)((const struct watched_node *)position->source - verdict->evidence->nodes);
+}
+
 static bool stall(struct verdict *verdict, const struct firsts *first)
 {
     const struct group *odd = verdict->stall_groups;
@@ -350,9 +355,11 @@ static bool stall(struct verdict *verdict, const struct firsts *first)
         return false;
     if (!groups_have_odd_one(odd, verdict->stall_group_count))
         return true;
+    if (odd->first->error_is_own &&
+        evidence_refutes(verdict->evidence, node_of(verdict, odd->first), odd->first->error))
+        return true;
     for (size_t i = 0; i < odd->count; i++)
-        verdict->is_blamed[(const struct watched_node *)odd->first[i].source -
-                           verdict->evidence->nodes] = true;
+        verdict->is_blamed[node_of(verdict, &odd->first[i])] = true;
     if (odd->first->error_is_own) {
         verdict->cause = odd->first->error;
         verdict->kind = odd->first->fault;

@@ -125,6 +125,22 @@ static void find_memory_kills(struct evidence *evidence)
             evidence->ranks[i].flags |= ENDING_NO_MEMORY;
 }
 
+/* NCCL's "Last error:" is its last warning of any age, and may be one that the rank has survived.
+ */
+static void doubt_old_port_errors(struct evidence *evidence)
+{
+    for (struct rank *rank = evidence->ranks; rank < evidence->ranks + evidence->world_size;
+         rank++) {
+        if (rank->kind == FAULT_HARDWARE && evidence_refutes(evidence, rank->node, rank->cause)) {
+            rank->kind = FAULT_NETWORK;
+            rank->meaning = MEANS_LIKE_VICTIM;
+        }
+        if (rank->earlier_kind == FAULT_HARDWARE &&
+            evidence_refutes(evidence, rank->node, rank->earlier))
+            rank->earlier = "";
+    }
+}
+
 /* GPUs that only a few nodes cannot use are those nodes' fault. Otherwise it is the job's. */
 static void settle_setup_errors(struct evidence *evidence)
 {
@@ -182,6 +198,7 @@ void states_assign(struct evidence *evidence)
 {
     evidence_weigh_health(evidence);
     find_memory_kills(evidence);
+    doubt_old_port_errors(evidence);
     settle_setup_errors(evidence);
     stops_find(evidence);
     evidence->first_failure = find_first_failure(evidence, false);

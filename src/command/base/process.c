@@ -1,76 +1,14 @@
-#include "util/process.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
-
-#define POLL_MS 100
-
-static _Noreturn void become(const char *const *argv, char *const *env, int output)
-{
-    sigset_t none;
-
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    environ = (char **)env;
-    execvp(argv[0], (char *const *)argv);
-    _exit(PROCESS_NOT_FOUND);
-}
-
-/* Returns false at the end of the output. */
-static bool collect(struct buf *output, size_t limit, int fd)
-{
-    struct pollfd ready = {.fd = fd, .events = POLLIN};
-    char chunk[4096];
-
-    if (poll(&ready, 1, POLL_MS) <= 0)
-        return true;
-    ssize_t got = read(fd, chunk, sizeof chunk);
-    if (got > 0 && output->len < limit)
-        buf_add(output, chunk, (size_t)got);
-    return got > 0;
-}
-
-int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
-                int milliseconds)
-{
-    struct stopwatch watch = stopwatch_start();
-    bool open = true;
-    int status = 0;
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return PROCESS_TIMED_OUT;
-    pid_t child = fork();
-    if (child == 0)
-        become(argv, env, ends[1]);
-    close(ends[1]);
-    pid_t ended = child < 0 ? -1 : 0;
-    while (!ended && stopwatch_read(&watch) < milliseconds) {
-        if (open)
-            open = collect(output, limit, ends[0]);
-        else if (!(ended = waitpid(child, &status, WNOHANG)))
-            poll(NULL, 0, 1);
-    }
-    close(ends[0]);
-    if (!ended && kill(child, SIGKILL) == 0)
-        waitpid(child, NULL, 0);
-    if (ended <= 0)
-        return PROCESS_TIMED_OUT;
-    return process_exit_code(status);
-}
 
 int process_exit_code(int status)
 {
@@ -121,6 +59,9 @@ bool process_read_stat(struct process_stat *stat, pid_t pid)
         STATE = 3,
         PARENT,
         FLAGS = 9,
+        MINOR_FAULTS,
+        CHILD_MINOR_FAULTS,
+        MAJOR_FAULTS,
         USER_TIME = 14,
         SYSTEM_TIME,
         CHILD_USER_TIME,
@@ -148,6 +89,7 @@ bool process_read_stat(struct process_stat *stat, pid_t pid)
     stat->is_exiting = numbers[FLAGS] & EXITING_FLAG;
     stat->ticks = numbers[USER_TIME] + numbers[SYSTEM_TIME];
     stat->child_ticks = numbers[CHILD_USER_TIME] + numbers[CHILD_SYSTEM_TIME];
+    stat->faults = numbers[MINOR_FAULTS] + numbers[CHILD_MINOR_FAULTS] + numbers[MAJOR_FAULTS];
     stat->threads = numbers[THREADS];
     stat->pages = numbers[PAGES];
     buf_free(&bytes);

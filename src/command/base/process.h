@@ -1,19 +1,10 @@
-/* Other processes: running one for its output, and reading about one in /proc. */
-#ifndef IDR_UTIL_PROCESS_H
-#define IDR_UTIL_PROCESS_H
+/* This process's descriptors, and what /proc says about another process. */
+#ifndef IDR_BASE_PROCESS_H
+#define IDR_BASE_PROCESS_H
 
 #include <sys/types.h>
 
 #include "util/buf.h"
-
-enum { PROCESS_TIMED_OUT = -1, PROCESS_NOT_FOUND = 127 };
-
-/*
- * Runs a program from the PATH in `env`, and appends its standard output and error, up to `limit`
- * bytes. Returns its exit code as a shell gives it, or PROCESS_TIMED_OUT after killing it.
- */
-int process_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
-                int milliseconds);
 
 /* From what waitpid() gives, as a shell would show it. */
 int process_exit_code(int status);
@@ -32,6 +23,7 @@ struct process_stat {
     bool is_exiting;
     unsigned long ticks;       /* of CPU time, in all its threads */
     unsigned long child_ticks; /* in the children that it has waited for */
+    unsigned long faults;      /* of pages, also in those children */
     unsigned long threads;
     unsigned long pages; /* resident */
 };

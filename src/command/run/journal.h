@@ -1,0 +1,82 @@
+/*
+ * What the runs of one job tell each other, and the job's next allocation.
+ *
+ * An attempt is written down before it starts, and again whenever its state changes. The last line
+ * about it counts. Each line has the record that the attempt would get now, so the attempt gets one
+ * even if its run dies. Other lines add nodes to those that the job leaves out, or give them back.
+ */
+#ifndef IDR_RUN_JOURNAL_H
+#define IDR_RUN_JOURNAL_H
+
+#include "record/account.h"
+#include "run/journal_file.h"
+#include "run/run.h"
+
+enum stage {
+    STAGE_RUNS, /* or is about to */
+    STAGE_ENDED,
+    STAGE_WAITS, /* for the other runs, and then for a requeue */
+    STAGE_CLOSED,
+    STAGES
+};
+
+/* Start from {0}. Where the file cannot be written, all this still works for the one run. */
+struct journal {
+    struct journal_file file;
+    uint32_t allocation; /* how often the job had been requeued before it */
+    int64_t submitted;
+    cJSON *attempts; /* the last line about each, the oldest attempt first */
+    struct node_set left_out;
+    struct node_set given_back;
+    bool is_damaged;
+    bool has_said_unwritable;
+};
+
+/* Locks it too. The attempts that earlier allocations have left open are closed and recorded. */
+void journal_open(struct journal *journal, const struct job *job);
+/* For a reader that is no run. */
+void journal_peek(struct journal *journal, const char *cluster, const struct job *job);
+void journal_free(struct journal *journal);
+
+/* The lock also brings us up to date. Everything that writes needs it. */
+void journal_lock(struct journal *journal);
+void journal_unlock(struct journal *journal);
+
+struct requeues journal_count_requeues(const struct journal *journal);
+struct peers journal_find_peers(const struct journal *journal, const struct run *run);
+
+/* Takes up the unfinished run that has this line or else this command, or gives `run` a new id. */
+void journal_resume(const struct journal *journal, struct run *run);
+
+struct journal_entry {
+    const struct run *run;
+    uint32_t number; /* of the attempt in its run */
+    uint32_t restarts_allowed;
+    enum stage stage;
+    enum wish wish;
+    bool ends_run;
+    const struct record *record; /* NULL for a first attempt that never started */
+};
+
+/* Each writes only what is new. */
+void journal_put_attempt(struct journal *journal, const struct journal_entry *entry);
+void journal_put_nodes(struct journal *journal, const struct node_set *bad,
+                       const struct node_set *given_back);
+
+/* Writes the records that report= still lacks. Where that fails, only the last try says so. */
+void journal_write_records(struct journal *journal, bool is_last_try);
+
+/* Fills the account with the run's closed attempts. Free it with account_free(). */
+void journal_make_account(struct account *account, const struct journal *journal, const char *run);
+
+/* The line of the attempt that is this step in this allocation, or of the last with NO_STEP. */
+const cJSON *journal_find_step(const struct journal *journal, uint32_t step);
+
+/* For a job that is over: removes the journal, unless a run still works on it. */
+void journal_finish(struct journal *journal);
+
+/* child.c: whether a run's parent still lives. One on another host is taken to. */
+bool child_peer_lives(const char *host, pid_t pid);
+void child_name_self(char *host, size_t size, pid_t *pid);
+
+#endif

@@ -1,0 +1,130 @@
+/* Slurm's commands, as far as a run calls them. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+#include "world.h"
+
+#define CALL_MS 40
+
+bool slurm_is_silent(void)
+{
+    return world.silent_from <= today() && today() < world.silent_until;
+}
+
+void slurm_end_job(enum job_ending ending)
+{
+    tell("the job ends, in way %d", ending);
+    world.phase = PHASE_ENDS;
+    world.ending = ending;
+    world.end = today();
+    world.requeues += ending == BY_REQUEUE;
+    world.script_has_ended = true;
+    for (struct line *line = world.lines; line < world.lines + world.line_count; line++) {
+        struct situation *s = &line->parent.situation;
+        step_signal(line, SIGTERM);
+        s->script_ended_at = today();
+        s->terminated_at = ending == BY_SCRIPT ? 0 : today();
+        s->job_age = JOB_HAS_NEWS;
+        line->has_news = true;
+    }
+}
+
+static void show_job(struct buf *out)
+{
+    bool has_timed_out = world.phase != PHASE_RUNS && world.ending == BY_TIME_LIMIT;
+    const char *state = draw(10) ? "RUNNING" : "SIGNALING";
+
+    /* slurmstepd tells of the script's end only when the holds have gone. */
+    if (world.phase != PHASE_RUNS && world.ending != BY_SCRIPT)
+        state = "COMPLETING";
+    buf_printf(
+        out,
+        "JobId=%d JobState=%s Reason=%s Requeue=1 Restarts=%u BatchFlag=1 TimeLimit=20:00 "
+        "SubmitTime=1 StartTime=%lld EndTime=%lld PreemptTime=%lld Partition=all NodeList=",
+        JOB_ID, state, has_timed_out ? "TimeLimit" : "None", world.requeues, (long long)world.start,
+        (long long)world.end + (world.ending == BY_SCRIPT && world.phase != PHASE_RUNS ? 999 : 0),
+        (long long)world.preempted_at);
+    node_set_write(out, &world.nodes, 0);
+    buf_puts(out, " ExcNodeList=");
+    node_set_write(out, &world.excluded, 0);
+}
+
+static void check_saves(void)
+{
+    bool has_time = world.phase == PHASE_RUNS && world.end - today() > LIMIT_MARGIN_SECONDS;
+
+    for (const struct line *line = world.lines; line < world.lines + world.line_count; line++)
+        if (line->has_step && line->is_saving && has_time && world.keeps_journal)
+            violate("no save is cut short while the job has time");
+}
+
+static int requeue(struct buf *out, bool only_incomplete)
+{
+    bool has_ended = world.phase != PHASE_RUNS && world.ending != BY_SCRIPT;
+
+    if (world.requeues > world.allocation) {
+        buf_puts(out, "Job is pending execution");
+        return EXIT_FAILURE;
+    }
+    if (has_ended && only_incomplete)
+        return EXIT_SUCCESS;
+    if (world.is_cancelled)
+        violate("a cancelled job stays cancelled");
+    check_saves();
+    world.own_requeues += !world.preempted_at;
+    if (world.own_requeues > world.restarts + world.continues)
+        violate("requeues never pass the limits");
+    if (has_ended)
+        world.requeues++;
+    else
+        slurm_end_job(BY_REQUEUE);
+    return EXIT_SUCCESS;
+}
+
+static int answer(struct buf *out, const char *words)
+{
+    if (strstr(words, "show job")) {
+        show_job(out);
+    } else if (strstr(words, "show config")) {
+        buf_puts(out, "\nPreemptType = preempt/partition_prio\nSLURM_VERSION = 22.05.8\n");
+    } else if (strstr(words, "show partition")) {
+        buf_printf(out, "PartitionName=all GraceTime=%u PreemptMode=%s", world.grace,
+                   world.preempts_by_requeue ? "REQUEUE" : "CANCEL");
+    } else if (strstr(words, "scontrol requeue")) {
+        return requeue(out, strstr(words, "Incomplete"));
+    } else if (strstr(words, "scontrol update")) {
+        node_set_free(&world.excluded);
+        slurm_get_nodes(&world.excluded, words, " ExcNodeList=");
+    } else if (strstr(words, "sinfo") && world.down.count) {
+        buf_puts(out, "down* ");
+        node_set_write(out, &world.down, 0);
+    }
+    return EXIT_SUCCESS;
+}
+
+/* A call may fail before Slurm has had it, or after. */
+int slurm_run(struct buf *output, const char *const *command, int milliseconds)
+{
+    struct buf words = {0};
+    struct buf unheard = {0};
+    bool is_dropped = world.drops_one_in && !draw(world.drops_one_in);
+    int code = EXIT_FAILURE;
+
+    (void)milliseconds;
+    for (; *command; command++)
+        buf_printf(&words, "%s ", *command);
+    world.calls++;
+    sleep_for(CALL_MS, false);
+    if (is_dropped && draw(2) && !slurm_is_silent())
+        answer(&unheard, words.data);
+    if (is_dropped || slurm_is_silent())
+        buf_puts(output, "Unable to contact slurm controller");
+    else
+        code = answer(output, words.data);
+    tell("%s-> %d", words.data, code);
+    buf_free(&words);
+    buf_free(&unheard);
+    return code;
+}
