@@ -27,8 +27,12 @@ void allocator_prepare(spank_t spank, const struct site *site, unsigned componen
     if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
         setenv(ASKED_VARIABLE, "1", 1);
     /* Slurm empties a requeued job's log, also when its node has died and we could keep nothing. */
-    if (is_sbatch && settings_ask_for_run(&request.settings) && !internals_get_option("open-mode"))
+    if (is_sbatch && settings_ask_for_run(&request.settings) &&
+        !internals_get_option("open-mode")) {
         internals_set_option("open-mode", "append");
+        /* sbatch has already set this from its options, for the job's sruns. */
+        setenv("SLURM_OPEN_MODE", "a", 1);
+    }
     /* A job that submits the next one would hand its own count on. */
     if (is_sbatch && settings_ask_for_run(&request.settings))
         unsetenv("SLURM_RESTART_COUNT");

@@ -63,8 +63,8 @@ FINISHED="[completed,null,null]"
 # The job's time runs out so soon after srun's start that we requeue it almost at once.
 NEARLY_UP='scontrol update JobId=$SLURM_JOB_ID EndTime=now+18'
 
-@test "with no warning the job is requeued before its limit, and no log is lost" {
-    submit_named quiet continue=1 -N2 <<<"[[ \$SLURM_RESTART_COUNT ]] || $NEARLY_UP
+@test "with no warning the job is requeued before its limit, and its log is kept" {
+    submit_named quiet continue=1 -N2 --open-mode=truncate <<<"[[ \$SLURM_RESTART_COUNT ]] || $NEARLY_UP
         srun -o rank.%t train"
     assert_story quiet "[cancelled,time-limit,requeue]" "$FINISHED"
     assert_equal "$(grep -c 'went on' <<<"$output")" 1
@@ -72,7 +72,7 @@ NEARLY_UP='scontrol update JobId=$SLURM_JOB_ID EndTime=now+18'
     assert_equal "$(grep -o '^round .\|a new attempt' rank.1 | xargs)" "round 0 a new attempt round 1"
 }
 
-@test "a state file that is damaged or cannot be written gets a line, and the requeues still end" {
+@test "a journal that is damaged or cannot be written gets a line, and the requeues still end" {
     # A signal near the limit is its warning, whoever sends it.
     warn='scontrol update JobId=$SLURM_JOB_ID EndTime=now+179; srun sh -c "scancel --signal=USR1 \$SLURM_JOB_ID; sleep 999"'
     submit_named damaged continue=2 --open-mode=append <<<"for file in $STATE/*; do echo x >>\$file; done 2>/dev/null

@@ -81,6 +81,18 @@ power_off() {
     kill -KILL "${pids[@]}"
 }
 
+# stop_slurmd NODE. Another process keeps the node's namespaces, for start_slurmd NODE.
+stop_slurmd() {
+    local slurmd
+    slurmd=$(<"$CLUSTER/nodes/$1/pid")
+    on "$1" setsid -f sh -c 'echo $$ >"$0"; exec sleep infinity' "$CLUSTER/nodes/$1/pid" </dev/null &>/dev/null 3>&-
+    await eval '[[ $(cat "$CLUSTER/nodes/'"$1"'/pid") != @(""|$slurmd) ]]'
+    kill "$slurmd"
+    await is_over "$slurmd"
+}
+
+start_slurmd() { on "$1" setsid -f slurmd -D -N "$1" </dev/null &>>"$CLUSTER/log/$1" 3>&-; }
+
 # at_exit COMMAND...: undoes a change to the cluster when the test ends.
 at_exit() { undo=("$(printf '%q ' "$@")" "${undo[@]}"); }
 

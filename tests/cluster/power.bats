@@ -38,3 +38,5 @@ teardown() { end_started; }
     output=$(<cut.out)
     assert_once "restart 1 of 1, with the spare unlisted in place of n4, which was lost$"
 }
+
+

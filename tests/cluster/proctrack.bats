@@ -39,13 +39,22 @@ load restarts
 		until [ -e ready.0 -a -e ready.1 ]; do sleep 0.1; done
 		case $RANK in 0) exit 0 ;; 1) exec sleep 999 ;; 2) sleep 1; exit 1 ;; esac
 	EOF
-    # We must know even where squeue is of no help.
-    in_path squeue <<<'[[ $SLURMD_NODENAME ]] && exit 1; exec "$real" "$@"'
+    # We must know even where Slurm lists no steps, as squeue does under stepmgr.
+    in_path scontrol <<<'[[ $* == *"show step"* ]] || exec "$real" "$@"'
     batch -N3 --idr-torch=restarts=1,grace=0,report=records <<<'PATH=$PWD/bin:$PATH srun sh locked'
     assert_lacks overlap
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
     run pgrep -u user -r S,R,D
     assert_failure
+}
+
+@test "a process that runs under another group is swept too" {
+    batch -N2 --idr-torch=restarts=1,grace=0 <<-'EOF'
+		srun sh -c 'exec 9>lock.$RANK; flock -n 9 || echo overlap; [ $IDR_TORCH_ATTEMPT = 0 ] || exit 0
+		    setsid sg user "touch ready.$RANK; exec sleep 999" >/dev/null 2>&1 &
+		    until [ -e ready.0 -a -e ready.1 ]; do sleep 0.1; done; exit 1'
+	EOF
+    assert_lacks overlap
 }
 
 @test "a step on one node that kills itself whole is restarted" {

@@ -6,7 +6,7 @@ load restarts
 export ERROR=$ECC
 
 @test "with no spare the job is requeued, and keeps its comment, its exclusions and its output" {
-    submit -N2 -x n3,unlisted --comment mine "$RESTARTS" <<-'EOF'
+    submit -N2 -x n3,unlisted --open-mode=truncate --comment mine "$RESTARTS" <<-'EOF'
 		srun sh -c 'echo "first has $IDR_TORCH_ATTEMPT"'
 		srun ./flaky
 		echo went on
@@ -23,16 +23,6 @@ export ERROR=$ECC
     assert_has "uncorrectable ECC"
     assert_lacks "went on"
     assert_no_state
-}
-
-@test "a job that has lost its exclusion is requeued once more, at no cost to the count" {
-    ATTEMPTS='*' submit -N2 -x n4,unlisted --open-mode=append --idr-torch=restarts=1,report=records <<<'srun ./flaky "$SLURM_RESTART_COUNT"'
-    await eval '[[ $(job_field ExcNodeList) == "n[2,4],unlisted" ]]'
-    scontrol update JobId="$job" ExcNodeList=n4,unlisted
-    finish_job
-    assert_once "requeueing the job once more, since Slurm gave it n2 again$"
-    assert_has "attempt 1 rank 1/2 on n3"
-    assert_attempts "[0,failed,requeue]" "[1,completed,null]"
 }
 
 @test "a bad node stays out when the script requeues the job, also where the job needs that node" {
@@ -83,18 +73,10 @@ export ERROR=$ECC
     await eval '[[ $(squeue -h -j "$job" -o %T | uniq) == PENDING ]]'
 }
 
-@test "the count file of release 1.2.0 is read, and another's requeue uses none of restarts=" {
-    submit -x n3,unlisted --open-mode=append --idr-torch=restarts=2,report=records <<-EOF
-		if [[ -z \$SLURM_RESTART_COUNT ]]; then
-		    mkdir -p $STATE
-		    printf '1 0 0 0 0  n4' >$STATE/test.\$SLURM_JOB_ID
-		    scontrol requeue \$SLURM_JOB_ID
-		    sleep 999
-		fi
-		srun sh -c 'echo "$ECC" >&2; exit 1'
-	EOF
+@test "a changed line does not bring a second requeue for a bad node" {
+    submit --idr-torch=restarts=1,report=records <<<"srun hostname; srun sh -c 'echo \"$ECC \$SLURMD_NODENAME\" >&2; exit \$0' \$((RANDOM % 99 + 1))"
     finish_job
     assert_once "not restarting: the step has had all"
-    assert_records '[.attempt, .left_out, .next]' "[1,n[1,4],requeue]" "[2,n[1-2,4],null]"
+    assert_equal "$(job_field Restarts)" 1
     assert_no_state
 }

@@ -41,3 +41,9 @@ in_path() {
     { echo "#!/bin/bash" && echo "real=$(type -P "$1")" && cat; } >"bin/$1"
     chmod +x "bin/$1"
 }
+
+# warn_job: sends what Slurm's warning consists of, since Slurm itself would take up to 30 s.
+warn_job() { user sh -ec 'scancel --signal=CONT "$0" && scancel --signal=USR1 "$0"' "$job"; }
+
+# assert_ended STATE EXIT_CODE REQUEUES
+assert_ended() { assert_equal "$(job_field JobState) $(job_field ExitCode) $(job_field Restarts)" "$1 $2:0 $3"; }

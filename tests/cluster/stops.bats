@@ -54,8 +54,8 @@ assert_stopped() {
 }
 
 @test "while the parent asks Slurm what to do" {
-    in_path squeue <<-'EOF'
-		[[ $* == *--steps* ]] || exec "$real" "$@"
+    in_path scontrol <<-'EOF'
+		[[ $* == *"show step"* ]] || exec "$real" "$@"
 		touch asked
 		until [ -e sent ]; do sleep 0.1; done
 		exec "$real" "$@"

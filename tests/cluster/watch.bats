@@ -157,3 +157,11 @@ only() { printf 'import os, sys, time\nif os.environ["RANK"] != "%s": time.sleep
     run user idr-torch stacks "$(squeue -h -o %i)"
     assert_lines "rank 0 on n1 is sleeping (sleep)"
 }
+
+@test "stall-limit= alone ends a stall, but not a step whose output waits for its reader" {
+    run srun --idr-torch=stall-limit=1 sleep 999
+    assert_once "no progress for 1 s, so stall-limit= ended the step"
+    run user bash -o pipefail -c 'srun --idr-torch=stall-limit=2 seq 9000000 | { sleep 8; tail -n 1; }'
+    assert_lines 9000000
+    assert_silent
+}

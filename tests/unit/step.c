@@ -396,6 +396,12 @@ static void act_on_node(uint32_t index, const char *verb, char *text)
         node->silent_since = 0;
     else if (is(verb, "is-stopped"))
         node->is_mute = true;
+    else if (is(verb, "idles"))
+        handle(
+            EVENT_IDLE, index, 0,
+            &(struct idle_report){step.result.terminated < 0 ? IDLE_IN_GRACE : IDLE_AFTER_SIGTERM});
+    else if (is(verb, "wakes"))
+        handle(EVENT_IDLE, index, 0, &(struct idle_report){IDLE_NOT});
     else if (is(verb, "finds"))
         set_health(&node->health, text);
     else
