@@ -122,13 +122,16 @@ libcommand_a_SOURCES = \
 	src/command/base/json.c src/command/base/json.h \
 	src/command/base/process.c src/command/base/process.h \
 	src/command/base/subprocess.c src/command/base/subprocess.h \
+	src/command/health/gpu_use.c src/command/health/gpu_use.h \
 	src/command/health/health.c src/command/health/health.h \
 	src/command/health/infiniband.c src/command/health/infiniband.h \
 	src/command/health/nvml.c src/command/health/nvml.h \
+	src/command/health/nvml_library.c src/command/health/nvml_library.h \
 	src/command/health/reading.c src/command/health/reading.h \
 	src/command/record/account.c src/command/record/account.h \
 	src/command/record/account_read.c \
 	src/command/record/labels.c src/command/record/labels.h \
+	src/command/record/notify.c src/command/record/notify.h \
 	src/command/record/record.c src/command/record/record.h \
 	src/command/record/report_file.c src/command/record/report_file.h \
 	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
@@ -154,6 +157,10 @@ libcommand_a_SOURCES = \
 	src/command/watch/attempt.c src/command/watch/attempt.h \
 	src/command/watch/brief.c src/command/watch/brief.h \
 	src/command/watch/frames.c src/command/watch/frames.h \
+	src/command/watch/look/findings.c src/command/watch/look/findings.h \
+	src/command/watch/look/growth.c src/command/watch/look/growth.h \
+	src/command/watch/look/look.c src/command/watch/look/look.h \
+	src/command/watch/look/reader.c src/command/watch/look/reader.h \
 	src/command/watch/output/cause.c src/command/watch/output/cause.h \
 	src/command/watch/output/episode.c src/command/watch/output/episode.h \
 	src/command/watch/output/errors.c src/command/watch/output/errors.h \
@@ -163,11 +170,13 @@ libcommand_a_SOURCES = \
 	src/command/watch/step/conclusion.c src/command/watch/step/conclusion.h \
 	src/command/watch/step/links.c src/command/watch/step/links.h \
 	src/command/watch/step/liveness.c src/command/watch/step/liveness.h \
+	src/command/watch/step/looks.c src/command/watch/step/looks.h \
 	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
 	src/command/watch/step/stall.c src/command/watch/step/stall.h \
 	src/command/watch/task/board.c src/command/watch/task/board.h \
 	src/command/watch/task/idle.c src/command/watch/task/idle.h \
 	src/command/watch/task/inspect.c src/command/watch/task/inspect.h \
+	src/command/watch/task/looking.c src/command/watch/task/looking.h \
 	src/command/watch/task/memory.c src/command/watch/task/memory.h \
 	src/command/watch/task/node_health.c src/command/watch/task/node_health.h \
 	src/command/watch/task/outbox.c src/command/watch/task/outbox.h \
@@ -232,7 +241,11 @@ idr_torch_SOURCES = \
 	src/command/cli/stacks/slow.c src/command/cli/stacks/slow.h \
 	src/command/cli/stacks/slow_report.c src/command/cli/stacks/slow_report.h \
 	src/command/cli/stacks/snapshot.c src/command/cli/stacks/snapshot.h \
-	src/command/cli/stacks/stacks.c
+	src/command/cli/stacks/stacks.c \
+	src/command/cli/status/job_state.c src/command/cli/status/job_state.h \
+	src/command/cli/status/on_node.c src/command/cli/status/on_node.h \
+	src/command/cli/status/status.c \
+	src/command/cli/status/step_state.c src/command/cli/status/step_state.h
 idr_torch_LDADD = libcommand.a libshared.a -lcjson
 
 # Folders are compiled in, so a new configure must rebuild these.

@@ -14,6 +14,7 @@ check-local:
 endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
+	tests/unit/findings.c \
 	tests/unit/gpus.c \
 	tests/unit/health.c \
 	tests/unit/hostlist.c \
@@ -56,6 +57,7 @@ saboteur_so_CPPFLAGS = $(PLUGIN_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
 
 stand_in_libnvidia_ml_so_1_SOURCES = tests/cluster/nvml.c
+stand_in_libnvidia_ml_so_1_CPPFLAGS = $(COMMAND_CPPFLAGS)
 stand_in_libnvidia_ml_so_1_LDFLAGS = -shared
 
 bench_rendezvous_SOURCES = tests/bench/rendezvous.c

@@ -179,9 +179,9 @@ static void start_session(const struct launch *launch)
 
 static void log_idle_settings(const struct settings *settings)
 {
-    static const enum setting_id needs_watch[] = {SETTING_STALL_LIMIT, SETTING_PROGRESS,
-                                                  SETTING_REPORT,      SETTING_RESTARTS,
-                                                  SETTING_CONTINUE,    SETTING_NODE_CHECK};
+    static const enum setting_id needs_watch[] = {
+        SETTING_STALL_LIMIT, SETTING_PROGRESS,   SETTING_REPORT, SETTING_RESTARTS,
+        SETTING_CONTINUE,    SETTING_NODE_CHECK, SETTING_NOTIFY};
 
     for (size_t i = 0; !settings->watch && i < COUNT_OF(needs_watch); i++) {
         struct buf word = {0};

@@ -7,6 +7,9 @@
  *   field 2 CODE    each of its fields has that code     exit 0 0    it calls exit()
  *   230 2 VALUE     its field 230 has that value         count 0 N   only N GPUs are visible
  *
+ * The file that NVML_USE names has a line "GPU BUSY USED_MB MHZ REASONS" for each GPU that tells
+ * its use. Each has 80 GB, and draws 500 W.
+ *
  * With NVML_DEVICES=PREFIX it sees GPU N only if a device cgroup lets it open PREFIXN, as NVML
  * does.
  */
@@ -15,31 +18,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "health/nvml_library.h"
+
 #define GPUS 4
-#define NOT_FOUND 6
+#define NOT_SUPPORTED 3
+#define MB (1024ULL * 1024)
 #define EXPORTED __attribute__((visibility("default")))
-
-struct field {
-    unsigned id, scope;
-    long long timestamp, latency;
-    int type, result;
-    unsigned long long value;
-};
-
-struct pci {
-    char short_bus_id[16];
-    unsigned domain, bus, device, device_id, subsystem_id;
-    char bus_id[32];
-};
 
 EXPORTED int nvmlInit_v2(void);
 EXPORTED int nvmlDeviceGetCount_v2(unsigned *count);
 EXPORTED int nvmlDeviceGetHandleByIndex_v2(unsigned index, int **device);
 EXPORTED int nvmlDeviceGetHandleByUUID(const char *uuid, int **device);
-EXPORTED int nvmlDeviceGetPciInfo_v3(const int *device, struct pci *pci);
-EXPORTED int nvmlDeviceGetFieldValues(const int *device, int count, struct field *fields);
+EXPORTED int nvmlDeviceGetPciInfo_v3(const int *device, struct nvml_pci *pci);
+EXPORTED int nvmlDeviceGetFieldValues(const int *device, int count, struct nvml_field *fields);
+EXPORTED int nvmlDeviceGetMinorNumber(const int *device, unsigned *minor);
+EXPORTED int nvmlDeviceGetUtilizationRates(const int *device, struct nvml_utilization *utilization);
+EXPORTED int nvmlDeviceGetMemoryInfo_v2(const int *device, struct nvml_memory_v2 *memory);
+EXPORTED int nvmlDeviceGetClockInfo(const int *device, int type, unsigned *megahertz);
+EXPORTED int nvmlDeviceGetCurrentClocksEventReasons(const int *device, unsigned long long *reasons);
+EXPORTED int nvmlDeviceGetTotalEnergyConsumption(const int *device,
+                                                 unsigned long long *millijoules);
+
+enum figure { BUSY = 1, USED_MB, MEGAHERTZ, REASONS };
 
 static int gpus[GPUS];
 static unsigned visible;
@@ -113,7 +116,7 @@ int nvmlDeviceGetCount_v2(unsigned *count)
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, int **device)
 {
     if (index >= visible)
-        return NOT_FOUND;
+        return NVML_NOT_FOUND;
     *device = &gpus[index];
     return fault("handle", gpus[index]);
 }
@@ -123,20 +126,85 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, int **device)
     return nvmlDeviceGetHandleByIndex_v2((unsigned)(uuid[strlen(uuid) - 1] - '0'), device);
 }
 
-int nvmlDeviceGetPciInfo_v3(const int *device, struct pci *pci)
+int nvmlDeviceGetPciInfo_v3(const int *device, struct nvml_pci *pci)
 {
-    *pci = (struct pci){.bus = 0x98U + (unsigned)*device};
+    *pci = (struct nvml_pci){.bus = 0x98U + (unsigned)*device};
     return 0;
 }
 
-int nvmlDeviceGetFieldValues(const int *device, int count, struct field *fields)
+int nvmlDeviceGetFieldValues(const int *device, int count, struct nvml_field *fields)
 {
     for (int i = 0; i < count; i++) {
         char id[16];
         snprintf(id, sizeof id, "%u", fields[i].id);
         fields[i].type = 1;
         fields[i].result = fault("field", *device);
-        fields[i].value = (unsigned)fault(id, *device);
+        fields[i].value.wide = (unsigned)fault(id, *device);
     }
     return 0;
+}
+
+static int read_use(int gpu, enum figure figure, unsigned *value)
+{
+    const char *path = getenv("NVML_USE");
+    FILE *file = path ? fopen(path, "re") : NULL;
+    int result = NOT_SUPPORTED;
+    char text[64];
+
+    while (file && fgets(text, sizeof text, file)) {
+        char *rest = text;
+        if (strtol(rest, &rest, 10) != gpu || rest == text)
+            continue;
+        for (enum figure at = BUSY; at <= figure; at++)
+            *value = (unsigned)strtoul(rest, &rest, 0);
+        result = NVML_SUCCESS;
+    }
+    if (file)
+        fclose(file);
+    return result;
+}
+
+int nvmlDeviceGetMinorNumber(const int *device, unsigned *minor)
+{
+    *minor = (unsigned)*device;
+    return NVML_SUCCESS;
+}
+
+int nvmlDeviceGetUtilizationRates(const int *device, struct nvml_utilization *utilization)
+{
+    return read_use(*device, BUSY, &utilization->gpu);
+}
+
+int nvmlDeviceGetMemoryInfo_v2(const int *device, struct nvml_memory_v2 *memory)
+{
+    unsigned used = 0;
+    int result = read_use(*device, USED_MB, &used);
+
+    memory->total = 80 * 1024 * MB;
+    memory->used = used * MB;
+    return memory->version == (sizeof *memory | 2U << 24) ? result : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetClockInfo(const int *device, int type, unsigned *megahertz)
+{
+    return type == 1 ? read_use(*device, MEGAHERTZ, megahertz) : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetCurrentClocksEventReasons(const int *device, unsigned long long *reasons)
+{
+    unsigned bits = 0;
+    int result = read_use(*device, REASONS, &bits);
+
+    *reasons = bits;
+    return result;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(const int *device, unsigned long long *millijoules)
+{
+    struct timespec now;
+    unsigned unused;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *millijoules = 500 * (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    return read_use(*device, BUSY, &unused);
 }

@@ -24,6 +24,9 @@ teardown() { end_started; }
     run user idr-torch stacks "$(squeue -h -n sh -o %i)"
     assert_has "rank 0 on n1 is sleeping (sleep)"
     assert_once "n2 gives no answer"
+    run user idr-torch status "$(squeue -h -n sh -o %i)"
+    assert_has ", step 0: running for"
+    assert_has "  n2 gives no answer"
     await grep -q "n2 has not answered for 30 s; the step runs on" log
     scontrol update NodeName=n2 State=DOWN Reason="Not responding"
     finish_srun

@@ -7,11 +7,9 @@ load restarts
 
 AWAITS_GO='echo up; until [ -e go ]; do sleep 0.1; done; exec ./flaky'
 
-@test "scontrol fails now and then, also for the requeue" {
+@test "each call of scontrol fails once, also that for the requeue" {
     in_path scontrol <<-'EOF'
-		echo >>calls
-		(($(wc -l <calls) % 2 == 0)) || { echo "Unable to contact slurm controller"; exit 1; }
-		[[ $1 != requeue ]] || ! mkdir refused 2>/dev/null || exit 1
+		! mkdir "failed.${*//[^a-z]/}" 2>/dev/null || { echo "Unable to contact slurm controller"; exit 1; }
 		exec "$real" "$@"
 	EOF
     ERROR=$ECC batch -N2 "$RESTARTS" <<<'PATH=$PWD/bin:$PATH srun ./flaky'

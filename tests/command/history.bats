@@ -4,8 +4,6 @@ load ../assertions
 
 setup() {
     export PATH=$IDR_TORCH_BUILD:$PATH TZ=UTC
-    [[ $(idr-torch history /dev/null 2>&1) != *"left out of this build"* || ${CI-} == true ]] ||
-        skip "history needs libcjson-dev"
     cp "$BATS_TEST_DIRNAME"/records/* "$BATS_TEST_TMPDIR"
     cd "$BATS_TEST_TMPDIR" || return
 }
@@ -35,9 +33,9 @@ job 4711 (llama-ft): completed after 1 d 6 h; 4 attempts; running 98.9% of the t
     run idr-torch history --nodes week.jsonl other.jsonl release-1.2.0.jsonl
     assert_equal "$output" "\
 NODE  FAULTS  LAST         JOBS  USERS     HOURS  KINDS
-n7         2  2026-12-26      2      2      18.4  2 hardware
-n2         1  2026-12-01      1      ?         ?  1 hardware
-n3         1  2026-12-02      1      ?         ?  1 lost"
+n7         2  2026-12-26      2      2      18.4  2 hardware; last: n7 has a hardware fault: GPU 3 needs a reset
+n2         1  2026-12-01      1      ?         ?  1 hardware; last: rank 1 on n2 failed first: RuntimeError: CUDA error: uncorrectable ECC error encountered (exit 1)
+n3         1  2026-12-02      1      ?         ?  1 lost; last: n3 was lost: it died, or was cut off from srun"
     run idr-torch history --nodes --json --job 4712 other.jsonl week.jsonl
     assert_equal "$(jq -c '.[] | [.node, .faults, .kinds.hardware, .jobs, .hours]' <<<"$output")" '["n7",1,1,1,9.2]'
 }
@@ -87,4 +85,54 @@ n3         1  2026-12-02      1      ?         ?  1 lost"
     assert_only "longer than 256 MiB"
     run idr-torch history --json /dev/null
     assert_equal "$(grep -v idr-torch: <<<"$output" | jq -c)" "[]"
+}
+
+# record START END MEMBERS: an attempt of element 1 of array 7, between those minutes of one hour.
+record() {
+    jq -nc --arg day 2026-12-25T10: "{job: 11, array: \"7_1\", command: \"python train.py\", run: \"a\", step: $1,
+        start: \"\(\$day)$1:00Z\", end: \"\(\$day)$2:00Z\", outcome: \"failed\", failed_at: \"\(\$day)$2:00Z\"} + {$3}"
+}
+
+@test "an array's element, its command, a stall's place, and the time between two lines of progress=" {
+    {
+        record 10 30 'outcome: "stalled", next: "restart", first_progress: "step 1", progress: "step 90",
+            first_progress_at: "\($day)12:00Z", progress_at: "\($day)25:00Z",
+            verdict: "no progress for 300 s, so stall-limit= ended the step; rank 2 on n2 is in load (a.py:3); ranks 0-1 are in x"'
+        record 31 50 'outcome: "completed", failed_at: null, first_progress: "step 1", progress: "step 99",
+            first_progress_at: "\($day)33:00Z", progress_at: "\($day)50:00Z"'
+    } >records
+    run idr-torch history --job 7_1 records
+    assert_equal "$output" "\
+job 7_1: completed after 40 min 0 s; 2 attempts; running 80.0% of the time that it had nodes; began on 2026-12-25; python train.py
+  Fri 10:10  ran  15 min 0 s  no progress for 300 s; rank 2 on n2 is in load (a.py:3)  restarted, 8 min 0 s lost
+             from \"step 1\" to \"step 90\"
+  Fri 10:31  ran  17 min 0 s  completed
+             from \"step 1\" to \"step 99\""
+    assert_equal "$(idr-torch history --job 7 records)" "$output"
+    run idr-torch history --job 7_2 records
+    assert_only "no record of job 7_2"
+}
+
+@test "no share for attempts that may never have trained, and no claim that a job still waits" {
+    { record 10 11 'next: "restart"' && record 11 12 'next: "requeue"'; } >records
+    run idr-torch history records
+    assert_has "job 7_1: no record of its end after 2 min 0 s; 2 attempts; began"
+    assert_equal "$(idr-torch history --json records | jq '.[].running_percent')" null
+}
+
+@test "--nodes counts a record's suspects, since a date" {
+    record 10 30 'nodes: "n[1-2]", suspects: "n2", kind: "unknown", cause: "Segmentation fault"' >records
+    run idr-torch history --nodes --json --since 2026-12-25T10:29 records release-1.2.0.jsonl
+    assert_equal "$(jq -c '.[] | [.node, .kinds.unknown, .last_cause]' <<<"$output")" '["n2",1,"Segmentation fault"]'
+    run idr-torch history --since yesterday records
+    assert_only "'--since yesterday' is not valid; write 2026-12-01"
+}
+
+@test "records in another form are named as that" {
+    jq -s . week.jsonl >array && jq . week.jsonl >pretty && gzip -k week.jsonl
+    for case in "array:is a JSON array" "pretty:has each record on many lines" "week.jsonl.gz:is compressed"; do
+        run idr-torch history "${case%%:*}"
+        assert_failure
+        assert_only "${case#*:}; write "
+    done
 }

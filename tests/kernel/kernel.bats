@@ -55,3 +55,37 @@ set_port() { nsenter --net=/guest/netns ip link set rdma "$1"; }
     assert_once "with the spare n3 in place of n2"
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
 }
+
+# shows TEXT: for await.
+shows() { run user idr-torch status && [[ $output == *"$1"* ]]; }
+
+@test "memory that grows is found, and a page cache that fills is not" {
+    export IDR_TORCH_LOOK_MS=1000
+    LOG=cache.log start_srun -w n2 --mem=300 --idr-torch=watch sh -c \
+        'find /usr/lib /usr/share -type f -size +1M | while read -r file; do cat "$file" >/dev/null; sleep 0.3; done'
+    start_srun -w n1 --mem=900 --idr-torch=watch python3 -Sc '
+import time
+kept, began = [], time.time()
+while True:
+    kept += [b"x" * 2**18 for _ in range(int(16 * (time.time() - began)) - len(kept))]
+    time.sleep(0.05)'
+    await grep -q "n1: memory will run out: it grows by .* meets its limit of 0.9 GB" log
+    assert_equal "$(grep -c idr-torch: cache.log)" 0
+}
+
+@test "status sees the GPUs that tasks are bound to, and whether a rank has the RDMA device open" {
+    export LD_LIBRARY_PATH=$CLUSTER/usr/lib/stand-in NVML_USE=$CLUSTER/here/use.fail NVML_DEVICES=$CLUSTER/dev/gpu
+    export IDR_TORCH_LOOK_MS=1000
+    await grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state
+    for node in n1 n2; do sabotage $node use.fail {0,2,3}" 90 50000 1830 0" "1 0 0 210 1"; done
+    start_srun -w n1,n2 -n4 --ntasks-per-node=2 --gpus-per-task=1 --idr-torch=watch sh -c '
+        until [ -e open ]; do sleep 1; done; exec 7</dev/infiniband/uverbs0; echo opened; exec sleep 999'
+    await shows "n[1-2]: the fabric is unused"
+    assert_has "n[1-2]: GPU 1 is unused"
+    assert_has "4 GPUs: 45% busy"
+    await grep -q "n.1-2.: GPU 1 is unused" log
+    touch open
+    await has_lines 4 ^opened
+    shows "GPU 1 is unused"
+    assert_lacks fabric
+}

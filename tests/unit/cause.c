@@ -61,9 +61,23 @@ START_TEST(progress_counts_once_a_line_has_come_again)
     for (size_t i = 0; i < COUNT_OF(progress_rows->reads) && progress_rows[_i].reads[i]; i++) {
         const char *read = progress_rows[_i].reads[i];
         ck_assert_msg(progress_find(&progress, "step", read + 1, strlen(read + 1),
-                                    progress_rows[_i].writers) == (*read == '+'),
+                                    progress_rows[_i].writers, 1) == (*read == '+'),
                       "at '%s'", read);
     }
+}
+END_TEST
+
+START_TEST(the_first_and_the_last_line_of_progress_are_kept)
+{
+    static const char *const reads[] = {"max_steps=9\nstep 1 loss 3\n",
+                                        "step 2 loss 2\n\x1b[32mstep 3\x1b[0m\tloss 1\nsaving\n"};
+    struct progress progress = {0};
+
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        progress_find(&progress, "step", reads[i], strlen(reads[i]), 1, 100 + (int64_t)i);
+    ck_assert_str_eq(progress.lines.first, "step 1 loss 3");
+    ck_assert_str_eq(progress.lines.last, "step 3 loss 1");
+    ck_assert(progress.lines.first_at == 100 && progress.lines.last_at == 101);
 }
 END_TEST
 
@@ -72,5 +86,6 @@ void add_cause_tests(TCase *tests)
     tcase_add_test(tests, colours_are_dropped_and_control_characters_are_harmless);
     tcase_add_test(tests, in_a_shared_file_only_a_label_makes_a_line_the_ranks);
     tcase_add_test(tests, numbers_and_addresses_do_not_change_an_errors_shape);
+    tcase_add_test(tests, the_first_and_the_last_line_of_progress_are_kept);
     add_table_test(tests, progress_counts_once_a_line_has_come_again, progress_rows);
 }

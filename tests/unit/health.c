@@ -124,6 +124,7 @@ START_TEST(the_ports_that_were_active)
         "echo '4: ACTIVE' | tee a/ports/1/state b/ports/1/state; echo 7 "
         ">a/ports/1/counters/link_downed");
     infiniband_find_active(&ports, folder);
+    infiniband_note_counters(&ports);
     shell(port_rows[_i].change);
     struct health_answer answer =
         read_health((struct reading_plan){.ports = &ports}, HEALTH_PORT, false);

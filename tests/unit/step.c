@@ -149,7 +149,7 @@ static void tell_health(uint32_t node)
 static void send_ending(uint32_t rank, enum ending_kind kind, uint32_t code, uint32_t flags)
 {
     const struct task *task = &step.tasks[rank];
-    struct ending ending = {rank, kind, code, flags};
+    struct ending ending = {.rank = rank, .kind = kind, .code = code, .flags = flags};
 
     find_cause(&ending.cause, rank);
     cause_fit_ending(&ending.cause, kind, code);

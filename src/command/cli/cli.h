@@ -13,6 +13,7 @@ int command_run(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_profiles(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_status(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_history(int argc, char **argv);
 

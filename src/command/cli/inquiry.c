@@ -61,25 +61,23 @@ static int explain_failure(const struct job *job, const char *output, struct err
         job->name, (int)strcspn(slurms, "\n"), slurms, cli_own_path());
 }
 
-int inquiry_ask(struct buf *output, struct node_set *silent, const struct job *job,
-                struct side_step step, struct error *err)
+int inquiry_ask(struct buf *output, struct node_set *silent, struct node_set *nodes,
+                const struct job *job, struct side_step step, struct error *err)
 {
     struct node_states states = {0};
-    struct node_set nodes = {0};
 
     /* srun would wait for these in vain. */
     slurm_ask_nodes(&states);
-    job_add_nodes(&nodes, job);
     node_set_add_all(&states.silent, &states.down);
-    node_set_keep_only(&states.silent, &nodes);
+    node_set_keep_only(&states.silent, nodes);
     node_set_add_all(silent, &states.silent);
-    node_set_remove_all(&nodes, silent);
-    size_t asked = nodes.count;
+    node_set_remove_all(nodes, silent);
+    size_t asked = nodes->count;
     step.program = cli_own_path();
-    side_step_run(output, &nodes, job, &step);
-    node_set_add_all(silent, &nodes);
-    bool has_failed = asked && nodes.count == asked;
-    node_set_free(&nodes);
+    side_step_run(output, nodes, job, &step);
+    node_set_add_all(silent, nodes);
+    bool has_failed = asked && nodes->count == asked;
+    node_set_free(nodes);
     node_states_free(&states);
     if (has_failed)
         return explain_failure(job, buf_text(output), err);

@@ -25,11 +25,11 @@ struct listed_job {
 bool inquiry_next_job(char **rest, struct listed_job *job, uint32_t *last_id);
 
 /*
- * Asks the job's nodes, but not those in `silent`, to which it adds those that give no answer.
- * Fails if no node has answered.
+ * Asks `nodes`, which it frees, but not those in `silent`, to which it adds those that give no
+ * answer. Fails if no node has answered.
  */
-int inquiry_ask(struct buf *output, struct node_set *silent, const struct job *job,
-                struct side_step step, struct error *err);
+int inquiry_ask(struct buf *output, struct node_set *silent, struct node_set *nodes,
+                const struct job *job, struct side_step step, struct error *err);
 
 void inquiry_name_silent(struct buf *out, const struct node_set *silent);
 

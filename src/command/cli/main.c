@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/stacks/on_node.h"
+#include "cli/status/on_node.h"
 #include "config/layers.h"
 #include "run/on_node.h"
 #include "run/parent.h"
@@ -23,6 +24,7 @@ static const struct {
 } commands[] = {
     {"run", command_run},       {"explain", command_explain}, {"profiles", command_profiles},
     {"doctor", command_doctor}, {"stacks", command_stacks},   {"history", command_history},
+    {"status", command_status},
 };
 
 int cli_fail(int code, const struct error *err)
@@ -77,6 +79,7 @@ static void print_help(FILE *out)
         "[SETTINGS]\n"
         "       idr-torch profiles [check FILE...]\n"
         "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
+        "       idr-torch status [--json] [JOB[.STEP]]\n"
         "       idr-torch stacks [--all | --for SECONDS] [--json] JOB[.STEP]\n"
         "       idr-torch history [--job ID] [--since DATE] [--nodes] [--json] FILE...\n"
         "       idr-torch --help | --version\n"
@@ -85,6 +88,7 @@ static void print_help(FILE *out)
         "  explain   show each variable, its value and its origin\n"
         "  profiles  list the profiles and the facts, or check files\n"
         "  doctor    check the installation of the plugin, here or on many nodes\n"
+        "  status    show how your jobs are doing, and what they waste\n"
         "  stacks    show where each rank of a running step is, or name a slow one\n"
         "  history   tell what happened in the runs of report= files, or rank the nodes\n"
         "\n"
@@ -130,13 +134,16 @@ static int answer_on_node(int count, char **words)
         void (*answer)(char **words);
     } questions[] = {{"sweep", 1, on_node_answer_sweep},
                      {"check", 2, on_node_answer_check},
-                     {"stacks", 2, stacks_answer}};
+                     {"stacks", 2, stacks_answer},
+                     {"status", 1, status_answer}};
 
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
-        if (count != 1 + questions[i].words || strcmp(words[0], questions[i].name) != 0)
+        if (count != 2 + questions[i].words || strcmp(words[1], questions[i].name) != 0)
             continue;
+        /* In a heterogeneous job this is the first component's, and the node knows only its own. */
+        setenv("SLURM_JOB_ID", words[0], 1);
         side_step_say("begin", "%s", "");
-        questions[i].answer(words + 1);
+        questions[i].answer(words + 2);
         side_step_say("done", "%s", "");
         return EXIT_SUCCESS;
     }

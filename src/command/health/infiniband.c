@@ -46,12 +46,15 @@ void infiniband_find_active(struct infiniband *active, const char *folder)
         const char *device = found.gl_pathv[i] + strlen(folder) + 1;
         snprintf(port->device, sizeof port->device, "%.*s", (int)strcspn(device, "/"), device);
         port->number = (uint32_t)text_number_after(device, "/ports/");
-        if (!is_active(read_number(folder, port, "state")))
-            continue;
-        port->times_down = read_number(folder, port, "counters/link_downed");
-        active->count++;
+        active->count += is_active(read_number(folder, port, "state"));
     }
     globfree(&found);
+}
+
+void infiniband_note_counters(struct infiniband *active)
+{
+    for (struct infiniband_port *port = active->ports; port < active->ports + active->count; port++)
+        port->times_down = read_number(active->folder, port, "counters/link_downed");
 }
 
 static bool has_gone(const char *folder, const struct infiniband_port *port)

@@ -20,6 +20,9 @@ struct infiniband {
 
 void infiniband_find_active(struct infiniband *active, const char *folder);
 
+/* For the comparison below. On some adapters each such read writes to the kernel's log. */
+void infiniband_note_counters(struct infiniband *active);
+
 /* What has become of those ports since. */
 struct health_answer infiniband_compare(const struct infiniband *before);
 

@@ -192,7 +192,19 @@ static void write_entry(struct buf *out, const struct account *account, size_t i
     buf_free(&sequel);
 }
 
-void account_write_attempts(struct buf *out, const struct account *account, size_t limit)
+void account_write_last(struct buf *out, const struct account *account, size_t count)
+{
+    size_t first = account->count > count ? account->count - count : 0;
+    int width = 0;
+
+    for (size_t i = first; i < account->count; i++)
+        if (width_of(describe(&account->entries[i])) > width)
+            width = width_of(describe(&account->entries[i]));
+    for (size_t i = first; i < account->count; i++)
+        write_entry(out, account, i, width);
+}
+
+static void write_attempts(struct buf *out, const struct account *account, size_t limit)
 {
     const struct account_entry *entries = account->entries;
     size_t count = account->count;
@@ -234,5 +246,5 @@ void account_write(struct buf *out, const struct account *account, size_t limit)
     if (*account->command)
         buf_printf(out, "; %s", account->command);
     buf_puts(out, "\n");
-    account_write_attempts(out, account, limit);
+    write_attempts(out, account, limit);
 }

@@ -70,7 +70,7 @@ void account_write_left_out(struct buf *out, const struct account *account, size
  */
 void account_write(struct buf *out, const struct account *account, size_t limit);
 
-/* Appends only the lines of the attempts. */
-void account_write_attempts(struct buf *out, const struct account *account, size_t limit);
+/* Appends only the lines of the last so many attempts. */
+void account_write_last(struct buf *out, const struct account *account, size_t count);
 
 #endif

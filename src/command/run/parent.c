@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "record/notify.h"
 #include "run/bad_nodes.h"
 #include "run/explain.h"
 #include "run/job_output.h"
@@ -85,7 +86,12 @@ static void write_attempt(struct parent *parent, const struct decision *d)
         entry.record = NULL;
     if (entry.stage == STAGE_CLOSED)
         policy_remember(&parent->run, s, d);
-    journal_put_attempt(&parent->journal, &entry);
+    if (has_journal(parent)) {
+        journal_put_attempt(&parent->journal, &entry);
+        journal_write_records(&parent->journal, d->next >= NEXT_LEAVE);
+    }
+    if (entry.stage == STAGE_CLOSED && (entry.record || d->exit_code))
+        notify_of_attempt(parent->request.settings.notify, &record, buf_text(&parent->last_line));
     node_set_free(&suspects);
 }
 
@@ -142,9 +148,12 @@ static struct decision decide(struct parent *parent, struct buf *line)
         journal_put_nodes(&parent->journal, &s->answers.bad_spares, &d.given_back);
         if (d.next >= NEXT_RESTART || d.wish != WISH_NONE)
             journal_put_nodes(&parent->journal, &d.bad, &d.given_back);
-        write_attempt(parent, &d);
-        journal_write_records(&parent->journal, d.next >= NEXT_LEAVE);
     }
+    if (line->len || d.next == NEXT_STOP || d.next == NEXT_LAUNCH) {
+        buf_truncate(&parent->last_line, 0);
+        buf_puts(&parent->last_line, buf_text(line));
+    }
+    write_attempt(parent, &d);
     s->wish = d.wish;
     if (d.next == NEXT_RESTART || d.next == NEXT_RETRY) {
         prepare_next_launch(parent, &d);
@@ -251,6 +260,7 @@ static void leave(struct parent *parent, const struct decision *d)
     job_output_keep(parent->run.attempts - 1);
     if (d->ends_script)
         child_end_script(parent);
+    notify_finish();
     await_end(parent, parent->situation.is_in_script);
     job_output_keep(parent->run.attempts - 1);
 }
@@ -288,6 +298,7 @@ int parent_run(struct parent *parent)
         }
         if (d.next == NEXT_STOP) {
             finish_run(parent);
+            notify_finish();
             await_end(parent, false);
             return d.exit_code;
         }

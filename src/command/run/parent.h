@@ -17,7 +17,8 @@ struct parent {
     struct attempt_plan plan;
     struct attempt attempt; /* the one that runs, or else the last */
     struct buf details;
-    int64_t asked_at; /* when Slurm last answered about the job */
+    struct buf last_line; /* about what follows the attempt, for notify= */
+    int64_t asked_at;     /* when Slurm last answered about the job */
     /* The present wait, which gets one line once it has gone on for a while. */
     struct {
         enum next next;

@@ -5,6 +5,7 @@
 #include "run/on_node.h"
 #include "run/parent.h"
 #include "slurm/requeue.h"
+#include "slurm/side_step.h"
 #include "util/clock.h"
 #include "util/log.h"
 
@@ -62,7 +63,7 @@ static bool ask_steps(struct parent *parent, struct node_set *busy)
     for (const char *line; (line = job_next_step(&rest, &step));) {
         if (step == parent->attempt.step_id)
             is_listed = true;
-        else if (busy)
+        else if (busy && !side_step_is_ours(line))
             slurm_get_nodes(busy, line, " NodeList=");
     }
     s->answers.step_has_gone |= has_answered && !is_listed;

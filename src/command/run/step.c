@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,9 +11,11 @@
 #include "config/report_path.h"
 #include "link/hold.h"
 #include "record/labels.h"
+#include "record/notify.h"
 #include "record/report_file.h"
 #include "run/bad_nodes.h"
 #include "run/endings.h"
+#include "util/clock.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -32,7 +35,7 @@ static bool is_in_run(void)
 
 static bool wants_record(void)
 {
-    return attempt.report[0] || attempt.site_report[0];
+    return attempt.report[0] || attempt.site_report[0] || brief.handoff.settings.notify[0];
 }
 
 static void check_site_report(void)
@@ -72,18 +75,20 @@ static void write_record(const char *details)
         job.state = JOB_UNKNOWN;
     record_make_run_id(run);
     bad_nodes_add_suspects(&suspects, NULL, &attempt);
-    record_write(&line, &(struct record){.attempt = &attempt,
-                                         .details = details,
-                                         .run = run,
-                                         .requeues = job_requeues_in_env(),
-                                         .slurm_name = job.name,
-                                         .left_out = &(struct node_set){0},
-                                         .suspects = &suspects,
-                                         .reason = endings_find_steps_reason(&attempt, &job)});
+    const struct record record = {.attempt = &attempt,
+                                  .details = details,
+                                  .run = run,
+                                  .requeues = job_requeues_in_env(),
+                                  .slurm_name = job.name,
+                                  .left_out = &(struct node_set){0},
+                                  .suspects = &suspects,
+                                  .reason = endings_find_steps_reason(&attempt, &job)};
+    record_write(&line, &record);
     if (attempt.report[0])
         report_file_append(attempt.report, buf_text(&line), true);
     if (attempt.site_report[0])
         report_file_append(attempt.site_report, buf_text(&line), true);
+    notify_of_attempt(brief.handoff.settings.notify, &record, "");
     node_set_free(&suspects);
     buf_free(&line);
     job_free(&job);
@@ -136,10 +141,39 @@ static bool job_is_ending(void)
     return is_ending;
 }
 
+/* On the monitor's stopwatch. */
+static int64_t find_job_end(const struct monitor *monitor)
+{
+    struct job job = {.id = attempt.job_id};
+    bool is_known = job_ask(&job) && job_has_nodes(&job);
+
+    job_free(&job);
+    if (!is_known)
+        return 0;
+    if (!job.end)
+        return NO_TIME_LIMIT;
+    return monitor->clock.elapsed + (job.end - clock_date()) * 1000;
+}
+
+static void tell_findings(struct buf *lines)
+{
+    for (char *rest = lines->data; rest && *rest;) {
+        const char *line = strsep(&rest, "\n");
+        log_line(LOG_NOTICE, "%s", line);
+        notify_start(brief.handoff.settings.notify, "finding", line, "");
+    }
+}
+
 static void on_news(struct links *links, const struct event *event, unsigned actions)
 {
     if (event->type == EVENT_SIGNALLED)
         note_signal(&links->monitor.evidence);
+    if (actions & ACTION_ASK_JOB_END)
+        links->monitor.looks.job_ends_at = find_job_end(&links->monitor);
+    if (actions & ACTION_TELL_STALL)
+        notify_start(brief.handoff.settings.notify, "stall", buf_text(&links->monitor.news), "");
+    if (actions & ACTION_TELL_FINDING)
+        tell_findings(&links->monitor.news);
     /* At SIGTERM srun gives the step up, and has Slurm kill what is left. */
     if (actions & ACTION_ABORT && getppid() == srun_pid)
         kill(srun_pid, SIGTERM);
@@ -193,7 +227,7 @@ static void begin(struct channel *srun)
     attempt.is_heterogeneous = brief.is_heterogeneous;
     attempt.start = (uint32_t)time(NULL) + brief.handoff.delay;
     TEXT_COPY(attempt.command, brief.command);
-    if (is_in_run() || settings->report[0] || settings->site_report[0])
+    if (is_in_run() || settings->report[0] || settings->site_report[0] || settings->notify[0])
         labels_read(&attempt, settings);
     check_site_report();
     if (brief.is_later)
@@ -248,6 +282,8 @@ int step_main(struct channel *srun)
         conclude_without_srun(&attempt, 128 + SIGKILL);
         deliver("");
     }
+    if (!is_in_run())
+        notify_finish();
     helper_put(&frame, FRAME_END, &(int){(int)attempt.exit_code}, sizeof(int), NULL);
     if (has_heard)
         channel_send(srun, &frame);

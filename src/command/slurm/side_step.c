@@ -16,6 +16,15 @@
 /* What srun may take to start a step. */
 #define LAUNCH_MS 30000
 
+bool side_step_is_ours(const char *line)
+{
+    char name[32];
+
+    slurm_get_field(name, sizeof name, line, " Name=");
+    return text_is_one_of(name,
+                          "idr-torch-sweep idr-torch-check idr-torch-stacks idr-torch-status");
+}
+
 void side_step_say(const char *word, const char *format, ...)
 {
     char line[LINE_BYTES];
@@ -89,11 +98,13 @@ static void launch(struct buf *output, const struct target *target, const struct
     char count[16];
     char name[48];
     char id[16];
+    char own_id[16];
 
     snprintf(name, sizeof name, "idr-torch-%s", step->words[0]);
     snprintf(count, sizeof count, "%zu", target->nodes.count);
     /* srun reaches a heterogeneous component only through its leader. */
     snprintf(id, sizeof id, "%u", target->job->parts->id);
+    snprintf(own_id, sizeof own_id, "%u", target->part->id);
     node_set_write(&list, &target->nodes, 0);
     /* clang-format off */
     const char *words[40] = {
@@ -112,6 +123,7 @@ static void launch(struct buf *output, const struct target *target, const struct
         *next++ = "--chdir=/";
     *next++ = step->program;
     *next++ = "on-node";
+    *next++ = own_id;
     memcpy(next, step->words, sizeof step->words);
     slurm_run(output, words, LAUNCH_MS + step->milliseconds);
     buf_free(&list);

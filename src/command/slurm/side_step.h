@@ -1,6 +1,7 @@
 /*
- * A small step of our own beside the steps of a job, which runs "idr-torch on-node WORD..." once on
- * each of some nodes. They answer in lines that are short enough for srun to keep each whole:
+ * A small step of our own beside the steps of a job, which runs "idr-torch on-node JOB WORD..."
+ * once on each of some nodes. They answer in lines that are short enough for srun to keep each
+ * whole:
  *
  *   idr-torch-answer NODE WORD TEXT
  *
@@ -25,6 +26,9 @@ struct side_step {
  */
 void side_step_run(struct buf *output, struct node_set *nodes, const struct job *job,
                    const struct side_step *step);
+
+/* Whether scontrol's line is that of such a step. */
+bool side_step_is_ours(const char *line);
 
 struct node_line {
     const char *node;

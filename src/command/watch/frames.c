@@ -20,13 +20,10 @@ static const struct field quote_fields[] = {FIELD_TEXT(1, quoted_line, text), {0
 /* clang-format on */
 
 static const struct field ending_fields[] = {
-    FIELD_NUMBER(1, ending, rank),
-    FIELD_NUMBER(2, ending, kind),
-    FIELD_NUMBER(3, ending, code),
-    FIELD_NUMBER(4, ending, flags),
-    FIELD_TEXT(5, ending, place),
-    CAUSE_FIELDS(ending),
-    {0},
+    FIELD_NUMBER(1, ending, rank), FIELD_NUMBER(2, ending, kind),
+    FIELD_NUMBER(3, ending, code), FIELD_NUMBER(4, ending, flags),
+    FIELD_TEXT(5, ending, place),  FIELD_NUMBER(6, ending, peak_mb),
+    CAUSE_FIELDS(ending),          {0},
 };
 
 static const struct field health_fields[] = {
@@ -46,6 +43,13 @@ static const struct field signalled_fields[] = {FIELD_NUMBER(1, signalled, signa
 static const struct field activity_fields[] = {FIELD_NUMBER(1, activity, matched), {0}};
 
 static const struct field idle_fields[] = {FIELD_NUMBER(1, idle_report, idleness), {0}};
+static const struct field progress_fields[] = {
+    FIELD_NUMBER(1, progress_report, first_age),
+    FIELD_NUMBER(2, progress_report, last_age),
+    FIELD_TEXT(3, progress_report, first),
+    FIELD_TEXT(4, progress_report, last),
+    {0},
+};
 static const struct field request_fields[] = {FIELD_NUMBER(1, stack_request, serial), {0}};
 
 static const struct field worker_fields[] = {
@@ -77,3 +81,6 @@ const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct st
 const struct message_kind health_message = {FRAME_HEALTH, sizeof(struct health), health_fields};
 
 const struct message_kind idle_message = {FRAME_IDLE, sizeof(struct idle_report), idle_fields};
+
+const struct message_kind progress_message = {FRAME_PROGRESS, sizeof(struct progress_report),
+                                              progress_fields};

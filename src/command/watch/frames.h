@@ -1,8 +1,8 @@
 /*
  * The messages of watch. Those from srun are all that it can do to a running step:
  *
- *   node:  ACTIVE, IDLE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher; TASK_EXIT from
- * slurmstepd srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
+ *   node:  ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher;
+ * TASK_EXIT from slurmstepd srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
  */
 #ifndef IDR_WATCH_FRAMES_H
 #define IDR_WATCH_FRAMES_H
@@ -100,6 +100,7 @@ struct ending {
     uint32_t kind;
     uint32_t code; /* the exit code or the signal */
     uint32_t flags;
+    uint32_t peak_mb; /* of the largest of its processes */
     struct cause cause;
     char place[PLACE_SIZE]; /* of a task that still runs, if its stack was read */
 };
@@ -112,6 +113,16 @@ struct signalled {
 /* A task has printed something. */
 struct activity {
     uint32_t matched; /* 1 if a line contained the text of progress= */
+};
+
+#define PROGRESS_LINE_SIZE 120
+
+/* The first and the last line of progress= that a node's tasks have printed. */
+struct progress_report {
+    uint32_t first_age; /* in seconds */
+    uint32_t last_age;
+    char first[PROGRESS_LINE_SIZE];
+    char last[PROGRESS_LINE_SIZE];
 };
 
 /* In a run that has failed: whether the node's ranks have done nothing for IDLE_MS. */
@@ -154,6 +165,7 @@ struct stack_report {
 extern const struct message_kind ending_message;
 extern const struct message_kind signalled_message;
 extern const struct message_kind activity_message;
+extern const struct message_kind progress_message;
 extern const struct message_kind idle_message;
 extern const struct message_kind stack_request_message;
 extern const struct message_kind stack_report_message;

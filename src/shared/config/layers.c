@@ -57,15 +57,21 @@ static int add_words(struct settings *settings, char *text, enum origin origin, 
     return 0;
 }
 
-/* Finds "node-check=" at the start of a word. Returns its value, or NULL. */
-static char *find_command(char *text, char **word)
+/* Finds the first setting whose value is a shell command. Returns that value, or NULL. */
+static char *find_command(char *text, char **word, const char **name)
 {
-    static const char name[] = "node-check";
+    static const char *const names[] = {"node-check", "notify"};
 
-    for (*word = text; (*word = strcasestr(*word, name)); ++*word) {
-        char *sign = *word + strlen(name) + strspn(*word + strlen(name), TEXT_BLANKS);
-        if (*sign == '=' && (*word == text || strchr("," TEXT_BLANKS, (*word)[-1])))
-            return sign + 1 + strspn(sign + 1, TEXT_BLANKS);
+    for (*word = text; **word; ++*word) {
+        bool starts_word = *word == text || strchr("," TEXT_BLANKS, (*word)[-1]);
+        for (size_t i = 0; starts_word && i < COUNT_OF(names); i++) {
+            *name = names[i];
+            if (strncasecmp(*word, *name, strlen(*name)) != 0)
+                continue;
+            char *sign = *word + strlen(*name) + strspn(*word + strlen(*name), TEXT_BLANKS);
+            if (*sign == '=')
+                return sign + 1 + strspn(sign + 1, TEXT_BLANKS);
+        }
     }
     return NULL;
 }
@@ -105,6 +111,7 @@ static int add(struct settings *settings, const char *text, enum origin origin, 
 {
     struct buf plain = {0};
     struct buf command = {0};
+    const char *name;
     char *word;
 
     if (strnlen(text, SETTINGS_TEXT_MAX + 1) > SETTINGS_TEXT_MAX)
@@ -114,10 +121,10 @@ static int add(struct settings *settings, const char *text, enum origin origin, 
     int rc = buf_check(&plain, err);
     char *rest = plain.data;
     settings->off = false;
-    for (char *value; rc == 0 && (value = find_command(rest, &word));) {
+    for (char *value; rc == 0 && (value = find_command(rest, &word, &name));) {
         size_t len = measure_command(value);
         buf_truncate(&command, 0);
-        buf_printf(&command, "node-check=%.*s", (int)len, value);
+        buf_printf(&command, "%s=%.*s", name, (int)len, value);
         *word = '\0';
         rc = add_words(settings, rest, origin, known_only, err);
         if (rc == 0)
@@ -195,6 +202,8 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return SETTING_CONTINUE;
     if (s->node_check[0])
         return SETTING_NODE_CHECK;
+    if (s->notify[0])
+        return SETTING_NOTIFY;
     if (s->progress[0])
         return SETTING_PROGRESS;
     if (s->report[0])

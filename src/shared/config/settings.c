@@ -134,7 +134,7 @@ static bool read_continue(struct settings *s, char *value)
     return text_to_u32(value, 0, RESTARTS_MAX, &s->continues);
 }
 
-static bool read_node_check(struct settings *s, char *value, enum origin origin)
+static bool read_command(char command[NODE_CHECK_SIZE], char *value)
 {
     size_t len = strlen(value);
 
@@ -142,7 +142,7 @@ static bool read_node_check(struct settings *s, char *value, enum origin origin)
         value[len - 1] = '\0';
         value++;
     }
-    text_copy(origin == FROM_SITE ? s->site_node_check : s->node_check, NODE_CHECK_SIZE, value);
+    text_copy(command, NODE_CHECK_SIZE, value);
     return is_plain_text(value, NODE_CHECK_SIZE) && !strchr(value, ',');
 }
 
@@ -183,6 +183,7 @@ bool settings_add_profile(struct settings *settings, const char *name, enum orig
     return true;
 }
 
+#define COMMAND "a shell command of 1 to 1024 bytes; put one that needs a comma in a script"
 #define SECONDS "whole seconds from 0 to 604800"
 
 static const struct setting {
@@ -268,7 +269,11 @@ static const struct setting {
         {{"node-check", "node-check=COMMAND",
           "watch: after a failure, run this on each node; a node where it fails is bad", true},
          NULL,
-         "a shell command of 1 to 1024 bytes; put one that needs a comma in a script"},
+         COMMAND},
+    [SETTING_NOTIFY] = {{"notify", "notify=COMMAND",
+                         "watch: run this where srun runs, at each event such as a restart", false},
+                        NULL,
+                        COMMAND},
 };
 
 const struct setting_info *settings_describe(size_t index)
@@ -335,7 +340,10 @@ static bool read_value(struct settings *s, enum setting_id id, char *value, enum
     if (id == SETTING_REPORT)
         return value && read_report(s, value, origin);
     if (id == SETTING_NODE_CHECK)
-        return value && read_node_check(s, value, origin);
+        return value &&
+               read_command(origin == FROM_SITE ? s->site_node_check : s->node_check, value);
+    if (id == SETTING_NOTIFY)
+        return value && read_command(s->notify, value);
     return !table[id].read || (value && table[id].read(s, value));
 }
 
@@ -399,6 +407,8 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
     /* The quotes keep a word of the command from being read as the next setting. */
     if (id == SETTING_NODE_CHECK)
         buf_printf(out, "=\"%s\"", s->node_check[0] ? s->node_check : s->site_node_check);
+    if (id == SETTING_NOTIFY)
+        buf_printf(out, "=\"%s\"", s->notify);
 }
 
 bool settings_ask_for_run(const struct settings *settings)

@@ -35,6 +35,7 @@ enum setting_id {
     SETTING_RESTARTS,
     SETTING_CONTINUE,
     SETTING_NODE_CHECK,
+    SETTING_NOTIFY,
     SETTING_COUNT
 };
 
@@ -72,6 +73,7 @@ struct settings {
     char site_report[REPORT_PATH_SIZE]; /* a user's report= does not replace the site's */
     char node_check[NODE_CHECK_SIZE];
     char site_node_check[NODE_CHECK_SIZE]; /* both run */
+    char notify[NODE_CHECK_SIZE];
     char addr[HOST_SIZE];
     char interface[INTERFACE_SETTING_SIZE];
     unsigned profile_count;

@@ -33,6 +33,8 @@ enum frame_type {
     FRAME_ORDER = 'O',
     FRAME_ACTIVE = 'a',
     FRAME_IDLE = 'i',
+    FRAME_LOOK = 'l',
+    FRAME_PROGRESS = 'g',
     FRAME_ENDED = 'e',
     FRAME_ASK_STACKS = 'K',
     FRAME_STACKS = 'k',

@@ -118,13 +118,15 @@ static int find_job(struct inquiry *inquiry, struct error *err)
 /* Replaces the answers. With `seconds` the nodes sample for that long. */
 static int ask_nodes(struct inquiry *inquiry, uint32_t seconds, struct error *err)
 {
+    struct node_set nodes = {0};
     struct node_line line;
     char duration[16];
 
     snprintf(duration, sizeof duration, "%u", seconds);
+    job_add_nodes(&nodes, &inquiry->job);
     answers_free(&inquiry->answers);
     buf_truncate(&inquiry->output, 0);
-    int rc = inquiry_ask(&inquiry->output, &inquiry->silent, &inquiry->job,
+    int rc = inquiry_ask(&inquiry->output, &inquiry->silent, &nodes, &inquiry->job,
                          (struct side_step){.words = {"stacks", inquiry->name.step, duration},
                                             .milliseconds = READ_MS + (int)seconds * 2000},
                          err);

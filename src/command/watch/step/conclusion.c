@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/json.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "watch/output/messages.h"
@@ -102,6 +103,13 @@ void conclude_nodes(struct attempt *attempt, const struct evidence *evidence)
     copy_nodes(attempt->nodes, &(struct verdict){.evidence = evidence}, node_is_any);
 }
 
+static void write_progress(struct buf *out, const char *name, const char *date_name,
+                           const struct progress_line *line, const struct evidence *evidence)
+{
+    json_add_member(out, name, line->time ? line->text : NULL);
+    json_add_date(out, date_name, line->time ? evidence_date(evidence, line->time) : 0);
+}
+
 void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf *report,
                    struct buf *details)
 {
@@ -130,6 +138,10 @@ void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf 
     report_write(report, &verdict);
     buf_puts(report, buf_text(&text));
     details_write(details, &verdict);
+    write_progress(details, "first_progress", "first_progress_at", &monitor->first_progress,
+                   evidence);
+    write_progress(details, "progress", "progress_at", &monitor->last_progress, evidence);
+    looks_write_json(details, &monitor->looks);
     buf_free(&text);
     verdict_free(&verdict);
 }

@@ -24,7 +24,8 @@ static const struct {
     {&activity_message, EVENT_ACTIVITY},   {&idle_message, EVENT_IDLE},
     {&signalled_message, EVENT_SIGNALLED}, {&ending_message, EVENT_ENDING},
     {&task_exit_message, EVENT_TASK_EXIT}, {&stack_report_message, EVENT_STACK_REPORT},
-    {&health_message, EVENT_HEALTH},
+    {&health_message, EVENT_HEALTH},       {&progress_message, EVENT_PROGRESS},
+    {&look_message, EVENT_LOOK},
 };
 
 /* Frees `frames`. */
@@ -74,6 +75,8 @@ static bool on_frame(void *links, struct connection *node, const struct frame *f
 {
     union {
         struct activity activity;
+        struct progress_report progress;
+        struct look look;
         struct idle_report idle;
         struct signalled signalled;
         struct ending ending;

@@ -26,6 +26,7 @@ bool monitor_init(struct monitor *monitor, const struct settings *settings, uint
 
     monitor->evidence.start = now;
     return has_evidence && monitor->is_over &&
+           looks_init(&monitor->looks, node_count, look_period_ms()) &&
            liveness_init(&monitor->liveness, &monitor->evidence, &monitor->notices, now);
 }
 
@@ -34,6 +35,8 @@ void monitor_free(struct monitor *monitor)
     stall_free(&monitor->stall);
     liveness_free(&monitor->liveness);
     evidence_free(&monitor->evidence);
+    looks_free(&monitor->looks);
+    buf_free(&monitor->news);
     buf_free(&monitor->notices);
     free(monitor->is_over);
 }
@@ -96,6 +99,8 @@ static unsigned take_ending(struct monitor *monitor, uint32_t node, const struct
         monitor->is_over[ending->rank] = true;
         monitor->over_count++;
     }
+    if (ending->peak_mb > monitor->looks.rank_peak_mb)
+        monitor->looks.rank_peak_mb = ending->peak_mb;
     if (rank->time)
         return 0;
     evidence_add_ending(evidence, node, ending, now);
@@ -173,6 +178,23 @@ static unsigned take_exit(struct monitor *monitor, uint32_t node, const struct t
     return take_ending(monitor, node, &ending, now);
 }
 
+static void take_progress(struct monitor *monitor, const struct progress_report *report,
+                          int64_t now)
+{
+    int64_t first = now - report->first_age * 1000LL;
+    int64_t last = now - report->last_age * 1000LL;
+
+    if (!monitor->first_progress.time || first < monitor->first_progress.time) {
+        monitor->first_progress.time = first;
+        TEXT_COPY(monitor->first_progress.text, report->first);
+    }
+    /* The ages are whole seconds. */
+    if (!monitor->last_progress.time || last + 1000 > monitor->last_progress.time) {
+        monitor->last_progress.time = last;
+        TEXT_COPY(monitor->last_progress.text, report->last);
+    }
+}
+
 static unsigned rule_on_health(struct monitor *monitor)
 {
     if (!monitor->owes_ruling || awaits_health(monitor))
@@ -234,22 +256,43 @@ static bool grace_is_over(const struct monitor *monitor)
     return monitor->has_own_failure && !has_request(monitor);
 }
 
+static unsigned tick_looks(struct monitor *monitor)
+{
+    if (monitor->state != MONITOR_WATCHING)
+        return 0;
+    if (looks_need_job_end(&monitor->looks, monitor->clock.elapsed))
+        return ACTION_ASK_JOB_END;
+    buf_truncate(&monitor->news, 0);
+    looks_judge(&monitor->looks, &monitor->news, monitor->clock.elapsed);
+    return monitor->news.len ? ACTION_TELL_FINDING : 0;
+}
+
+static unsigned tell_stall(struct monitor *monitor, uint32_t seconds)
+{
+    buf_truncate(&monitor->news, 0);
+    stall_write(&monitor->news, &monitor->stall, seconds);
+    return ACTION_TELL_STALL;
+}
+
 static unsigned tick_running(struct monitor *monitor, int64_t now)
 {
     const struct settings *settings = monitor->settings;
+    bool was_reported = monitor->stall.is_reported;
 
     if (liveness_tick(&monitor->liveness, settings->stall_limit || settings_ask_for_run(settings)))
         return terminate(monitor, END_FOR_LOST_NODE, now);
     if (monitor->state == MONITOR_GRACE && grace_is_over(monitor))
         return terminate(monitor, END_FOR_FAILURE, now);
-    switch (stall_tick(&monitor->stall, &monitor->liveness, settings, monitor->clock.elapsed)) {
-    case STALL_ASKS:
+    enum stall_step step =
+        stall_tick(&monitor->stall, &monitor->liveness, settings, monitor->clock.elapsed);
+    if (step == STALL_ASKS)
         return ACTION_ASK_STACKS;
-    case STALL_ENDS_STEP:
-        return terminate(monitor, END_FOR_STALL, now);
-    default:
-        return 0;
-    }
+    if (step == STALL_ENDS_STEP)
+        return terminate(monitor, END_FOR_STALL, now) |
+               (was_reported ? 0 : tell_stall(monitor, settings->stall_limit));
+    if (monitor->stall.is_reported && !was_reported)
+        return tell_stall(monitor, settings->stall);
+    return tick_looks(monitor);
 }
 
 /*
@@ -344,6 +387,13 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
     case EVENT_ACTIVITY:
         if (is_running)
             stall_take_activity(&monitor->stall, event->message, monitor->clock.elapsed);
+        break;
+    case EVENT_PROGRESS:
+        take_progress(monitor, event->message, now);
+        break;
+    case EVENT_LOOK:
+        looks_take(&monitor->looks, node, monitor->evidence.nodes[node].name, event->message,
+                   monitor->clock.elapsed);
         break;
     case EVENT_IDLE:
         monitor->liveness.nodes[node].idleness =

@@ -6,6 +6,7 @@
 #define IDR_WATCH_STEP_MONITOR_H
 
 #include "config/settings.h"
+#include "watch/step/looks.h"
 #include "watch/step/stall.h"
 
 enum event_type {
@@ -14,6 +15,8 @@ enum event_type {
     EVENT_HUNG_UP,
     /* These carry the node's message of that name. */
     EVENT_ACTIVITY,
+    EVENT_PROGRESS,
+    EVENT_LOOK,
     EVENT_IDLE,
     EVENT_SIGNALLED,
     EVENT_ENDING,
@@ -37,6 +40,9 @@ enum action {
     ACTION_KILL = 16,          /* the nodes send SIGKILL */
     ACTION_ABORT = 32,         /* srun gives up the step, and Slurm kills what is left */
     ACTION_LAST_CALL = 64,     /* if the job is ending, Slurm is about to kill srun itself */
+    ACTION_ASK_JOB_END = 128,  /* set looks.job_ends_at */
+    ACTION_TELL_STALL = 256,   /* `news` has the text of these two */
+    ACTION_TELL_FINDING = 512,
 };
 
 enum monitor_state {
@@ -53,6 +59,12 @@ struct monitor {
     struct evidence evidence;
     struct liveness liveness;
     struct stall stall;
+    struct looks looks;
+    struct progress_line {
+        int64_t time; /* 0 if there is none */
+        char text[PROGRESS_LINE_SIZE];
+    } first_progress, last_progress;
+    struct buf news;
     struct buf notices; /* lines for the user, which the caller takes */
     bool *is_over;      /* for each rank: its program has ended */
     uint32_t over_count;

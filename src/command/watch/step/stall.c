@@ -147,6 +147,12 @@ static bool has_heard_enough(struct stall *stall, int64_t now)
     return now - stall->mute_since >= NODE_LOST_MS;
 }
 
+void stall_write(struct buf *out, const struct stall *stall, uint32_t seconds)
+{
+    buf_printf(out, "no progress for %u s; ", seconds);
+    words_write_standstill(out, &stall->standstill);
+}
+
 static enum stall_step judge_answers(struct stall *stall, const struct liveness *liveness,
                                      const struct settings *settings, int64_t now)
 {
@@ -166,8 +172,7 @@ static enum stall_step judge_answers(struct stall *stall, const struct liveness 
         return STALL_ENDS_STEP;
     bool stands = settings->stall && stall->still >= settings->stall * 1000LL;
     if (stands && !stall->is_reported) {
-        buf_printf(liveness->notices, "no progress for %u s; ", settings->stall);
-        words_write_standstill(liveness->notices, &stall->standstill);
+        stall_write(liveness->notices, stall, settings->stall);
         buf_puts(liveness->notices, "\n");
         if (advice)
             buf_printf(liveness->notices, "%s\n", advice);

@@ -36,6 +36,8 @@ enum stall_step {
 /* Its notices go where those of `liveness` do. */
 enum stall_step stall_tick(struct stall *stall, const struct liveness *liveness,
                            const struct settings *settings, int64_t now);
+/* Appends where the ranks have stood for that long. */
+void stall_write(struct buf *out, const struct stall *stall, uint32_t seconds);
 void stall_free(struct stall *stall);
 
 #endif

@@ -1,5 +1,8 @@
 #include "watch/task/board.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,6 +36,30 @@ bool board_open(struct node_part *node, struct channel *plugin)
         log_line(LOG_VERBOSE, "node-check= runs in /, since this node lacks the job's folder");
     log_set_levels(brief->handoff.settings.quiet, false);
     return true;
+}
+
+bool board_read_bulletin(struct bulletin *bulletin, pid_t supervisor)
+{
+    static const char name[] = "/memfd:idr-torch ";
+    char target[sizeof name - 1];
+    char path[32];
+    bool is_read = false;
+
+    snprintf(path, sizeof path, "/proc/%d/fd", supervisor);
+    DIR *files = opendir(path);
+    for (const struct dirent *entry; files && !is_read && (entry = readdir(files));) {
+        ssize_t len = readlinkat(dirfd(files), entry->d_name, target, sizeof target);
+        if (len != sizeof target || memcmp(target, name, sizeof target) != 0)
+            continue;
+        int fd = openat(dirfd(files), entry->d_name, O_RDONLY | O_CLOEXEC);
+        is_read = pread(fd, bulletin, sizeof *bulletin, 0) == sizeof *bulletin &&
+                  strncmp(bulletin->release, PACKAGE_VERSION, sizeof bulletin->release) == 0;
+        close(fd);
+    }
+    if (files)
+        closedir(files);
+    bulletin->progress.last[PROGRESS_LINE_SIZE - 1] = '\0';
+    return is_read;
 }
 
 struct board_head *board_head(const struct node_part *node)

@@ -11,7 +11,9 @@
 #include "link/link.h"
 #include "link/shared.h"
 #include "watch/brief.h"
+#include "watch/look/look.h"
 #include "watch/task/memory.h"
+#include "watch/task/progress.h"
 #include "watch/task/tail.h"
 #include "watch/task/usage.h"
 
@@ -51,6 +53,11 @@ struct slot {
     struct health
         health; /* of GPUs that are bound to this task, and that the watcher may not see */
     int status;
+    uint32_t peak_mb;
+    struct progress_lines progress;
+    /* From a child of the supervisor, which keeps NVML open. */
+    int64_t gpus_read_at;
+    struct gpu_uses gpus;
     struct memory_kills memory;
     struct survey survey;
     struct tail tails[STREAMS];
@@ -58,7 +65,19 @@ struct slot {
 
 enum watcher_state { WATCHER_RUNS, WATCHER_DONE };
 
+/* What the watcher shows to "idr-torch status", which reads this memory through /proc. */
+struct bulletin {
+    char release[32];
+    uint32_t still_ms;      /* since a task made progress */
+    uint32_t unmatched_ms;  /* since one printed the text of progress= */
+    uint32_t stall_seconds; /* the setting */
+    struct progress_lines progress;
+    struct node_use use;
+};
+
 struct board_head {
+    struct bulletin bulletin;
+    struct node_use read_use; /* from a child of the watcher */
     atomic_uint watcher_state;
     atomic_bool wants_health;
     /* The signals that the watcher has had itself, and which therefore went to many processes. */
@@ -73,6 +92,9 @@ struct board_head {
 
 /* Receives the brief and its descriptors. */
 bool board_open(struct node_part *node, struct channel *plugin);
+
+/* Copies the bulletin of a supervisor's node. False for any other process, or another release. */
+bool board_read_bulletin(struct bulletin *bulletin, pid_t supervisor);
 
 struct board_head *board_head(const struct node_part *node);
 struct slot *board_slot(const struct node_part *node, uint32_t local_rank);

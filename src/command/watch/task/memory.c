@@ -8,44 +8,98 @@
 
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/limits.h"
 #include "util/text.h"
 #include "watch/task/tree.h"
 
-/* A container may have mounted an ancestor of our cgroup, so the path's start may be missing. */
-static int open_below_mount(const char *mount, const char *group, const char *file)
-{
-    char path[2 * PATH_MAX];
-    int fd = -1;
+#define MOUNT_SIZE 64
 
-    for (const char *rest = group; rest && fd < 0; rest = strchr(rest + 1, '/')) {
-        snprintf(path, sizeof path, "%.1024s%s/%s", mount, rest, file);
-        fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (!*rest)
-            break;
+/* A cgroup with the memory controller. */
+struct cgroup {
+    bool is_v1;
+    char name[PATH_MAX];
+    char folder[2 * PATH_MAX];
+};
+
+/* A container may have mounted an ancestor of our cgroup, so the path's start may be missing. */
+static bool find_below_mount(struct cgroup *group, const char *mount, const char *file)
+{
+    char path[sizeof group->folder + 32];
+
+    for (const char *rest = group->name; rest; rest = *rest ? strchr(rest + 1, '/') : NULL) {
+        snprintf(group->folder, sizeof group->folder, "%.1024s%s%s", mount,
+                 group->is_v1 ? "/memory" : "", rest);
+        snprintf(path, sizeof path, "%s/%s", group->folder, file);
+        if (access(path, R_OK) == 0)
+            return true;
     }
-    return fd;
+    return false;
+}
+
+/* A cgroup has the files only if its parent gives it the controller. An ancestor's cover it. */
+static bool find_cgroup(struct cgroup *group, const char *groups, const char *mount)
+{
+    const char *v1 = strstr(groups, ":memory:/");
+    const char *line = v1 ? v1 : strstr(groups, "0::/");
+
+    if (!line)
+        return false;
+    group->is_v1 = v1;
+    TEXT_COPY(group->name, strchr(line, '/'));
+    group->name[strcspn(group->name, "\n")] = '\0';
+    while (!find_below_mount(group, mount, v1 ? "memory.oom_control" : "memory.events")) {
+        if (!group->name[0])
+            return false;
+        *strrchr(group->name, '/') = '\0';
+    }
+    return true;
 }
 
 int memory_open_counter(const char *groups, const char *mount)
 {
-    const char *v1 = strstr(groups, ":memory:/");
-    const char *line = v1 ? v1 : strstr(groups, "0::/");
-    const char *file = v1 ? "memory.oom_control" : "memory.events";
-    char folder[PATH_MAX];
-    char group[PATH_MAX];
+    static struct cgroup group;
+    char path[sizeof group.folder + 32];
 
-    if (!line)
+    if (!find_cgroup(&group, groups, mount))
         return -1;
-    snprintf(folder, sizeof folder, "%s%s", mount, v1 ? "/memory" : "");
-    TEXT_COPY(group, strchr(line, '/'));
-    group[strcspn(group, "\n")] = '\0';
-    /* A cgroup has the file only if its parent gives it the controller. An ancestor's covers it. */
-    for (;;) {
-        int fd = open_below_mount(folder, group, file);
-        if (fd >= 0 || !*group)
-            return fd;
-        *strrchr(group, '/') = '\0';
+    snprintf(path, sizeof path, "%s/%s", group.folder,
+             group.is_v1 ? "memory.oom_control" : "memory.events");
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static uint64_t read_unreclaimable(const char *stat, bool is_v1)
+{
+    if (is_v1)
+        return text_number_after(stat, "\ntotal_rss ") + text_number_after(stat, "\ntotal_shmem ");
+    return text_number_after(stat, "anon ") + text_number_after(stat, "\nshmem ");
+}
+
+void memory_read_use(uint32_t *used_mb, uint32_t *limit_mb, const char *groups, const char *mount)
+{
+    static struct cgroup group;
+    struct buf folder = {0};
+    struct buf text = {0};
+
+    if (!find_cgroup(&group, groups, mount) || !strstr(group.name, "/step_"))
+        return;
+    buf_puts(&folder, group.folder);
+    /* The last round is that of the job, which is the step's parent. */
+    for (const char *rest = strstr(group.name, "/step_");; rest = strchr(rest + 1, '/')) {
+        const char *file = group.is_v1 ? "memory.limit_in_bytes" : "memory.max";
+        uint64_t limit =
+            text_number_after(file_read_kernel(&text, "%s/%s", buf_text(&folder), file), "") / KIB /
+            KIB;
+        if (limit && limit < UINT32_MAX && (!*limit_mb || limit < *limit_mb)) {
+            *limit_mb = (uint32_t)limit;
+            file_read_kernel(&text, "%s/memory.stat", buf_text(&folder));
+            *used_mb = (uint32_t)(read_unreclaimable(buf_text(&text), group.is_v1) / KIB / KIB);
+        }
+        if (!rest)
+            break;
+        buf_puts(&folder, "/..");
     }
+    buf_free(&folder);
+    buf_free(&text);
 }
 
 uint64_t memory_read_counter(int counter)
@@ -83,16 +137,32 @@ void memory_update(struct memory_kills *kills, int counter, pid_t program)
         kills->last_own = kills->last;
 }
 
+/* In a container the paths of /proc/PID/cgroup start at the container's own mount. */
+static const char *find_mount(char mount[MOUNT_SIZE], pid_t pid)
+{
+    snprintf(mount, MOUNT_SIZE, "/proc/%d/root/sys/fs/cgroup", pid);
+    if (access(mount, F_OK) < 0)
+        return "/sys/fs/cgroup";
+    return mount;
+}
+
 int memory_open_counter_of(pid_t pid)
 {
     struct buf groups = {0};
-    char mount[64];
+    char mount[MOUNT_SIZE];
+    int counter = memory_open_counter(file_read_kernel(&groups, "/proc/%d/cgroup", pid),
+                                      find_mount(mount, pid));
 
-    /* In a container the paths of that file start at the container's own mount. */
-    snprintf(mount, sizeof mount, "/proc/%d/root/sys/fs/cgroup", pid);
-    if (access(mount, F_OK) < 0)
-        TEXT_COPY(mount, "/sys/fs/cgroup");
-    int counter = memory_open_counter(file_read_kernel(&groups, "/proc/%d/cgroup", pid), mount);
     buf_free(&groups);
     return counter;
+}
+
+void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid)
+{
+    struct buf groups = {0};
+    char mount[MOUNT_SIZE];
+
+    memory_read_use(used_mb, limit_mb, file_read_kernel(&groups, "/proc/%d/cgroup", pid),
+                    find_mount(mount, pid));
+    buf_free(&groups);
 }

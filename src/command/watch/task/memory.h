@@ -1,4 +1,5 @@
-/* Whether the kernel has killed for memory. The victim sees only signal 9. */
+/* A step's memory, by its cgroup: its use, and the kernel's kills, whose victim sees only signal 9.
+ */
 #ifndef IDR_WATCH_TASK_MEMORY_H
 #define IDR_WATCH_TASK_MEMORY_H
 
@@ -23,5 +24,10 @@ uint64_t memory_read_counter(int counter);
 
 /* Notes a rise. `program` is 0 once it has ended. */
 void memory_update(struct memory_kills *kills, int counter, pid_t program);
+
+/* What the kernel cannot reclaim, and the tightest limit of the step and its job. Both may stay 0.
+ */
+void memory_read_use(uint32_t *used_mb, uint32_t *limit_mb, const char *groups, const char *mount);
+void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid);
 
 #endif

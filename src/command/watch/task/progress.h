@@ -4,16 +4,27 @@
 
 #include <stdbool.h>
 
-#include "util/limits.h"
+#include "watch/frames.h"
+
+/* Plain data, since the supervisor writes it and others read it. Times are clock_now()'s. */
+struct progress_lines {
+    int64_t first_at; /* 0 until they have begun */
+    int64_t last_at;
+    char first[PROGRESS_LINE_SIZE];
+    char last[PROGRESS_LINE_SIZE];
+};
 
 /* Start from {0}. */
 struct progress {
     bool has_begun;
     char last_bytes[2 * PROGRESS_SIZE]; /* for a match that two reads have split */
+    struct progress_lines lines;
     size_t next;
-    struct {
+    struct line_shape {
         uint32_t shape;
         uint32_t count;
+        int64_t first_at;
+        char first[PROGRESS_LINE_SIZE];
     } seen[32];
 };
 
@@ -23,6 +34,9 @@ struct progress {
  * often than there are `writers` who could each have printed it once.
  */
 bool progress_find(struct progress *progress, const char *text, const char *bytes, size_t len,
-                   uint32_t writers);
+                   uint32_t writers, int64_t now);
+
+/* Keeps the earlier first line, and the later last one. */
+void progress_merge(struct progress_lines *into, const struct progress_lines *other);
 
 #endif

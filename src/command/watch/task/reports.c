@@ -71,7 +71,8 @@ void report_ending(struct ending *ending, const struct node_part *node, uint32_t
     const struct slot *slot = board_slot(node, local_rank);
     struct cause *cause = &ending->cause;
 
-    *ending = (struct ending){.rank = slot->rank, .kind = ENDED_TERMINATED};
+    *ending =
+        (struct ending){.rank = slot->rank, .kind = ENDED_TERMINATED, .peak_mb = slot->peak_mb};
     if (!still_runs) {
         if (WIFSIGNALED(slot->status))
             ending->kind = ENDED_SIGNAL;

@@ -20,6 +20,7 @@
 #include "util/log.h"
 #include "util/text.h"
 #include "watch/attempt.h"
+#include "watch/task/looking.h"
 #include "watch/task/progress.h"
 #include "watch/task/relay.h"
 #include "watch/task/signals.h"
@@ -54,6 +55,7 @@ struct supervisor {
     int64_t continued_at;
     int64_t signalled_at;
     struct reading gpus;
+    int64_t first_look_due; /* 0 once it is past */
 };
 
 static void read_signals(struct supervisor *s)
@@ -119,8 +121,11 @@ static void keep_output(struct supervisor *s, int stream, size_t len)
     s->slot->outputs++;
     if (stream == STREAM_ERR)
         note_abort(s, bytes, len);
-    if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream)))
+    if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream),
+                               clock_now())) {
+        progress_merge(&s->slot->progress, &s->progress[stream].lines);
         s->slot->matches++;
+    }
 }
 
 static size_t copy_output(struct supervisor *s, int stream)
@@ -196,6 +201,10 @@ static void tick(struct supervisor *s)
         s->for_root->abort_line[0] = '\0';
     if (s->early_signal && signals_deliver_late(s->program, s->early_signal))
         s->early_signal = 0;
+    if (s->first_look_due && clock_now() >= s->first_look_due) {
+        s->first_look_due = 0;
+        looking_start_gpus(&s->node);
+    }
     read_own_gpus(s);
 }
 
@@ -206,6 +215,7 @@ static int follow(struct supervisor *s)
     uint32_t period = s->node.shared.data->answer.activity_ms;
     int tick_ms = period && period < TICK_MS ? (int)period : TICK_MS;
     int64_t next_tick = clock_now() + tick_ms;
+    struct rusage usage = {0};
     int status = 0;
 
     for (;;) {
@@ -218,8 +228,10 @@ static int follow(struct supervisor *s)
                 copy_output(s, stream);
         if (fds[SIGNALS].revents) {
             read_signals(s);
-            if (waitpid(s->program, &status, WNOHANG) != 0)
+            if (wait4(s->program, &status, WNOHANG, &usage) != 0) {
+                s->slot->peak_mb = (uint32_t)((size_t)usage.ru_maxrss / KIB);
                 return status;
+            }
         }
         if (clock_now() >= next_tick) {
             tick(s);
@@ -302,10 +314,10 @@ static _Noreturn void supervise(struct supervisor *s)
     memory_update(&s->slot->memory, s->memory_counter, 0);
     drain(s, STREAM_OUT);
     drain(s, STREAM_ERR);
-    if (status) {
+    if (status || node->brief.handoff.settings.progress[0])
         read_files(s);
+    if (status)
         poll(NULL, 0, SIGNAL_RACE_MS);
-    }
     read_signals(s);
     s->for_root->stage = TASK_PROGRAM_ENDED;
     s->slot->status = status;
@@ -365,6 +377,7 @@ int supervisor_main(struct channel *plugin)
         return EXIT_FAILURE;
     }
     s.program = brief->program;
+    s.first_look_due = clock_now() + looking_first_ms();
     s.route = (struct signal_route){&s.node, brief->local_rank, brief->proctrack, getppid()};
     s.slot = board_slot(&s.node, brief->local_rank);
     s.for_root = &s.node.shared.for_root[brief->local_rank];

@@ -109,6 +109,12 @@ struct tree tree_below(const struct tree *node, pid_t root)
     return tree;
 }
 
+void tree_add_all(struct tree *tree, const struct tree *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        add(tree, &other->items[i]);
+}
+
 void tree_signal(const struct tree *tree, int signal_number)
 {
     for (size_t i = 0; i < tree->count; i++)

@@ -32,6 +32,8 @@ struct tree tree_read_node(void);
 /* The root first, and every parent before its children. It is empty if the root has gone. */
 struct tree tree_below(const struct tree *node, pid_t root);
 
+/* Appends the processes of `other`. */
+void tree_add_all(struct tree *tree, const struct tree *other);
 void tree_signal(const struct tree *tree, int signal_number);
 void tree_free(struct tree *tree);
 

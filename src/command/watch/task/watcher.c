@@ -16,6 +16,7 @@
 #include "util/tag.h"
 #include "util/text.h"
 #include "watch/task/idle.h"
+#include "watch/task/looking.h"
 #include "watch/task/node_health.h"
 #include "watch/task/reports.h"
 #include "watch/task/survey.h"
@@ -61,6 +62,8 @@ struct watcher {
     uint32_t serial;
     bool owes_termination;
     int64_t termination_due;
+    struct looking looking;
+    int64_t sent_progress_at;
     bool has_terminated;
     struct idle idle;
     enum idleness idleness; /* as srun knows it */
@@ -139,10 +142,26 @@ static void read_link(struct watcher *w)
     w->outbox.is_closed |= news == LINK_LOST;
 }
 
+static void send_progress(struct watcher *w)
+{
+    const struct progress_lines *lines = &board_head(w->node)->bulletin.progress;
+    struct progress_report report = {.first_age =
+                                         (uint32_t)((clock_now() - lines->first_at) / 1000),
+                                     .last_age = (uint32_t)((clock_now() - lines->last_at) / 1000)};
+
+    if (lines->last_at == w->sent_progress_at)
+        return;
+    w->sent_progress_at = lines->last_at;
+    TEXT_COPY(report.first, lines->first);
+    TEXT_COPY(report.last, lines->last);
+    outbox_add(&w->outbox, &progress_message, &report);
+}
+
 static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
 {
     struct ending ending;
 
+    send_progress(w);
     report_ending(&ending, w->node, local_rank, still_runs);
     if (w->has_lost_srun)
         ending.flags |= ENDING_LOST_SRUN;
@@ -180,6 +199,7 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
         w->last_match = w->now;
         w->has_activity = true;
         w->activity.matched = 1;
+        progress_merge(&board_head(w->node)->bulletin.progress, &slot->progress);
     }
     /* A rank that waits until somebody reads its output has not stalled. */
     if (take_news(&seen->blocks, slot->blocks))
@@ -208,6 +228,7 @@ static void send_activity(struct watcher *w)
         return;
     w->has_sent_match |= w->activity.matched;
     outbox_add(&w->outbox, &activity_message, &w->activity);
+    send_progress(w);
     w->has_activity = false;
     w->activity.matched = 0;
     w->next_activity = w->now + period;
@@ -299,6 +320,20 @@ static void end_tasks_if_lost(struct watcher *w)
     }
 }
 
+static void write_bulletin(const struct watcher *w)
+{
+    const struct settings *settings = &w->node->brief.handoff.settings;
+    struct bulletin *bulletin = &board_head(w->node)->bulletin;
+
+    TEXT_COPY(bulletin->release, PACKAGE_VERSION);
+    bulletin->still_ms = (uint32_t)(w->now - w->last_progress);
+    bulletin->unmatched_ms = (uint32_t)(w->now - w->last_match);
+    bulletin->stall_seconds = settings->stall;
+    if (settings->progress[0])
+        bulletin->use.training =
+            bulletin->progress.last_at ? TRAINING_HAS_BEGUN : TRAINING_HAS_NOT_BEGUN;
+}
+
 /* A supervisor waits for this before it exits, and so before slurmstepd reports that exit. */
 static void answer_supervisors(const struct watcher *w)
 {
@@ -343,6 +378,8 @@ static int work(struct watcher *w)
     bool awaits_health = node_health_work(&w->health, &w->outbox, w->now);
     send_activity(w);
     send_idleness(w);
+    write_bulletin(w);
+    looking_work(&w->looking, w->node, &w->outbox, w->now);
     outbox_send(&w->outbox);
     answer_supervisors(w);
     end_tasks_if_lost(w);
@@ -365,6 +402,7 @@ static void run(struct watcher *w)
                                {w->outbox.is_closed ? -1 : node->link.fd, events, 0}};
         poll(fds, COUNT_OF(fds), sleep);
     }
+    looking_stop(&w->looking);
     /* With slurmstepd gone, srun is about to give this node up. */
     w->has_trouble |= w->is_told_to_end || !shared_owner_lives(&node->shared);
     for (int64_t deadline = clock_now() + SWEEP_MS;
@@ -402,6 +440,7 @@ int watcher_main(struct channel *plugin)
         setpgid(0, 0);
     shared_claim_link(&node.shared);
     infiniband_find_active(&ports, INFINIBAND_FOLDER);
+    infiniband_note_counters(&ports);
     brief_say_ready(plugin);
     channel_close(plugin);
     /* Until the start-up is over the link is the first task's, which also keeps the deadline. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "util/file.h"
 #include "util/limits.h"
@@ -33,25 +34,31 @@ static const struct process *find_program(const struct tree *tree)
     return tree->items;
 }
 
-/*
- * PyTorch names the threads of a process group. A data loader's forked workers have none of them.
- */
-static bool has_process_group(pid_t pid)
+unsigned workers_find_backends(pid_t pid)
 {
-    static const char *const names[] = {"pt_nccl", "pt_gloo", "gloo_tcp", NULL};
     char path[32];
-    struct buf name = {0};
-    bool found = false;
+    struct buf text = {0};
+    unsigned backends = 0;
 
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
-        found = entry->d_name[0] != '.' &&
-                text_has_any(file_read_kernel(&name, "%s/%s/comm", path, entry->d_name), names);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *name = file_read_kernel(&text, "%s/%s/comm", path, entry->d_name);
+        if (entry->d_name[0] != '.' && strstr(name, "pt_nccl"))
+            backends |= BACKEND_NCCL;
+        if (entry->d_name[0] != '.' && (strstr(name, "pt_gloo") || strstr(name, "gloo_tcp")))
+            backends |= BACKEND_GLOO;
+    }
     if (folder)
         closedir(folder);
-    buf_free(&name);
-    return found;
+    buf_free(&text);
+    return backends;
+}
+
+/* A data loader's forked workers have none of a process group's threads. */
+static bool has_process_group(pid_t pid)
+{
+    return workers_find_backends(pid) != 0;
 }
 
 static bool read_number(pid_t pid, const char *name, uint32_t *value)

@@ -1,0 +1,195 @@
+#include "cli/status/step_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "job/fold.h"
+#include "util/text.h"
+
+/* A GPU whose use is this many points from the average is named. */
+#define ODD_PERCENT 30
+
+bool step_state_begin(struct step_state *step)
+{
+    step->nodes = calloc(step->names.count + 1, sizeof *step->nodes);
+    for (size_t i = 0; step->nodes && i < step->names.count; i++)
+        step->nodes[i].name = step->names.names[i];
+    step->still = step->unmatched = UINT32_MAX;
+    return step->nodes;
+}
+
+void step_state_free(struct step_state *step)
+{
+    node_set_free(&step->names);
+    answers_free(&step->ranks);
+    free(step->nodes);
+}
+
+static void read_numbers(void *numbers, size_t size, char **text)
+{
+    for (size_t i = 0; i < size / sizeof(uint32_t); i++)
+        text_to_u32(strsep(text, " "), 0, UINT32_MAX, &((uint32_t *)numbers)[i]);
+}
+
+static int by_name(const void *name, const void *node)
+{
+    return strverscmp(name, ((const struct seen_node *)node)->name);
+}
+
+static void add_stillness(struct step_state *step, char *text)
+{
+    enum { STILL, UNMATCHED, LONG_TIME, NUMBERS };
+    uint32_t numbers[NUMBERS] = {0};
+
+    read_numbers(numbers, sizeof numbers, &text);
+    step->is_watched = true;
+    step->long_time = numbers[LONG_TIME];
+    if (numbers[STILL] < step->still)
+        step->still = numbers[STILL];
+    if (numbers[UNMATCHED] < step->unmatched)
+        step->unmatched = numbers[UNMATCHED];
+}
+
+void step_state_add(struct step_state *step, const struct node_line *line)
+{
+    struct seen_node *node =
+        bsearch(line->node, step->nodes, step->names.count, sizeof *node, by_name);
+    char *text = strchr(line->text, ' ');
+    uint32_t age = 0;
+
+    if (!node || !text || text_number_after(line->text, "") != step->id)
+        return;
+    struct gpu_uses *gpus = &node->look.gpus;
+    text++;
+    if (strcmp(line->word, "use") == 0) {
+        node->is_seen = true;
+        read_numbers(&node->look.node, sizeof node->look.node, &text);
+    } else if (strcmp(line->word, "gpu") == 0 && gpus->count < GPU_USES_MAX) {
+        read_numbers(&gpus->items[gpus->count++], sizeof *gpus->items, &text);
+    } else if (strcmp(line->word, "still") == 0) {
+        add_stillness(step, text);
+    } else if (strcmp(line->word, "progress") == 0) {
+        read_numbers(&age, sizeof age, &text);
+        if (text && (!step->progress || age < step->progress_age)) {
+            step->progress = text;
+            step->progress_age = age;
+        }
+    } else {
+        answers_add(&step->ranks, line);
+    }
+}
+
+static void write_progress(struct buf *lines, struct buf *json, const struct step_state *step)
+{
+    json_add_member(json, "progress", step->progress);
+    if (!step->progress) {
+        json_add_member(json, "progress_seconds_ago", NULL);
+        return;
+    }
+    buf_printf(json, ", \"progress_seconds_ago\": %u", step->progress_age);
+    buf_puts(lines, "last progress, ");
+    text_add_duration(lines, step->progress_age);
+    buf_printf(lines, " ago: %s\n", step->progress);
+}
+
+/* Once the lines of progress= have begun, nothing else counts as progress. */
+static void write_standstill(struct buf *lines, struct buf *json, struct step_state *step)
+{
+    uint32_t seconds = step->progress ? step->unmatched : step->still;
+    struct position *positions = calloc(step->ranks.count + 1, sizeof *positions);
+    struct buf places = {0};
+    size_t count;
+
+    answers_finish(&step->ranks);
+    for (size_t i = 0; positions && i < step->ranks.count; i++)
+        positions[i] = step->ranks.items[i].position;
+    struct group *groups = groups_make(positions, positions ? step->ranks.count : 0, &count);
+    groups_write_line(&places, groups, count);
+    if (step->is_watched && seconds >= step->long_time) {
+        buf_puts(lines, "no progress for ");
+        text_add_duration(lines, seconds);
+        buf_printf(lines, "%s%s\n", places.len ? "; " : "", buf_text(&places));
+        buf_printf(json, ", \"still_seconds\": %u", seconds);
+        json_add_member(json, "places", buf_text(&places));
+    } else {
+        json_add_member(json, "still_seconds", NULL);
+        json_add_member(json, "places", NULL);
+    }
+    buf_free(&places);
+    free(groups);
+    free(positions);
+}
+
+/* Names the nodes that have a GPU which is far less busy than the others, unless it is a finding.
+ */
+static void write_odd_nodes(struct buf *lines, const struct overview *all)
+{
+    const char **names = calloc(all->count + 1, sizeof *names);
+    uint32_t average = (uint32_t)(all->busy / all->busy_count);
+    uint32_t least = average;
+    size_t count = 0;
+
+    for (size_t i = 0; names && i < all->count; i++) {
+        const struct gpu_uses *gpus = &all->nodes[i].look.gpus;
+        for (uint32_t k = 0; k < gpus->count && !findings_has(all, i, WASTE_UNUSED_GPU); k++) {
+            if (!(gpus->items[k].known & KNOWS_BUSY) || gpus->items[k].busy + ODD_PERCENT > average)
+                continue;
+            if (!count || names[count - 1] != all->nodes[i].name)
+                names[count++] = all->nodes[i].name;
+            if (gpus->items[k].busy < least)
+                least = gpus->items[k].busy;
+        }
+    }
+    if (count) {
+        buf_printf(lines, "; as little as %u%% on ", least);
+        fold_names(lines, names, count, FOLD_BYTES);
+    }
+    free(names);
+}
+
+static void write_gpus(struct buf *lines, struct buf *json, const struct overview *all)
+{
+    if (!all->busy_count || !all->memory_count) {
+        json_add_member(json, "gpus", NULL);
+        return;
+    }
+    unsigned busy = (unsigned)(all->busy / all->busy_count);
+    unsigned used_mb = (unsigned)(all->used_mb / all->memory_count);
+    unsigned total_mb = (unsigned)(all->total_mb / all->memory_count);
+    buf_printf(
+        json,
+        ", \"gpus\": {\"count\": %u, \"busy_percent\": %u, \"used_mb\": %u, \"total_mb\": %u}",
+        all->gpus, busy, used_mb, total_mb);
+    buf_printf(lines, "%u GPU%s: %u%% busy, with %.0f of %.0f GB in use", all->gpus,
+               text_plural(all->gpus), busy, used_mb / 1024.0, total_mb / 1024.0);
+    write_odd_nodes(lines, all);
+    buf_puts(lines, "\n");
+}
+
+static void write_findings(struct buf *lines, struct buf *json, const struct overview *all)
+{
+    bool *chosen = calloc(all->count + 1, sizeof *chosen);
+    struct buf found = {0};
+
+    for (int waste = 0; chosen && waste < WASTES; waste++) {
+        for (size_t i = 0; i < all->count; i++)
+            chosen[i] = findings_has(all, i, waste);
+        findings_write(lines, &found, all, chosen, waste);
+    }
+    buf_printf(json, ", \"findings\": [%s]", buf_text(&found));
+    buf_free(&found);
+    free(chosen);
+}
+
+void step_state_write(struct buf *lines, struct buf *json, struct step_state *step,
+                      int64_t seconds_left)
+{
+    const struct overview all = overview_make(step->nodes, step->names.count, seconds_left);
+
+    buf_printf(json, ", \"watched\": %s", step->is_watched ? "true" : "false");
+    write_progress(lines, json, step);
+    write_standstill(lines, json, step);
+    write_gpus(lines, json, &all);
+    write_findings(lines, json, &all);
+}

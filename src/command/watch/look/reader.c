@@ -1,0 +1,164 @@
+#include "watch/look/reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "health/infiniband.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "watch/task/memory.h"
+#include "watch/task/workers.h"
+
+static int by_id(const void *a, const void *b)
+{
+    return ((const struct thread_time *)a)->id - ((const struct thread_time *)b)->id;
+}
+
+static int by_binding(const void *a, const void *b)
+{
+    uint32_t left = ((const struct thread_time *)a)->binding;
+    uint32_t right = ((const struct thread_time *)b)->binding;
+
+    return (left > right) - (left < right);
+}
+
+/* A process that may use every CPU of the node is left out, since more could not be had. */
+static void add_threads(struct thread_times *times, pid_t pid, struct buf *text)
+{
+    cpu_set_t cpus;
+    char path[32];
+
+    if (sched_getaffinity(pid, sizeof cpus, &cpus) < 0 ||
+        CPU_COUNT(&cpus) >= sysconf(_SC_NPROCESSORS_ONLN))
+        return;
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        const char *line = file_read_kernel(text, "%s/%s/schedstat", path, entry->d_name);
+        if (entry->d_name[0] == '.' || !*line)
+            continue;
+        struct thread_time *items = array_grow(times->items, times->count, sizeof *items);
+        if (!items)
+            break;
+        times->items = items;
+        items[times->count++] =
+            (struct thread_time){.id = (pid_t)text_number_after(entry->d_name, ""),
+                                 .binding = text_hash((const char *)&cpus, sizeof cpus),
+                                 .cpus = (uint32_t)CPU_COUNT(&cpus),
+                                 .run_ns = text_number_after(line, ""),
+                                 .wait_ns = text_number_after(line, " ")};
+    }
+    if (threads)
+        closedir(threads);
+}
+
+void reader_begin(struct thread_times *before, const struct tree *processes)
+{
+    struct buf text = {0};
+
+    before->time = clock_now();
+    for (size_t i = 0; i < processes->count; i++)
+        add_threads(before, processes->items[i].pid, &text);
+    if (before->count)
+        qsort(before->items, before->count, sizeof *before->items, by_id);
+    buf_free(&text);
+}
+
+static void read_cpus(struct node_use *use, const struct thread_times *before,
+                      const struct tree *processes)
+{
+    struct thread_times after = {0};
+    uint64_t run_ns = 0;
+    uint64_t wait_ns = 0;
+
+    reader_begin(&after, processes);
+    uint64_t percent_ns = (uint64_t)(after.time - before->time + 1) * 10000;
+    if (after.count)
+        qsort(after.items, after.count, sizeof *after.items, by_binding);
+    for (size_t i = 0; before->count && i < after.count; i++) {
+        const struct thread_time *now = &after.items[i];
+        const struct thread_time *then =
+            bsearch(now, before->items, before->count, sizeof *now, by_id);
+        if (then && then->run_ns <= now->run_ns) {
+            run_ns += now->run_ns - then->run_ns;
+            wait_ns += now->wait_ns - then->wait_ns;
+        }
+        if (i + 1 < after.count && now[1].binding == now->binding)
+            continue;
+        if (wait_ns / percent_ns > use->wait_percent) {
+            use->cpus = now->cpus;
+            use->run_percent = (uint32_t)(run_ns / percent_ns);
+            use->wait_percent = (uint32_t)(wait_ns / percent_ns);
+        }
+        run_ns = wait_ns = 0;
+    }
+    free(after.items);
+}
+
+static enum fabric find_open_device(pid_t pid)
+{
+    enum fabric fabric = FABRIC_UNUSED;
+    char target[256];
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *files = opendir(path);
+    if (!files)
+        return errno == ENOENT ? FABRIC_UNUSED : FABRIC_UNKNOWN;
+    for (const struct dirent *entry; fabric == FABRIC_UNUSED && (entry = readdir(files));) {
+        ssize_t len = readlinkat(dirfd(files), entry->d_name, target, sizeof target);
+        if (len > 0 &&
+            memmem(target, (size_t)len, "/infiniband/uverbs", strlen("/infiniband/uverbs")))
+            fabric = FABRIC_IN_USE;
+    }
+    closedir(files);
+    return fabric;
+}
+
+static enum fabric read_fabric(const struct tree *processes)
+{
+    static struct infiniband ports;
+    enum fabric fabric = FABRIC_UNUSED;
+    unsigned backends = 0;
+
+    infiniband_find_active(&ports, INFINIBAND_FOLDER);
+    if (!ports.count)
+        return FABRIC_ABSENT;
+    for (size_t i = 0; i < processes->count && fabric != FABRIC_IN_USE; i++) {
+        enum fabric own = find_open_device(processes->items[i].pid);
+        if (own != FABRIC_UNUSED)
+            fabric = own;
+    }
+    for (size_t i = 0; i < processes->count && fabric == FABRIC_UNUSED; i++)
+        backends |= workers_find_backends(processes->items[i].pid);
+    /* Gloo speaks TCP by design. */
+    if (backends == BACKEND_GLOO)
+        return FABRIC_NOT_NEEDED;
+    return fabric;
+}
+
+void reader_finish(struct node_use *use, struct thread_times *before, const struct tree *processes)
+{
+    struct buf text = {0};
+
+    *use = (struct node_use){0};
+    read_cpus(use, before, processes);
+    free(before->items);
+    if (!processes->count)
+        return;
+    use->fabric = read_fabric(processes);
+    memory_read_use_of(&use->memory_mb, &use->limit_mb, processes->items->pid);
+    for (size_t i = 0; i < processes->count; i++) {
+        const char *status = file_read_kernel(&text, "/proc/%d/status", processes->items[i].pid);
+        uint32_t peak = (uint32_t)(text_number_after(status, "\nVmHWM:") / KIB);
+        if (peak > use->rank_peak_mb)
+            use->rank_peak_mb = peak;
+    }
+    buf_free(&text);
+}
