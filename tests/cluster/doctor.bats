@@ -82,6 +82,29 @@ print(report["errors"], report["warnings"], *sorted({f["hosts"] for f in report[
         "0 1 n1 n[1-4] n[2-4]"
 }
 
+@test "--nodes checks the nodes that it can, and names the others" {
+    at_exit scontrol update NodeName=n[2-3] State=RESUME
+    scontrol update NodeName=n2 State=DRAIN Reason=test
+    scontrol update NodeName=n3 State=DOWN Reason=test
+    as-user salloc -Q --no-shell --exclusive -w unlisted
+    run user idr-torch doctor --nodes 'n[1-4],unlisted'
+    assert_success
+    assert_has "n2: warning: not checked, since it is drained"
+    assert_has "n3: warning: not checked, since it is down"
+    assert_has "unlisted: warning: not checked, since sinfo shows no room on it"
+    assert_has "n[1,4]: ok: the host name resolves"
+}
+
+@test "the folder of the site's report=, and the program of its node-check=" {
+    plugstack "watch report=/absent/{user}/records node-check=/absent/check --all"
+    run user idr-torch doctor --quiet
+    assert_has "the folder of report=, /absent/, is missing"
+    assert_has "the program of node-check=, /absent/check, is missing"
+    plugstack "watch report=$PWD/{user}/records node-check=test -d /"
+    run user idr-torch doctor --quiet
+    assert_equal "$output" ""
+}
+
 @test "a site profile that a compute node lacks" {
     mkdir -p "$CLUSTER"/usr/etc/idr-torch/profiles
     echo 'A = 1' >"$CLUSTER"/usr/etc/idr-torch/profiles/ours.profile

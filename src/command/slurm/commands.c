@@ -61,6 +61,7 @@ void node_states_free(struct node_states *states)
     node_set_free(&states->down);
     node_set_free(&states->silent);
     node_set_free(&states->drained);
+    node_set_free(&states->with_room);
 }
 
 bool slurm_ask_nodes(struct node_states *states)
@@ -81,6 +82,8 @@ bool slurm_ask_nodes(struct node_states *states)
             node_set_add_list(&states->silent, list);
         if (text_starts_with(state, "dr") || text_starts_with(state, "fail"))
             node_set_add_list(&states->drained, list);
+        if (text_is_one_of(state, "idle mix mix- plnd"))
+            node_set_add_list(&states->with_room, list);
     }
     buf_free(&output);
     return has_answered;

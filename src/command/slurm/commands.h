@@ -27,11 +27,12 @@ void slurm_get_nodes(struct node_set *set, const char *line, const char *key);
 bool slurm_ask_config(struct buf *config, int milliseconds);
 void slurm_get_setting(char *value, size_t size, const char *config, const char *name);
 
-/* The cluster's nodes that can take no new work. Start from {0}. */
+/* The cluster's nodes, by whether they can take new work. Start from {0}. */
 struct node_states {
     struct node_set down;
     struct node_set silent; /* they do not respond, and Slurm has not yet given them up */
     struct node_set drained;
+    struct node_set with_room; /* the others, if a new job could start there now */
 };
 
 bool slurm_ask_nodes(struct node_states *states);

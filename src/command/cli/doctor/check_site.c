@@ -1,7 +1,11 @@
 /* The site's settings and profiles, and this host's network. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/subprocess.h"
 #include "cli/doctor/checks.h"
 #include "config/layers.h"
 #include "config/profile.h"
@@ -10,6 +14,48 @@
 #include "net/ports.h"
 #include "util/file.h"
 #include "util/text.h"
+
+#define SHELL_MS 5000
+
+/* A folder that is named after the job or the user is theirs to make. */
+static void check_report_folder(struct doctor *doctor, const char *place)
+{
+    char folder[REPORT_PATH_SIZE];
+    struct stat found;
+
+    TEXT_COPY(folder, doctor->settings.site_report);
+    folder[strcspn(folder, "{")] = '\0';
+    if (!strrchr(folder, '/'))
+        return;
+    strrchr(folder, '/')[1] = '\0';
+    if (stat(folder, &found) < 0)
+        findings_add(&doctor->findings, LEVEL_WARNING,
+                     "%s: the folder of report=, %.300s, is missing (%s), so steps get no record "
+                     "there; make it on every host where srun runs",
+                     place, folder, strerror(errno));
+}
+
+/* The shell knows best what it can start. A first word that is no plain name is left alone. */
+static void check_node_check(struct doctor *doctor, const char *place)
+{
+    char program[NODE_CHECK_SIZE];
+    struct buf output = {0};
+
+    TEXT_COPY(program, doctor->settings.site_node_check);
+    program[strcspn(program, TEXT_BLANKS ";")] = '\0';
+    if (!text_made_of(program, TEXT_ALNUM "/._+-"))
+        return;
+    const char *command[] = {"sh", "-c", "command -v -- \"$0\"", program, NULL};
+    bool is_found = strchr(program, '/')
+                        ? access(program, X_OK) == 0
+                        : subprocess_run(&output, KIB, command, environ, SHELL_MS) == EXIT_SUCCESS;
+    if (!is_found)
+        findings_add(&doctor->findings, LEVEL_WARNING,
+                     "%s: the program of node-check=, %.300s, is missing or may not be run here; "
+                     "install it on every node",
+                     place, program);
+    buf_free(&output);
+}
 
 void check_settings(struct doctor *doctor, const char *place, const char *text)
 {
@@ -36,6 +82,8 @@ void check_settings(struct doctor *doctor, const char *place, const char *text)
                      "%s: report= gets a line only for a step under watch; add watch to record "
                      "every flagged step",
                      place);
+    check_report_folder(doctor, place);
+    check_node_check(doctor, place);
     host_free(&doctor->host);
     rules_free(&rules);
 }

@@ -47,33 +47,79 @@ static void compare_profiles(struct doctor *doctor, size_t own)
     }
 }
 
-static int ask_nodes(struct doctor *doctor, const char *list, const char *plugstack,
+/* Takes those of `nodes` that are also `others` out, with a warning for each. */
+static void pass_over(struct findings *findings, struct node_set *nodes,
+                      const struct node_set *others, const char *why)
+{
+    const char *own_host = findings->host;
+
+    for (size_t i = 0; i < nodes->count; i++) {
+        findings->host = nodes->names[i];
+        if (node_set_has(others, nodes->names[i]))
+            findings_add(findings, LEVEL_WARNING, "not checked, since %s", why);
+    }
+    findings->host = own_host;
+    node_set_remove_all(nodes, others);
+}
+
+/* srun would wait for every node, and so check none. */
+static void keep_free_nodes(struct findings *findings, struct node_set *nodes)
+{
+    struct node_states states = {0};
+    struct node_set others = {0};
+
+    if (slurm_ask_nodes(&states)) {
+        pass_over(findings, nodes, &states.down, "it is down; see sinfo -R");
+        pass_over(findings, nodes, &states.silent, "it does not answer Slurm; see its slurmd");
+        pass_over(findings, nodes, &states.drained, "it is drained; see sinfo -R");
+        node_set_add_all(&others, nodes);
+        node_set_remove_all(&others, &states.with_room);
+        pass_over(findings, nodes, &others,
+                  "sinfo shows no room on it; use pdsh or clush, and pipe that into doctor --fold");
+    }
+    node_set_free(&others);
+    node_states_free(&states);
+}
+
+static int ask_nodes(struct doctor *doctor, const char *wanted, const char *plugstack,
                      struct error *err)
 {
     struct findings *findings = &doctor->findings;
-    struct hostlist nodes;
+    struct node_set nodes = {0};
+    struct hostlist checked;
     struct buf output = {0};
-    char count[16];
+    struct buf list = {0};
+    char count[24];
 
-    int rc = hosts_expand(&nodes, list, err);
-    snprintf(count, sizeof count, "%u", nodes.count);
-    hosts_free(&nodes);
+    int rc = hosts_expand(&checked, wanted, err);
+    hosts_free(&checked);
     if (rc < 0)
         return -1;
+    node_set_add_list(&nodes, wanted);
+    keep_free_nodes(findings, &nodes);
+    if (!nodes.count) {
+        findings_add(findings, LEVEL_ERROR, "none of these nodes could be checked");
+        return 0;
+    }
+    snprintf(count, sizeof count, "%zu", nodes.count);
+    node_set_write(&list, &nodes, 0);
+    node_set_free(&nodes);
     check_site_profiles(doctor);
     size_t own = findings->count - 1;
-    int code = slurm_run(&output,
-                         (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
-                                          "--job-name=idr-torch-doctor", "-w", list, "-N", count,
-                                          "-n", count, cli_own_path(), "doctor", "--exit-zero",
-                                          plugstack ? "--plugstack" : NULL, plugstack, NULL},
-                         SRUN_MS);
+    int code =
+        slurm_run(&output,
+                  (const char *[]){"srun", "--quiet", "--immediate=60", "--time=2",
+                                   "--job-name=idr-torch-doctor", "-w", buf_text(&list), "-N",
+                                   count, "-n", count, cli_own_path(), "doctor", "--exit-zero",
+                                   plugstack ? "--plugstack" : NULL, plugstack, NULL},
+                  SRUN_MS);
     findings_read(findings, output.data);
     if (code != EXIT_SUCCESS)
         findings_add(findings, LEVEL_ERROR,
                      "srun could not run the doctor on every node; for busy nodes "
                      "use pdsh or clush, and pipe that into doctor --fold");
     compare_profiles(doctor, own);
+    buf_free(&list);
     buf_free(&output);
     return 0;
 }
