@@ -24,7 +24,7 @@ job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time 
   last progress, N ago: step N 2
   8 GPUs: 94% busy, with 61 of 80 GB in use
   n2: GPU 3 is slowed by heat, to 345 MHz against 1830 in the others; tell an admin, and use --exclude until it is mended
-  T  ran         N  rank 1 on n2 failed first: ValueError: bad shard (exit 3)  restarted, T"
+  T  ran         N  rank 1 on n2 failed first: ValueError: bad shard (exit 3)  restarted"
     run user idr-torch status --json
     assert_equal "$(jq -c '.[].steps[] | [.step, .run.restarts_left, .gpus.count, .findings[].kind, .findings[].nodes]' <<<"$output")" \
         '[1,2,8,"gpu-slowed","n2"]'

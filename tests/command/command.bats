@@ -98,7 +98,7 @@ setup() {
 
 completions() {
     # shellcheck source=/dev/null
-    source "$SOURCE"/cli/completion/idr-torch
+    source "$SOURCE"/command/cli/completion/idr-torch
     COMP_WORDS=(idr-torch "$@") COMP_CWORD=$# COMP_LINE="idr-torch $*"
     COMP_LINE=${COMP_LINE/ = /=}
     COMP_POINT=${#COMP_LINE}

@@ -39,16 +39,28 @@ static void say_numbers(const char *word, uint32_t step, const void *numbers, si
     buf_free(&text);
 }
 
-/* This step has all the job's GPUs, and Slurm names those of each step by their number on the node.
+/*
+ * Our own step has all the job's GPUs. Slurm names those of another step by their number on the
+ * node, but gives a task that is bound to some of them only a part of that list. Such a step's GPUs
+ * are therefore known only if it has as many as the job.
  */
 static void find_gpus(struct local_step *step, pid_t program)
 {
     struct gpus jobs = {0};
     char list[GPU_IDS_SIZE] = "";
+    char text[16] = "";
+    uint32_t count = 0;
 
     TEXT_COPY(jobs.ids, env_get_or(environ, "SLURM_STEP_GPUS", ""));
     jobs.count = text_count_fields(jobs.ids);
+    process_get_variable(text, sizeof text, program, "SLURM_GPUS_ON_NODE");
     process_get_variable(list, sizeof list, program, "SLURM_STEP_GPUS");
+    if (!text_to_u32(text, 1, GPU_USES_MAX, &count))
+        return;
+    if (count == jobs.count)
+        TEXT_COPY(list, jobs.ids);
+    if (text_count_fields(list) != count)
+        return;
     for (char *rest = list; rest;) {
         int position = gpus_find(&jobs, strsep(&rest, ","));
         if (position >= 0 && position < (int)GPU_USES_MAX)
