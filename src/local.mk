@@ -166,6 +166,7 @@ libcommand_a_SOURCES = \
 	src/command/watch/output/errors.c src/command/watch/output/errors.h \
 	src/command/watch/output/lines.c src/command/watch/output/lines.h \
 	src/command/watch/output/messages.c src/command/watch/output/messages.h \
+	src/command/watch/output/quote.c src/command/watch/output/quote.h \
 	src/command/watch/output/search.c \
 	src/command/watch/step/conclusion.c src/command/watch/step/conclusion.h \
 	src/command/watch/step/links.c src/command/watch/step/links.h \

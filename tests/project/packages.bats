@@ -64,7 +64,11 @@ unpack() {
     [[ -n ${RHEL8-} ]] || skip "micromamba is not installed"
     other_slurm 0x160508
     unpack
-    ./configure CC="$RHEL8/bin/x86_64-conda-linux-gnu-gcc" --with-slurm="$WORK/slurm" --enable-werror
+    # That toolchain sees nothing of this system, so it gets cJSON alone.
+    mkdir json
+    cp -r /usr/include/cjson /usr/lib/*/libcjson.so* json
+    ./configure CC="$RHEL8/bin/x86_64-conda-linux-gnu-gcc" --with-slurm="$WORK/slurm" --enable-werror \
+        CPPFLAGS="-I$PWD/json" LDFLAGS="-L$PWD/json -Wl,--allow-shlib-undefined"
     make
     grep -q 'gcc version 8\.' config.log
     newest=$(readelf -V spank_idr_torch.so idr-torch | grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -n 1)

@@ -16,6 +16,7 @@ static const struct field quote_fields[] = {FIELD_TEXT(1, quoted_line, text), {0
     FIELD_NUMBER(110, type, cause.collective.enqueued), \
     FIELD_TEXT(111, type, cause.earlier), \
     FIELD_NUMBER(112, type, cause.earlier_kind), \
+    FIELD_TEXT(114, type, cause.sequel), \
     FIELD_LIST(113, type, cause.quote, cause.quote_count, quote_fields)
 /* clang-format on */
 

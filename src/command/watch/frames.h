@@ -13,7 +13,8 @@
 #include "proto/task_exit.h"
 
 #define PLACE_SIZE 200
-#define QUOTE_LINES 4U
+#define QUOTE_LINES 12U
+#define QUOTE_LINE_SIZE 1000
 #define WORKERS_MAX 32U
 
 /* The numbers of every enum here travel. */
@@ -57,7 +58,7 @@ struct collective {
 };
 
 struct quoted_line {
-    char text[CAUSE_SIZE];
+    char text[QUOTE_LINE_SIZE];
 };
 
 /* A task's last error. */
@@ -70,6 +71,9 @@ struct cause {
     uint32_t named_rank; /* with CAUSE_NAMES_RANK: whose error it repeats, or whom it waited for */
     struct collective collective;
     char text[CAUSE_SIZE];
+    /* The exception that it led to. With no error, the last words of a program that exits with 1.
+     */
+    char sequel[CAUSE_SIZE];
     /* An older error that it never got over: an uncaught exception, or a port that stayed down. */
     char earlier[CAUSE_SIZE];
     uint32_t earlier_kind;

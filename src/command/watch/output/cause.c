@@ -11,10 +11,15 @@ bool cause_is_victims(uint32_t meaning)
     return meaning == MEANS_LOST_PEER || meaning == MEANS_TIMED_OUT;
 }
 
+bool cause_owns_line(const struct output *output, const struct line *line)
+{
+    return !output->streams[line->stream].is_shared || line->rank == output->rank;
+}
+
 bool cause_tells_of_kill(const struct cause *cause)
 {
-    static const char *const reports[] = {"(exitcode: -9)", "killed by signal: Killed",
-                                          "signal SIGKILL", NULL};
+    static const char *const reports[] = {"(SIGKILL)", "killed by signal: Killed", "signal SIGKILL",
+                                          NULL};
 
     return text_has_any(cause->text, reports);
 }
@@ -47,6 +52,9 @@ void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code)
 
     struct cause kept = {.flags = cause->flags & CAUSE_LAUNCHER};
 
+    /* That is how sys.exit("text") ends. */
+    if (cause->meaning == MEANS_NOTHING && (kind != ENDED_EXIT || code != 1))
+        cause->sequel[0] = '\0';
     if (cause->meaning == MEANS_NOTHING || (!repeats_signal && explains(cause, kind, code)))
         return;
     /* A port that has stayed down is a fault however long ago it went. */

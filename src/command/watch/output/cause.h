@@ -5,6 +5,8 @@
 #include "watch/frames.h"
 #include "watch/output/lines.h"
 
+/* Lines this close together are one message. */
+#define BURST_MS 300
 /* Python may take this long to unload PyTorch after its last line. */
 #define LAST_WORDS_MS 5000
 /* Cleaning up after an error, or stopping the other workers, may take this long. */
@@ -21,6 +23,9 @@ struct output {
 
 /* search.c: the task's last error. Without one, the quote has its last line on standard error. */
 void cause_find(struct cause *cause, const struct output *output);
+
+/* In a file that several tasks write to, only a label says whose a line is. */
+bool cause_owns_line(const struct output *output, const struct line *line);
 
 /* Drops a cause that does not explain this ending: one that is too old, or that it survived. */
 void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code);

@@ -9,10 +9,10 @@ static uint64_t bit_of(const struct error_line *error)
     return UINT64_C(1) << error->rank % 64;
 }
 
-/* The root says more than its wrapper, unless it has no text or we know only the wrapper. */
+/* The root of a chain says who is to blame, unless we know only what it has led to. */
 static bool is_better_in_chain(const struct error_line *root, const struct error_line *next)
 {
-    if (next->meaning == MEANS_INTERRUPTED || !strchr(root->text, ' '))
+    if (next->meaning == MEANS_INTERRUPTED)
         return true;
     if (root->is_known || !next->is_known)
         return false;
@@ -71,10 +71,6 @@ bool episode_prefers(const struct episode *episode, const struct error_line *nex
 {
     const struct error_line *best = &episode->best;
 
-    /* A bare name that we do not know, such as "_queue.Empty", says less than any wrapper. */
-    if (next->is_chained && next->rank == best->rank && best->meaning == MEANS_UNSURE &&
-        !strchr(best->text, ' '))
-        return true;
     if (next->strength != best->strength)
         return next->strength > best->strength;
     if (disproves_line(episode, next))

@@ -1,6 +1,7 @@
 /*
  * A failure prints several errors: a chain of exceptions, a watchdog's lines, a launcher's summary.
- * Those with no ordinary output between them are one episode, and one of them explains it best.
+ * Those with no ordinary output between them are one episode, and the report quotes them all. One
+ * of them, the best, says whether the rank is a culprit or a victim, and stands in the verdict.
  */
 #ifndef IDR_WATCH_OUTPUT_EPISODE_H
 #define IDR_WATCH_OUTPUT_EPISODE_H

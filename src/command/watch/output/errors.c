@@ -285,8 +285,11 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
 
     scanner->awaits_rest = false;
     scanner->awaits_explanation = strcmp(line->message, "Last error:") == 0;
-    if (scanner->awaits_explanation || scan_traceback(scanner, line) || is_source_code(line) ||
-        is_warning(line))
+    if (scanner->awaits_explanation || scan_traceback(scanner, line))
+        return LINE_NOISE;
+    if (is_source_code(line))
+        return LINE_INDENTED;
+    if (is_warning(line))
         return LINE_NOISE;
     const struct known_message *known = messages_find(line->text, &match);
     bool is_mention = known && only_mentions(line, known, match);
@@ -346,10 +349,14 @@ static bool has_decimal_number(const char *text)
     return false;
 }
 
+bool errors_may_be_last_words(const struct line *line)
+{
+    return line->level == LEVEL_NONE && !has_decimal_number(line->message);
+}
+
 bool errors_read_last_words(const struct line *line, struct error_line *error)
 {
-    if (line->level != LEVEL_NONE || !has_any_word(line->message, failure_words) ||
-        has_decimal_number(line->message))
+    if (!errors_may_be_last_words(line) || !has_any_word(line->message, failure_words))
         return false;
     start_error(error, line, STRENGTH_LOGGED);
     return true;

@@ -22,6 +22,7 @@ struct error_line {
     bool is_fatal;       /* as far as the text shows, nothing caught it */
     bool is_chained;     /* it was raised while the last one was handled */
     bool explains_last;  /* it is NCCL's "Last error:" */
+    bool is_worker_exit; /* the text is ours, for what torchrun says of a worker's end */
     uint32_t rank;       /* as in struct line */
     uint32_t named_rank; /* as in struct cause, or NO_RANK */
     int stream;
@@ -48,19 +49,23 @@ struct error_scanner {
 enum line_sort {
     LINE_ORDINARY, /* a sign of life */
     LINE_NOISE,    /* neither that nor an error: a warning, or a traceback's frame */
+    LINE_INDENTED, /* the same: source code, or more of an exception's text */
     LINE_ERROR,
     LINE_REST, /* of the last error's text */
     LINE_PORT_DOWN,
     LINE_PORT_UP,
 };
 
-/* Fills `error` for all but the first two sorts. */
+/* Fills `error` for all but the first three sorts. */
 enum line_sort errors_scan(struct error_scanner *scanner, const struct line *line,
                            struct error_line *error);
 
 /* For a program's very last line: whether it reads like an error, as a shell's and sys.exit()'s do.
  */
 bool errors_read_last_words(const struct line *line, struct error_line *error);
+
+/* Whether it may be all that a program says as it gives up: no log's line, and no metrics. */
+bool errors_may_be_last_words(const struct line *line);
 
 /* Copies text for a report: cut to CAUSE_SIZE, and safe on a terminal. */
 void errors_copy_text(char *to, const char *text);

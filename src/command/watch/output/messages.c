@@ -10,10 +10,6 @@ static const struct known_message table[] = {
     {"wandb:", MEANS_NOISE, FAULT_UNKNOWN},
     {"frame #", MEANS_NOISE, FAULT_UNKNOWN},
     {"Exception raised from", MEANS_NOISE, FAULT_UNKNOWN},
-    {"CUDA kernel errors might be asynchronously", MEANS_NOISE, FAULT_UNKNOWN},
-    {"For debugging consider passing", MEANS_NOISE, FAULT_UNKNOWN},
-    {"Compile with `TORCH_USE_", MEANS_NOISE, FAULT_UNKNOWN},
-    {"Search for `cudaError", MEANS_NOISE, FAULT_UNKNOWN},
     {"Stack trace of the failed collective", MEANS_NOISE, FAULT_UNKNOWN},
     {"preparing to dump debug info", MEANS_NOISE, FAULT_UNKNOWN},
     {"[Gloo]", MEANS_NOISE, FAULT_UNKNOWN},
@@ -93,6 +89,7 @@ static const struct known_message table[] = {
     /* The rank waited for another. */
     {"Watchdog caught collective operation timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"dump signal due to a collective timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},
+    {"watchdog got stuck", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"timeout signal from another rank", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"Observed flight recorder dump signal", MEANS_TIMED_OUT, FAULT_UNKNOWN},
     {"due to collective timeout", MEANS_TIMED_OUT, FAULT_UNKNOWN},

@@ -1,4 +1,5 @@
-/* Reads a task's output line by line. The cause is the best error of the last episode. */
+/* Reads a task's output line by line. The cause is the error that says who is to blame for its last
+ * episode. */
 #include "watch/output/cause.h"
 
 #include <signal.h>
@@ -10,9 +11,8 @@
 #include "util/text.h"
 #include "watch/output/episode.h"
 #include "watch/output/errors.h"
+#include "watch/output/quote.h"
 
-/* Lines this close together are one message. */
-#define BURST_MS 300
 /* A progress bar is drawn once more as the program unwinds. */
 #define LAST_BAR_MS 3000
 
@@ -27,9 +27,13 @@ struct search {
     struct episode episode;
     struct error_line earlier; /* as in struct cause */
     struct error_line last_words;
-    char last_error[CAUSE_SIZE]; /* the episode's last exception */
-    char last_line[CAUSE_SIZE];  /* on standard error */
+    char sequel[CAUSE_SIZE]; /* the last exception of the chain that the episode's best one is in */
+    bool awaits_rest;        /* of the best one's text */
+    size_t line_number;
+    struct quote_span span;
+    char last_line[CAUSE_SIZE]; /* on standard error */
     int64_t last_line_time;
+    bool last_line_may_be_reason;
     bool has_failed_assertion; /* in a GPU's kernel */
     bool in_summary;           /* of torchrun, which only repeats what the workers have said */
     bool in_root_cause;
@@ -56,20 +60,29 @@ static void take_explanation(struct error_line *best, const struct error_line *e
 static void take_error(struct search *search, const struct error_line *next)
 {
     struct error_line *best = &search->episode.best;
+    bool is_in_chain = next->is_chained && next->rank == best->rank && best->is_raised;
 
+    search->awaits_rest = true;
     if (episode_is_over(&search->episode, next)) {
         episode_begin(&search->episode, next);
         search->earlier.strength = STRENGTH_NONE;
         search->late_rank = NO_RANK;
+        search->sequel[0] = '\0';
+        search->span.first_line = search->line_number;
     } else if (next->explains_last && strstr(best->text, "NCCL")) {
         take_explanation(best, next);
     } else if (episode_prefers(&search->episode, next)) {
         if (best->is_fatal && !cause_is_victims(best->meaning) && cause_is_victims(next->meaning))
             search->earlier = *best;
         episode_replace_best(&search->episode, next);
+        search->sequel[0] = '\0';
+    } else {
+        search->awaits_rest = false;
+        /* A lost peer in the clean-up says nothing about the error that it followed. */
+        if (is_in_chain && !cause_is_victims(next->meaning) && strcmp(next->text, best->text) != 0)
+            TEXT_COPY(search->sequel, next->text);
     }
-    if (next->strength == STRENGTH_EXCEPTION || strcmp(next->text, best->text) == 0)
-        TEXT_COPY(search->last_error, next->text);
+    search->span.end_line = search->line_number + 1;
     episode_note_error(&search->episode, next);
     /*
      * The line just before a wrapper may be its reason, as the C library's is before an abort.
@@ -84,11 +97,10 @@ static void take_rest(struct search *search, const struct error_line *rest)
 {
     char joined[2 * CAUSE_SIZE];
 
-    if (strcmp(search->last_error, search->episode.best.text) != 0)
+    if (!search->awaits_rest)
         return;
     snprintf(joined, sizeof joined, "%s %s", search->episode.best.text, rest->text);
     errors_copy_text(search->episode.best.text, joined);
-    TEXT_COPY(search->last_error, search->episode.best.text);
 }
 
 /* The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
@@ -115,8 +127,12 @@ static void take_ordinary(struct search *search, const struct line *line)
     int64_t gap = line->time - search->episode.last_error_time;
 
     search->episode.is_outlived |= gap > (line->is_progress_bar ? LAST_BAR_MS : BURST_MS);
+    /* The program has worked on since. */
+    if (line->time - search->last_line_time > BURST_MS && line->is_progress_bar)
+        search->last_line_may_be_reason = false;
     if (line->stream != STREAM_ERR || line->is_progress_bar)
         return;
+    search->last_line_may_be_reason = errors_may_be_last_words(line);
     errors_copy_text(search->last_line, line->text);
     search->last_line_time = line->time;
     if (!errors_read_last_words(line, &search->last_words))
@@ -153,14 +169,26 @@ static void read_late_rank(struct search *search, const struct line *line)
     search->awaits_late_rank = strstr(line->text, "Some timed out task names:");
 }
 
+static const char *name_signal(long number)
+{
+    static const char *const names[] = {
+        [SIGILL] = " (SIGILL)", [SIGABRT] = " (SIGABRT)", [SIGBUS] = " (SIGBUS)",
+        [SIGFPE] = " (SIGFPE)", [SIGKILL] = " (SIGKILL)", [SIGSEGV] = " (SIGSEGV)"};
+
+    if (number < (long)COUNT_OF(names))
+        return text_or_empty(names[number]);
+    return "";
+}
+
 /* torchrun says how a worker ended. A crash is the worker's own error, though it printed none. */
 static void take_worker_exit(struct search *search, const struct line *line, const char *report)
 {
-    long code = strtol(report + strlen(worker_exit), NULL, 10);
+    long code = strtol(report + strlen(worker_exit), NULL, 10) % 256;
     bool crashed = code < 0 && code != -SIGABRT && code != -SIGTERM && code != -SIGINT;
     struct error_line error = {.strength = STRENGTH_WRAPPER,
                                .meaning = MEANS_UNSURE,
                                .is_fatal = true,
+                               .is_worker_exit = true,
                                .rank = NO_RANK,
                                .named_rank = NO_RANK,
                                .stream = line->stream,
@@ -170,10 +198,11 @@ static void take_worker_exit(struct search *search, const struct line *line, con
         error.strength = STRENGTH_EXCEPTION;
         error.meaning = MEANS_OWN;
     }
-    errors_copy_text(error.text, report);
-    char *binary = strstr(error.text, " of ");
-    if (binary)
-        *binary = '\0';
+    if (code < 0)
+        snprintf(error.text, sizeof error.text, "a worker was killed by signal %ld%s", -code,
+                 name_signal(-code));
+    else
+        snprintf(error.text, sizeof error.text, "a worker failed with exitcode %ld", code);
     take_error(search, &error);
 }
 
@@ -203,8 +232,7 @@ static void take_line(struct search *search, const struct line *line)
 {
     struct error_line error;
 
-    /* In a file that several tasks write to, only a label says whose a line is. */
-    if (search->output->streams[line->stream].is_shared && line->rank != search->output->rank)
+    if (!cause_owns_line(search->output, line))
         return;
     if (search->episode.is_launcher && take_launcher_line(search, line))
         return;
@@ -229,15 +257,6 @@ static bool shows_launcher(const struct output *output)
             memmem(text->bytes, text->len, worker_exit, strlen(worker_exit)))
             return true;
     return false;
-}
-
-static void add_quote(struct cause *cause, const char *text)
-{
-    for (uint32_t i = 0; i < cause->quote_count; i++)
-        if (strcmp(cause->quote[i].text, text) == 0)
-            return;
-    if (*text && cause->quote_count < QUOTE_LINES)
-        text_copy(cause->quote[cause->quote_count++].text, CAUSE_SIZE, text);
 }
 
 static uint32_t find_worker(const struct search *search)
@@ -286,13 +305,13 @@ static void conclude(struct cause *cause, const struct search *search)
     if (search->earlier.strength) {
         TEXT_COPY(cause->earlier, search->earlier.text);
         cause->earlier_kind = search->earlier.kind;
-        add_quote(cause, search->earlier.frame);
-        add_quote(cause, search->earlier.text);
     }
-    add_quote(cause, best->frame);
-    add_quote(cause, best->text);
-    if (!search->episode.is_launcher)
-        add_quote(cause, search->last_error);
+    TEXT_COPY(cause->sequel, search->sequel);
+    quote_errors(cause, search->output,
+                 (struct quote_span){search->span.first_line, search->span.end_line,
+                                     search->episode.is_launcher, best->rank});
+    if (!cause->quote_count || (best->strength == STRENGTH_EXCEPTION && best->is_worker_exit))
+        quote_add(cause, best->text);
 }
 
 void cause_find(struct cause *cause, const struct output *output)
@@ -304,7 +323,7 @@ void cause_find(struct cause *cause, const struct output *output)
     struct line_reader reader = {.streams = output->streams};
     struct line line;
 
-    while (lines_next(&reader, &line))
+    for (; lines_next(&reader, &line); search.line_number++)
         take_line(&search, &line);
     bool has_last_words =
         search.last_words.strength && output->now - search.last_words.time <= LAST_WORDS_MS;
@@ -313,13 +332,17 @@ void cause_find(struct cause *cause, const struct output *output)
     if (has_last_words && !has_better) {
         search.episode.best = search.last_words;
         search.episode.is_outlived = false;
-        search.last_error[0] = '\0';
+        search.sequel[0] = '\0';
+        search.span = (struct quote_span){0};
     }
     *cause = (struct cause){.flags = search.episode.is_launcher ? CAUSE_LAUNCHER : 0};
     if (search.episode.best.strength)
         conclude(cause, &search);
     else if (output->now - search.last_line_time <= CLEAN_UP_MS)
-        add_quote(cause, search.last_line);
+        quote_add(cause, search.last_line);
+    if (!cause->text[0] && search.last_line_may_be_reason &&
+        output->now - search.last_line_time <= LAST_WORDS_MS)
+        TEXT_COPY(cause->sequel, search.last_line);
     /* A rank's own network errors follow from its port that is down. */
     if (search.down_count && cause->kind == FAULT_NETWORK && !cause_is_victims(cause->meaning)) {
         TEXT_COPY(cause->text, search.down[0]);

@@ -40,14 +40,15 @@ static bool keeps_quote(struct evidence *evidence, uint32_t shape)
     return is_new || evidence->quote_bytes < QUOTE_BYTES_MAX;
 }
 
-/* A rank's four texts share one allocation, which starts at its cause. */
+/* A rank's texts share one allocation, which starts at its cause. */
 static bool copy_texts(struct evidence *evidence, struct rank *rank, const struct ending *ending)
 {
     const struct cause *cause = &ending->cause;
     uint32_t lines = keeps_quote(evidence, cause_shape(cause->text)) ? cause->quote_count : 0;
     struct buf all = {0};
 
-    buf_printf(&all, "%s%c%s%c%s%c", cause->text, '\0', cause->earlier, '\0', ending->place, '\0');
+    buf_printf(&all, "%s%c%s%c%s%c%s%c", cause->text, '\0', cause->sequel, '\0', cause->earlier,
+               '\0', ending->place, '\0');
     size_t quote = all.len;
     for (uint32_t i = 0; i < lines; i++)
         buf_printf(&all, "%s\n", cause->quote[i].text);
@@ -55,7 +56,8 @@ static bool copy_texts(struct evidence *evidence, struct rank *rank, const struc
     char *copy = all.failed ? NULL : malloc(all.len + 1);
     if (copy) {
         rank->cause = memcpy(copy, all.data, all.len + 1);
-        rank->earlier = copy + strlen(copy) + 1;
+        rank->sequel = copy + strlen(copy) + 1;
+        rank->earlier = rank->sequel + strlen(rank->sequel) + 1;
         rank->place = rank->earlier + strlen(rank->earlier) + 1;
         rank->quote = copy + quote;
     }

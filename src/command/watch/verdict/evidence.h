@@ -43,6 +43,7 @@ struct rank {
     uint32_t named_rank;
     struct collective collective;
     const char *cause; /* none of these is NULL once it has ended */
+    const char *sequel;
     const char *earlier;
     const char *place;
     const char *quote; /* lines, each with its line end */

@@ -341,6 +341,23 @@ static bool early_exit(struct verdict *verdict, const struct firsts *first)
     return true;
 }
 
+/* Most ranks finished, and the others then missed them, so those had one collective too many. */
+static bool extra_collective(struct verdict *verdict, const struct firsts *first)
+{
+    const size_t *counts = verdict->evidence->counts;
+
+    if (!first->victim ||
+        counts[RANK_FINISHED] + counts[RANK_FOLLOWED] < verdict->evidence->world_size ||
+        !is_minority(verdict, counts[RANK_FOLLOWED]))
+        return false;
+    FOR_EACH_RANK (rank, verdict->evidence)
+        if (rank->state == RANK_FINISHED && rank->time > first->victim->onset + UNWIND_MS)
+            return false;
+    decide(verdict, is_victim, NULL, first->victim);
+    verdict->kind = FAULT_PROGRAM;
+    return true;
+}
+
 static uint32_t node_of(const struct verdict *verdict, const struct position *position)
 {
     return (uint32_t)((const struct watched_node *)position->source - verdict->evidence->nodes);
@@ -532,6 +549,7 @@ static const struct {
     {"first-error", first_error, SAYS_FAILED_FIRST},
     /* The ranks that failed or stood still were only waiting, so we look for the odd one out. */
     {"early-exit", early_exit, SAYS_LEFT_EARLY},
+    {"extra-collective", extra_collective, SAYS_WAITED_ALONE},
     {"stall", stall, SAYS_STALL},
     {"earlier-error", earlier_error, SAYS_FAILED_FIRST},
     {"hung-rank", hung_rank, SAYS_KEPT_WAITING},

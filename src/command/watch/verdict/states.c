@@ -2,7 +2,9 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "util/text.h"
 #include "watch/output/cause.h"
 #include "watch/verdict/stops.h"
 
@@ -141,6 +143,24 @@ static void doubt_old_port_errors(struct evidence *evidence)
     }
 }
 
+/* A line that need not be an error is one where every rank has exited with it. */
+static void find_common_last_words(struct evidence *evidence)
+{
+    uint32_t shape = cause_shape(text_or_empty(evidence->ranks->sequel));
+
+    FOR_EACH_RANK (rank, evidence)
+        if (!shape || !rank->time || *rank->cause || cause_shape(rank->sequel) != shape)
+            return;
+    for (struct rank *rank = evidence->ranks; rank < evidence->ranks + evidence->world_size;
+         rank++) {
+        /* The two texts are neighbours in one allocation, which starts at the cause. */
+        memmove((char *)rank->cause, rank->sequel, strlen(rank->sequel) + 1);
+        rank->sequel = "";
+        rank->shape = shape;
+        rank->meaning = MEANS_UNSURE;
+    }
+}
+
 /* GPUs that only a few nodes cannot use are those nodes' fault. Otherwise it is the job's. */
 static void settle_setup_errors(struct evidence *evidence)
 {
@@ -198,6 +218,7 @@ void states_assign(struct evidence *evidence)
 {
     evidence_weigh_health(evidence);
     find_memory_kills(evidence);
+    find_common_last_words(evidence);
     doubt_old_port_errors(evidence);
     settle_setup_errors(evidence);
     stops_find(evidence);

@@ -101,6 +101,8 @@ void words_write_cause(struct buf *out, const struct verdict *verdict)
         buf_puts(out, strsignal(culprit->code));
     else if (rank_crash_signal(culprit))
         buf_puts(out, strsignal(rank_crash_signal(culprit)));
+    if (culprit && *culprit->sequel && verdict->cause == culprit->cause)
+        buf_printf(out, "%s%s", *culprit->cause ? ", and then " : "", culprit->sequel);
 }
 
 /* Appends ": CAUSE (exit 1)". */
@@ -219,6 +221,10 @@ void words_write_verdict(struct buf *out, const struct verdict *verdict)
         write_culprits(out, verdict, " left with exit 0 while the others still needed ");
         buf_puts(out, verdict->culprit_count > 1 ? "them" : "it");
         write_others(out, verdict);
+        break;
+    case SAYS_WAITED_ALONE:
+        write_culprits(out, verdict, " waited in a collective after the others had finished");
+        buf_printf(out, ": %s", verdict->cause);
         break;
     case SAYS_LOST_NODE:
         verdict_write_nodes(out, verdict, node_is_lost, FOLD_BYTES);
