@@ -98,6 +98,42 @@ def supervisors():
     return sum(memory) * 1024 / 16e6, sum(cpu) / 16e6
 
 
+def looking():
+    """Our share of a CPU on a node over two minutes, and the seconds that "status" takes."""
+    for node in range(1, 5):
+        use = "".join(f"{gpu} 94 62464 1830 4\n" for gpu in range(4))
+        pathlib.Path(f"/run/cluster/nodes/n{node}/use.fail").write_text(use)
+    os.environ["LD_LIBRARY_PATH"] = "/run/cluster/usr/lib/stand-in"
+    os.environ["NVML_USE"] = "/run/cluster/here/use.fail"
+    prints = "echo up; exec sleep 999"
+    srun = start(*SIXTEEN, "--gpus-per-node=4", "--idr-torch=watch", "sh", "-c", prints)
+    for _ in range(16):
+        srun.stdout.readline()
+    time.sleep(10)
+    pids = subprocess.check_output(["pgrep", "-x", "idr-torch-(watch|node|gpus)"], text=True)
+
+    def cpu_seconds():
+        """The children that have ended, which take the looks, are only counted in clock ticks."""
+        total = 0
+        for pid in pids.split():
+            total += int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+            ticks = pathlib.Path(f"/proc/{pid}/stat").read_text().split()[15:17]
+            total += sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        return total
+
+    before = cpu_seconds()
+    time.sleep(120)
+    share = (cpu_seconds() - before) / 120 / 4
+    times = []
+    for _ in range(5):
+        began = time.monotonic()
+        assert b"16 GPUs" in subprocess.check_output(["as-user", "idr-torch", "status"])
+        times.append(time.monotonic() - began)
+    cancel(srun)
+    del os.environ["LD_LIBRARY_PATH"]
+    return share, statistics.median(times)
+
+
 def verdict_delay():
     srun = start(*SIXTEEN, "--idr-torch=watch", "sh", "-c", "date +at=%s.%N; exit 3")
     output = ""
@@ -129,6 +165,9 @@ print(
 )
 print(f"| Our private memory, for each task | {memory:.2f} MB |")
 print(f"| Our CPU time in ten quiet seconds, for each task | {cpu:.1f} ms |")
+share, seconds = looking()
+print(f"| All of `watch` on a node, with its looks, as a share of one CPU | {100 * share:.2f}% |")
+print(f"| `idr-torch status` | {seconds:.1f} s |")
 delay = statistics.median(verdict_delay() for _ in range(RUNS))
 print(f"| From the last rank's exit until the verdict | {delay:.2f} s |", flush=True)
 

@@ -2,11 +2,13 @@
  * srun's real session in a child process, against simulated nodes that use the real link over
  * loopback. Prints seconds, srun's added peak memory in KiB, and bytes up and down.
  *
- * usage: bench-rendezvous NODES list|topology|racks|check|watch
+ * usage: bench-rendezvous NODES list|topology|racks|check|watch|findings
  *
  * With "check" the nodes report that their probes passed. With "watch" the clock runs from when
- * every rank fails until srun has its verdict.
+ * every rank fails until srun has its verdict. With "findings" every node reports a hot GPU until
+ * srun has said so, and the seconds are the CPU time that srun and its monitor have used in all.
  */
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +31,7 @@
 #include "util/log.h"
 #include "util/text.h"
 #include "watch/frames.h"
+#include "watch/look/look.h"
 
 #define TASKS 8U
 #define RACK 20U
@@ -36,7 +39,8 @@
 
 static struct error err;
 static struct session_config config;
-static const char *expected = "all "; /* the start of the monitor's last line */
+static const char *expected = "ranks failed alike"; /* in a line of the monitor's */
+static bool has_expected;
 static uint32_t count;
 static bool wants_order;
 static size_t up;
@@ -66,6 +70,16 @@ static long peak_kib(void)
     return usage.ru_maxrss;
 }
 
+struct cost {
+    long kib;
+    double cpu_seconds;
+};
+
+static struct cost cost_since(long kib_before)
+{
+    return (struct cost){peak_kib() - kib_before, (double)clock() / CLOCKS_PER_SEC};
+}
+
 static uint32_t none_launched(void)
 {
     return 0;
@@ -74,9 +88,10 @@ static uint32_t none_launched(void)
 static void keep_line(const char *line)
 {
     error_format(&err, "%s", line);
+    has_expected |= strstr(line, expected) != NULL;
 }
 
-/* Starts the real monitor, as the plugin does but for the exec. It answers with its memory. */
+/* Starts the real monitor, as the plugin does but for the exec. It answers with its cost. */
 static struct channel start_monitor(int listener)
 {
     struct step_brief brief = {.handoff.settings = config.settings, .nodes = count};
@@ -89,8 +104,9 @@ static struct channel start_monitor(int listener)
         long before = peak_kib();
         close(listener);
         close(ends[0]);
-        require(step_main(&srun) == EXIT_SUCCESS && text_starts_with(err.text, expected));
-        helper_put(&frame, FRAME_END, &(long){peak_kib() - before}, sizeof before, NULL);
+        require(step_main(&srun) == EXIT_SUCCESS && has_expected);
+        const struct cost cost = cost_since(before);
+        helper_put(&frame, FRAME_END, &cost, sizeof cost, NULL);
         exit(!channel_send(&srun, &frame));
     }
     close(ends[1]);
@@ -100,22 +116,22 @@ static struct channel start_monitor(int listener)
     return monitor;
 }
 
-static long end_monitor(struct channel *monitor)
+static struct cost end_monitor(struct channel *monitor)
 {
     static const struct step_end end = {.code = 1};
     struct buf out = {0};
     struct frame frame;
-    long memory = 0;
+    struct cost cost = {0};
 
     helper_put(&out, FRAME_END, &end, sizeof end, NULL);
     require(channel_send(monitor, &out) &&
             channel_receive(monitor, &frame, clock_now() + PATIENCE_MS) &&
             channel_receive(monitor, &frame, clock_now() + PATIENCE_MS) &&
-            helper_get(&memory, sizeof memory, &frame, FRAME_END));
-    return memory;
+            helper_get(&cost, sizeof cost, &frame, FRAME_END));
+    return cost;
 }
 
-/* Serves until the channel's other end has no more to say, then answers with its memory. */
+/* Serves until the channel's other end has no more to say, then answers with its cost. */
 static _Noreturn void be_srun(int listener, int channel)
 {
     static struct channel monitor;
@@ -130,10 +146,13 @@ static _Noreturn void be_srun(int listener, int channel)
     struct session *session = session_start(listener, &config, &err);
     require(session && read(channel, &byte, 1) == 0);
     require(!session_stop(session).failed && !err.text[0]);
-    long added = peak_kib() - before;
-    if (config.monitor)
-        added += end_monitor(&monitor);
-    require(write(channel, &added, sizeof added) == sizeof added);
+    struct cost cost = cost_since(before);
+    if (config.monitor) {
+        const struct cost monitors = end_monitor(&monitor);
+        cost.kib += monitors.kib;
+        cost.cpu_seconds += monitors.cpu_seconds;
+    }
+    require(write(channel, &cost, sizeof cost) == sizeof cost);
     exit(EXIT_SUCCESS);
 }
 
@@ -246,6 +265,28 @@ static void fail_all(struct link *links)
     }
 }
 
+/* The clocks differ from node to node, so that no two lines can simply be merged. */
+static void report_heat(struct link *links)
+{
+    up = down = 0;
+    for (int round = 0; round < LOOKS_TO_HOLD + 4; round++) {
+        int64_t next = clock_now() + look_period_ms();
+        for (uint32_t i = 0; i < count; i++) {
+            struct look look = {.gpus.count = TASKS};
+            struct buf frame = {0};
+            for (uint32_t gpu = 0; gpu < TASKS; gpu++)
+                look.gpus.items[gpu] = (struct gpu_use){
+                    .number = gpu, .known = KNOWS_BUSY, .busy = 90, .megahertz = 1830};
+            look.gpus.items[i % TASKS].reasons = SLOWED_BY_HEAT;
+            look.gpus.items[i % TASKS].megahertz = 300 + i % 500;
+            message_put(&frame, &look_message, &look);
+            send_counted(&links[i], &frame);
+        }
+        int64_t left = next - clock_now();
+        poll(NULL, 0, left > 0 ? (int)left : 0);
+    }
+}
+
 static void be_nodes(const char *kind, int channel)
 {
     struct link *links = calloc(count, sizeof *links);
@@ -253,7 +294,8 @@ static void be_nodes(const char *kind, int channel)
     struct answer answer;
     struct buf sent_order = {0};
     struct frame frame;
-    long memory;
+    struct cost cost;
+    bool has_findings = strcmp(kind, "findings") == 0;
 
     require(links && order);
     make_order(order, kind);
@@ -277,14 +319,19 @@ static void be_nodes(const char *kind, int channel)
                              memcmp(order, order + count, count * sizeof *order) == 0));
     buf_free(&sent_order);
     start = seconds();
-    if (config.settings.watch)
+    if (has_findings)
+        report_heat(links);
+    else if (config.settings.watch)
         fail_all(links);
     for (uint32_t i = 0; i < count; i++)
         link_close(&links[i]);
     shutdown(channel, SHUT_WR);
-    require(read(channel, &memory, sizeof memory) == sizeof memory);
-    printf("%.6f %ld %zu %zu\n", config.settings.watch ? seconds() - start : elapsed, memory, up,
-           down);
+    require(read(channel, &cost, sizeof cost) == sizeof cost);
+    if (has_findings)
+        elapsed = cost.cpu_seconds;
+    else if (config.settings.watch)
+        elapsed = seconds() - start;
+    printf("%.6f %ld %zu %zu\n", elapsed, cost.kib, up, down);
     free(links);
     free(order);
 }
@@ -298,6 +345,11 @@ int main(int argc, char **argv)
     config = (struct session_config){
         .settings = settings_defaults, .launched = none_launched, .end_step = abort};
     config.settings.watch = strcmp(argv[2], "watch") == 0;
+    if (strcmp(argv[2], "findings") == 0) {
+        config.settings.watch = true;
+        expected = "some GPUs are slowed";
+        setenv("IDR_TORCH_LOOK_MS", "1000", 1);
+    }
     config.settings.check = strcmp(argv[2], "check") == 0 ? CHECK_ON : CHECK_OFF;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;

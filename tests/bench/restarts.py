@@ -17,7 +17,7 @@ TORCHRUN = (
 )
 PLAIN = f"srun -N2 -n2 --idr-torch {PYTHON}"
 STEP_SECONDS = 0.1
-ROUNDS = 7
+ROUNDS = 3
 
 
 def run_job(script, seconds):
@@ -44,6 +44,8 @@ WAYS = {
     "The limit: a cold start": f"echo fault $(date +%s.%N) >>events; {PLAIN} {PROGRAM} none",
     "`restarts=`": f"{OURS} {PROGRAM} once",
     "`torchrun --max-restarts`": f"{TORCHRUN} {PROGRAM} once",
+    "`restarts=`, with a peer that blocks": f"{OURS} {PROGRAM} blocked",
+    "`torchrun --max-restarts`, with a peer that blocks": f"{TORCHRUN} {PROGRAM} blocked",
 }
 rounds = [[time_recovery(script) for script in WAYS.values()] for _ in range(ROUNDS)]
 print("| From a fault to the next training step | Median, s | Range, s |\n| --- | --- | --- |")

@@ -49,6 +49,16 @@ def draw(times):
     return "\n".join([head + 'font-family="sans-serif" font-size="13">', *parts, "</svg>\n"])
 
 
+def report(nodes, order, results):
+    seconds, kib, up, down = map(statistics.median, zip(*results))
+    print(
+        f"| {nodes:,} | {order} | {1000 * seconds:.1f} | {kib * 1024 / 1e6:.1f} "
+        f"| {up / nodes:.0f} | {down / nodes:,.0f} |",
+        flush=True,
+    )
+    return 1000 * seconds
+
+
 print("| Nodes | Case | Time, ms | srun's memory, MB | Bytes from a node | Bytes to a node |")
 print("| --- " * 6 + "|")
 times = {}
@@ -58,11 +68,6 @@ for nodes in SIZES:
         for order in list(ORDERS)[:: 1 if turn % 2 else -1]:
             runs[order].append(measure(nodes, order))
     for order, results in runs.items():
-        seconds, kib, up, down = map(statistics.median, zip(*results))
-        times[nodes, order] = 1000 * seconds
-        print(
-            f"| {nodes:,} | {order} | {1000 * seconds:.1f} | {kib * 1024 / 1e6:.1f} "
-            f"| {up / nodes:.0f} | {down / nodes:,.0f} |",
-            flush=True,
-        )
+        times[nodes, order] = report(nodes, order, results)
+report(SIZES[-1], "findings", [measure(SIZES[-1], "findings")])
 pathlib.Path(sys.argv[1]).write_text(draw(times))

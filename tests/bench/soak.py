@@ -1,4 +1,4 @@
-"""Takes one srun line through faults that are drawn from a seed. Usage: soak.py [SEED]
+"""Takes a job with two runs through faults that are drawn from a seed. Usage: soak.py [SEED]
 
 Runs as root on the test cluster, and fails unless the run ends as one with no faults does.
 """
@@ -13,9 +13,24 @@ import sys
 import time
 
 PROGRAM = f"{os.environ['FRAMEWORKS']}/bin/python /run/cluster/tests/bench/soaking.py"
-SETTINGS = "restarts=99,continue=9,grace=2,progress=trained,stall-limit=4,report=records"
-FAULTS = ["exception"] * 18 + ["kill"] * 16 + ["hang"] * 8 + ["time limit", "preemption"] * 3
-FAULTS += ["lost node", "drained node"]
+SETTINGS = "restarts=99,continue=9,progress=trained,stall-limit=4,report=records"
+FAULTS = ["exception"] * 12 + ["kill"] * 10 + ["hang"] * 4 + ["blocked peer"] * 4
+FAULTS += ["time limit", "preemption"] * 2
+FAULTS += ["lost node", "drained node", "maintenance", "absent slurmd"]
+# The second run takes 3 s to save, which a requeue for the first must wait for.
+NEIGHBOUR = """
+trap 'sleep 3; echo saved; exit' USR1 TERM
+echo began
+until [ -e finished ]; do sleep 0.2; done
+echo saved
+"""
+JOB = f"""#!/bin/bash
+set -e
+srun -N1 -n1 --overlap -w $SLURMD_NODENAME --idr-torch=continue=9 sh neighbour.sh >>neighbour &
+srun -N2 -n2 --overlap --idr-torch={SETTINGS} bash wrapper.sh
+touch finished
+wait $!
+"""
 STEPS_BETWEEN = 30
 draw = random.Random(int(sys.argv[1]) if sys.argv[1:] else 1)
 
@@ -56,13 +71,28 @@ def set_links(node, state):
     shell(f"ip link set eth-{number} {state} && ip link set ib-{number} {state}")
 
 
+def helper(function, node):
+    """Calls one of the cluster tests' functions."""
+    script = 'load() { source "$1.bash"; }; load /run/cluster/tests/cluster/helpers; "$@"'
+    subprocess.run(["bash", "-c", script, "-", function, node], check=True)
+
+
 def cause(fault, rank):
     """Returns once the attempt has ended."""
     attempts = len(lines_of("records"))
     nodes = steps()[-1][2].split(",")
     batch_host = shell(f"squeue -h -j {job} -o %B")
     node = next(name for name in nodes if name != batch_host)
-    if fault == "time limit":
+    if fault == "drained node":
+        shell(f"scontrol update NodeName={node} State=DRAIN Reason=soak")
+    elif fault == "maintenance":
+        shell(f"scontrol update NodeName={','.join(nodes)} State=DRAIN Reason=reboot")
+    elif fault == "blocked peer":
+        write("block", "")
+    elif fault == "absent slurmd":
+        helper("stop_slurmd", node)
+
+    if fault in ("time limit", "maintenance"):
         shell(f"scontrol update JobId={job} EndTime=now+100")
     elif fault == "preemption":
         shell(f"as-user sbatch -p urgent -w {node} --exclusive -o /dev/null --wrap true")
@@ -70,13 +100,17 @@ def cause(fault, rank):
         bad.add(node)
         set_links(node, "down")
     else:
-        if fault == "drained node":
-            bad.add(node)
-            shell(f"scontrol update NodeName={node} State=DRAIN Reason=soak")
         write(f"fault.{rank}", fault)
+    if fault == "absent slurmd":
+        time.sleep(20)
+        helper("start_slurmd", node)
     wait_for(lambda: len(lines_of("records")) > attempts)
+
+    pathlib.Path("block").unlink(missing_ok=True)
     if fault == "lost node":
         set_links(node, "up")
+    elif fault == "maintenance":
+        shell(f"scontrol update NodeName={','.join(nodes)} State=RESUME")
 
 
 def train_on():
@@ -87,9 +121,11 @@ def train_on():
 bad = set()
 shell("scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9")
 write("total", str(10**9))
+write("wrapper.sh", f"{PROGRAM} 0.1 | cat\nexit ${{PIPESTATUS[0]}}\n")
+write("neighbour.sh", NEIGHBOUR)
+write("job.sh", JOB)
 job = shell(
-    "as-user sbatch --parsable -N3 --time=999 --signal=USR1@120 -o log --open-mode=append "
-    f"--wrap 'srun -N2 -n2 --idr-torch={SETTINGS} {PROGRAM} 0.1'"
+    "as-user sbatch --parsable -N3 --time=999 --signal=USR1@120 -o log --open-mode=append job.sh"
 )
 began = time.time()
 draw.shuffle(FAULTS)
@@ -106,10 +142,11 @@ records = [json.loads(line) for line in lines_of("records")]
 assert len(records) == len(FAULTS) + 1 and records[-1]["outcome"] == "completed", records[-1]
 left_out = set(shell(f"scontrol show hostnames '{records[-1]['left_out']}'").split())
 assert left_out == bad, (left_out, bad)
+assert len(lines_of("neighbour", "began")) == len(lines_of("neighbour", "saved")) > 1
 assert not shell("squeue -hs; pgrep -a -u user; true")
 # OpenMP leaves a file of its own for each process that is killed.
 files = shell("find /run/cluster /dev/shm -user user -type f ! -name '__KMP_*' -printf '%f '")
-assert sorted(files.split()) == ["checkpoint", "log", "records"], files
+assert sorted(files.split()) == ["checkpoint", "finished", "log", "neighbour", "records"], files
 os.remove("checkpoint")
 without_faults = shell(f"as-user srun -N2 --idr-torch {PROGRAM} 0 | tail -n 1")
 assert without_faults == lines_of("log", "weights")[-1]

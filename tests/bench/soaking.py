@@ -1,8 +1,10 @@
 """The soak's program: deterministic DDP that resumes from its checkpoint, and fails on request.
 
 A file "fault.RANK" asks that rank for a fault. The training ends at the step in the file "total".
+While the file "block" exists, a rank whose peer has gone spins in C, as it would under NCCL.
 """
 
+import ctypes
 import os
 import pathlib
 import signal
@@ -14,7 +16,8 @@ import torch.distributed as dist
 
 pause = float(sys.argv[1])
 warned = []
-signal.signal(signal.SIGUSR1, lambda *_: warned.append(True))
+for number in (signal.SIGUSR1, signal.SIGTERM):
+    signal.signal(number, lambda *_: warned.append(True))
 dist.init_process_group("gloo")
 rank = dist.get_rank()
 torch.manual_seed(0)
@@ -36,6 +39,16 @@ def go_wrong():
     raise [ValueError, OSError][rank]("bad shard")
 
 
+def block_or_fail(kind, error, traceback):
+    if "gloo" in str(error) and os.path.exists("block"):
+        lock, libc = ctypes.byref(ctypes.c_int()), ctypes.CDLL(None)
+        libc.pthread_spin_init(lock, 0)
+        libc.pthread_spin_lock(lock)
+        libc.pthread_spin_lock(lock)
+    usual_hook(kind, error, traceback)
+
+
+usual_hook, sys.excepthook = sys.excepthook, block_or_fail
 done, stop = 0, False
 if os.path.exists("checkpoint"):
     done, weights, momenta = torch.load("checkpoint")
