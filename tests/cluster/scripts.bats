@@ -162,3 +162,34 @@ write_saver() {
     await eval '[[ $(job_field JobState)$(job_field ExcNodeList) == PENDINGn2 ]]'
     assert_equal "$(squeue -h -o %i)" "$job"
 }
+
+@test "the manual's stages: nothing is evaluated or published until the training has finished" {
+    from_docs long-runs.md stages.sh
+    from_docs long-runs.md publish-after.sh
+    write_saver
+    mkdir bin
+    printf '#!/bin/sh\n[ "$1" = evaluate.py ] && echo evaluated || exec ./saves\n' >bin/python
+    chmod +x bin/python
+    printf '#!/bin/sh\necho published >>result\n' >publish.sh
+    for rounds in 2 1; do
+        rm -f train.log train.jsonl
+        publisher=$(PATH=$PWD/bin:$PATH ROUNDS=$rounds user sh publish-after.sh | grep -o '[0-9]*$')
+        job=$((publisher - 1))
+        for round in $(seq $rounds); do
+            await hurried has_lines "$round" ^up train.log
+            warn_job
+        done
+        await hurried job_is_over "$job"
+        await job_is_over "$publisher"
+        output=$(cat "slurm-$job.out")
+        if ((rounds == 2)); then
+            assert_ended FAILED 124 1
+            assert_lacks evaluated
+            [[ ! -e result ]]
+        fi
+    done
+    assert_ended COMPLETED 0 1
+    assert_once evaluated
+    assert_equal "$(xargs <train.log | grep -o 'up\|saved\|finished' | xargs) $(<result)" "up saved finished published"
+    assert_equal "$(records train.jsonl .command)" '"python train.py" "python train.py" "python evaluate.py"'
+}

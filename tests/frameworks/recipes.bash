@@ -8,7 +8,7 @@ submit_recipe() {
     from_docs long-runs.md "$1"
     mv "$1" train.py
     sed -i "${2-}" job.sh train.py
-    job=$(sbatch --parsable -o log --open-mode=append job.sh)
+    job=$(sbatch --parsable -o log job.sh)
 }
 
 # has_trained N: the Nth attempt is well past a checkpoint of its own.
