@@ -135,8 +135,8 @@ BLAME="rank 1 on n2 failed first: ValueError: bad shard 17 (exit 1); ranks 0,2 f
     assert_only "/proc/none/x"
 }
 
-@test "stall-limit= without watch gets a notice" {
-    run srun --idr-torch=stall-limit=5 true
-    assert_success
-    assert_only "stall-limit="
+@test "stall-limit= needs no other setting" {
+    run srun --idr-torch=stall-limit=2 sleep 999
+    assert_equal "$status" 143
+    assert_has "stall-limit= ended the step"
 }
