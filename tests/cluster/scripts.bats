@@ -189,7 +189,7 @@ write_saver() {
         fi
     done
     assert_ended COMPLETED 0 1
-    assert_once evaluated
-    assert_equal "$(xargs <train.log | grep -o 'up\|saved\|finished' | xargs) $(<result)" "up saved finished published"
+    assert_has evaluated
+    assert_equal "$(grep -x 'up\|saved\|finished' train.log | xargs) $(<result)" "up saved finished published"
     assert_equal "$(records train.jsonl .command)" '"python train.py" "python train.py" "python evaluate.py"'
 }

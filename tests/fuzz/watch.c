@@ -57,7 +57,7 @@ static bool end_rank(struct monitor *monitor, uint32_t rank, const struct cause 
                      const uint8_t *data, int64_t now)
 {
     static const char *const causes[] = {"", "E: 1", "E: 22", "F"};
-    struct ending ending = {rank, data[0] % 4, data[1] % 16, data[2] * 2U, *cause, ""};
+    struct ending ending = {rank, data[0] % 4, data[1] % 16, data[2] * 2U, .cause = *cause};
     struct signalled signalled = {data[1]};
 
     if (data[4] % 8) {

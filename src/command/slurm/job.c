@@ -205,7 +205,8 @@ static void read_times(struct job *job)
 {
     job->start = read_number(job->parts->line, " StartTime=");
     job->end = 0;
-    for (const struct job_part *part = job->parts; part < job->parts + job->count; part++) {
+    for (size_t at = 0; at < job->count; at++) {
+        const struct job_part *part = &job->parts[at];
         int64_t end = read_number(part->line, " EndTime=");
         bool is_limited = job->has_preempt_time || !strstr(part->line, " TimeLimit=UNLIMITED");
         if (is_limited && (!job->end || end < job->end))

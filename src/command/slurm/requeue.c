@@ -114,7 +114,8 @@ bool slurm_can_exclude(const struct job *job, const struct node_set *nodes)
 {
     bool can = true;
 
-    for (const struct job_part *part = job->parts; can && part < job->parts + job->count; part++) {
+    for (size_t at = 0; can && at < job->count; at++) {
+        const struct job_part *part = &job->parts[at];
         struct node_set required = {0};
         slurm_get_nodes(&required, part->line, " ReqNodeList=");
         node_set_keep_only(&required, nodes);
@@ -148,7 +149,8 @@ bool slurm_exclude(const struct job *job, const struct node_set *added,
 {
     bool is_taken = true;
 
-    for (const struct job_part *part = job->parts; part < job->parts + job->count; part++) {
+    for (size_t at = 0; at < job->count; at++) {
+        const struct job_part *part = &job->parts[at];
         struct buf list = {0};
         struct buf output = {0};
         char name[64];

@@ -204,7 +204,8 @@ static void ask_with_gpus(struct buf *kept, struct node_set *silent, struct targ
 void side_step_run(struct buf *output, struct node_set *nodes, const struct job *job,
                    const struct side_step *step)
 {
-    for (const struct job_part *part = job->parts; part < job->parts + job->count; part++) {
+    for (size_t at = 0; at < job->count; at++) {
+        const struct job_part *part = &job->parts[at];
         struct target target = {.job = job, .part = part, .gres = "none"};
         if (step->has_gpus && nodes->count) {
             ask_with_gpus(output, nodes, &target, step);
