@@ -80,9 +80,9 @@ while True:
     for node in n1 n2; do sabotage $node use.fail {0,2,3}" 90 50000 1830 0" "1 0 0 210 1"; done
     start_srun -w n1,n2 -n4 --ntasks-per-node=2 --gpus-per-task=1 --idr-torch=watch sh -c '
         until [ -e open ]; do sleep 1; done; exec 7</dev/infiniband/uverbs0; echo opened; exec sleep 999'
-    await shows "n[1-2]: the fabric is unused"
+    await shows "4 GPUs: 45% busy"
     assert_has "n[1-2]: GPU 1 is unused"
-    assert_has "4 GPUs: 45% busy"
+    assert_has "n[1-2]: the fabric is unused"
     await grep -q "n.1-2.: GPU 1 is unused" log
     touch open
     await has_lines 4 ^opened
