@@ -56,7 +56,7 @@ enter_image() {
     printf '%s\n' '#!/bin/sh' 'echo "Thread $5 (idle)"' 'echo "    in_image (/train.py:7)"' >image/bin/py-spy
     chmod +x image/bin/py-spy
     ln -s ../python3 image/bin/sleep
-    run srun --idr-torch=watch,stall-limit=2 /bin/sleep 999
+    PATH=$PATH:/bin run srun --idr-torch=watch,stall-limit=2 /bin/sleep 999
     assert_once "rank 0 .*is in in_image (train.py:7)"
 }
 

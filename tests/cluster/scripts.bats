@@ -1,6 +1,6 @@
 # cluster: --proctrack cgroup
 # Runs in the job scripts that people write. tests/jobs plays many more of them, with no cluster.
-# shellcheck disable=SC2016,SC2030,SC2031,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2154
 load restarts
 
 CONTINUE=--idr-torch=continue=1,report=records

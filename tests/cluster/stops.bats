@@ -1,6 +1,6 @@
 # cluster: --proctrack cgroup
 # A person's cancel is never followed by a restart or a requeue, and a suspension is no cancel.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 load restarts
 
 RUN=--idr-torch=restarts=3,continue=3,grace=999,report=records

@@ -84,7 +84,9 @@ def guide():
 
 
 def rules():
-    real = re.findall(r'^    \{"([a-z-]+)",', (top / "src/command/watch/verdict/rules.c").read_text(), re.M)
+    real = re.findall(
+        r'^    \{"([a-z-]+)",', (top / "src/command/watch/verdict/rules.c").read_text(), re.M
+    )
     text = section("docs/architecture.md", "How a verdict is reached")
     assert real and re.findall(r"^\d+\. `([a-z-]+)`", text, re.M) == real
 

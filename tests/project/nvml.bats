@@ -5,7 +5,9 @@ load ../assertions
     [[ -n ${NVML_HEADER-} ]] || skip "micromamba is not installed"
     top=$BATS_TEST_DIRNAME/../..
     cd "$BATS_TEST_TMPDIR"
-    for name in $(grep -oh 'dlsym(library, "[A-Za-z_0-9]*' "$top"/src/command/health/*.c | cut -d'"' -f2); do
+    names=$(grep -oh 'dlsym(library, "[A-Za-z_0-9]*' "$top"/src/command/health/*.c | cut -d'"' -f2)
+    [[ $names ]]
+    for name in $names; do
         grep -q "DECLDIR $name(" "$NVML_HEADER/nvml.h" || fail "$name is not in the header"
     done
     cat >check.c <<-'EOF'
