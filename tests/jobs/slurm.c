@@ -122,7 +122,7 @@ int slurm_run(struct buf *output, const char *const *command, int milliseconds)
     if (is_dropped || slurm_is_silent())
         buf_puts(output, "Unable to contact slurm controller");
     else
-        code = answer(output, words.data);
+        code = answer(output, buf_text(&words));
     tell("%s-> %d", words.data, code);
     buf_free(&words);
     buf_free(&unheard);

@@ -32,7 +32,7 @@ static void enter_folder(void)
 static struct health_answer read_health(struct reading_plan plan, enum health_source source,
                                         bool hangs)
 {
-    char *env[] = {"PATH=/usr/bin:/bin", "LD_LIBRARY_PATH=:/nowhere:" STAND_IN_DIR,
+    char *env[] = {"PATH=/usr/bin:/bin", ("LD_LIBRARY_PATH=:/nowhere:" STAND_IN_DIR),
                    "NVML_FAULT=fault", "SLURM_STEP_GPUS=0", NULL};
     struct reading reading = {0};
     int64_t now = 0;

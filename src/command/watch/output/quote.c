@@ -33,7 +33,8 @@ void quote_add(struct cause *cause, const char *text)
         TEXT_COPY(lines[FIRST_LINES].text, GAP);
         cause->quote_count--;
     }
-    TEXT_COPY(lines[cause->quote_count++].text, line);
+    TEXT_COPY(lines[cause->quote_count].text, line);
+    cause->quote_count++;
 }
 
 /* An exception's text may have many lines, which come at once, and bear the same label. */

@@ -40,10 +40,10 @@ struct seen {
 struct watcher {
     struct node_part *node;
     char *const *env;
-    int signals;
     struct seen *seen;
     struct outbox outbox;
     struct node_health health;
+    int signals;
     bool is_told_to_end; /* by Slurm's SIGTERM or SIGINT */
     bool has_trouble;    /* the step is not simply finishing */
     bool has_lost_srun;
@@ -61,10 +61,10 @@ struct watcher {
     bool owes_stacks;
     uint32_t serial;
     bool owes_termination;
+    bool has_terminated;
     int64_t termination_due;
     struct looking looking;
     int64_t sent_progress_at;
-    bool has_terminated;
     struct idle idle;
     enum idleness idleness; /* as srun knows it */
 };
