@@ -118,7 +118,7 @@ int slurm_run(struct buf *output, const char *const *command, int milliseconds)
     world.calls++;
     sleep_for(CALL_MS, false);
     if (is_dropped && draw(2) && !slurm_is_silent())
-        answer(&unheard, words.data);
+        answer(&unheard, buf_text(&words));
     if (is_dropped || slurm_is_silent())
         buf_puts(output, "Unable to contact slurm controller");
     else
