@@ -109,6 +109,8 @@ def cause(fault, rank):
     pathlib.Path("block").unlink(missing_ok=True)
     if fault == "lost node":
         set_links(node, "up")
+    elif fault == "drained node":
+        shell(f"scontrol update NodeName={node} State=RESUME")
     elif fault == "maintenance":
         shell(f"scontrol update NodeName={','.join(nodes)} State=RESUME")
 

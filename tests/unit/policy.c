@@ -313,6 +313,7 @@ static const struct {
     {0, "", {{RAISES("KeyError", "n1"), "", "n[1-4]"}}, IN_PLACE(1)},
     {0, "", {{RAISES("KeyError", "n1"), "", "n1"}}, IN_PLACE(1)},
     {0, "", {{CRASHES("n1"), "n1"}}, "requeue: restart 1 of 3: requeueing the job"},
+    {0, "", {{NULL, "n1", FAULT_UNKNOWN, "crash peer-saves", "n1"}}, IN_PLACE(1)},
     /* Bad nodes. */
     {0, "n[5-6]", {{ECC("n2")}}, SPARE(1, "n2, where the hardware failed")},
     {0, "n5", {{NULL, "n2", FAULT_UNKNOWN, "lost"}}, SPARE(1, "n2, which was lost")},

@@ -348,6 +348,9 @@ static bool requeue_without_nodes(struct decision *d, const struct situation *s)
 {
     enum why obstacle = WHY_NOTHING;
 
+    /* The other runs may train for hours yet, which is too long to idle on a suspicion. */
+    if (!d->bad.count && must_spare_peers(s))
+        return false;
     if (!may_requeue(s))
         obstacle = WHY_NO_REQUEUE;
     else if (s->requeues.for_restart >= s->request->settings.restarts)
