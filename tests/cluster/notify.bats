@@ -30,6 +30,9 @@ NOTES='printf "%s %s|%s\n" "$IDR_TORCH_EVENT" "$(jq -r .outcome)" "$IDR_TORCH_TE
     user scancel "$job"
     finish_job
     assert_equal "$(cut -d' ' -f1 events | xargs)" "failed cancelled"
+    submit --array=4 --idr-torch=notify=./tell <<<"srun true"
+    finish_job
+    assert_equal "$(tail -n 1 events)" "completed completed|job ${job}_4 (job.sh): completed"
 }
 
 @test "a command that fails, is missing or hangs costs one line, and delays no attempt" {

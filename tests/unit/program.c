@@ -42,17 +42,23 @@ static const struct {
     {"deepspeed|--hostfile|h|--num_gpus=2|x.py", {PROGRAM_LAUNCHER, .workers = 2}},
 };
 
+static char *const *split(const char *line)
+{
+    static char text[256];
+    static char *argv[32];
+    char *rest = text;
+
+    TEXT_COPY(text, line);
+    for (size_t i = 0; i < COUNT_OF(argv); i++)
+        argv[i] = strsep(&rest, "|");
+    return argv;
+}
+
 START_TEST(command_line)
 {
     const struct program *expected = &lines[_i].expected;
-    char text[256];
-    char *argv[32] = {0};
-    char *rest = text;
+    const struct program got = program_read(split(lines[_i].line));
 
-    TEXT_COPY(text, lines[_i].line);
-    for (size_t i = 0; rest; i++)
-        argv[i] = strsep(&rest, "|");
-    const struct program got = program_read(argv);
     ck_assert_int_eq(got.kind, expected->kind);
     ck_assert(got.standalone == expected->standalone && got.ignores_step == expected->ignores_step);
     ck_assert_uint_eq(got.nodes, expected->nodes);
@@ -61,7 +67,31 @@ START_TEST(command_line)
 }
 END_TEST
 
+static const struct {
+    const char *line;
+    const char *name;
+} names[] = {
+    {"/usr/bin/python3|-u|train.py|--token|secret", "python3 train.py"},
+    {"python|-c|token = 'secret'", "python"},
+    {"./train|secret.py", "train"},
+    {"env|TOKEN=secret|torchrun|--nproc-per-node|4|-m|lab.train|secret", "torchrun -m lab.train"},
+    {"bash|wrapper.sh|secret", "bash wrapper.sh"},
+    {"bash|-c|mkdir -p out && CONFIG=a.py python train.py secret", "python train.py"},
+    {"bash|-c|source env.sh; ./train.sh secret", "train.sh"},
+    {"bash|-c|TOKEN=$(echo secret); while true; do ./train; done", "bash"},
+};
+
+START_TEST(a_record_names_the_program_and_no_argument)
+{
+    char name[64] = "";
+
+    program_name(name, sizeof name, split(names[_i].line));
+    ck_assert_str_eq(name, names[_i].name);
+}
+END_TEST
+
 void add_program_tests(TCase *tests)
 {
+    add_table_test(tests, a_record_names_the_program_and_no_argument, names);
     add_table_test(tests, command_line, lines);
 }

@@ -115,7 +115,11 @@ void notify_of_attempt(const char *command, const struct record *record, const c
     if (*line)
         buf_printf(&text, "%s%s", text.len ? "; " : "", line);
     if (!text.len) {
-        buf_printf(&text, "job %u (%s): %s", attempt->job_id, attempt->job_name, event);
+        if (record_is_in_array(record))
+            buf_printf(&text, "job %s", record->slurm_name);
+        else
+            buf_printf(&text, "job %u", attempt->job_id);
+        buf_printf(&text, " (%s): %s", attempt->job_name, event);
         if (record->reason == REASON_TIME_LIMIT || record->reason == REASON_PREEMPTED)
             buf_printf(&text, ", %s", reason_names[record->reason]);
     }

@@ -41,10 +41,14 @@ static void add_nodes(struct buf *out, const char *name, const struct node_set *
     buf_free(&list);
 }
 
+bool record_is_in_array(const struct record *record)
+{
+    return record->slurm_name && strchr(record->slurm_name, '_');
+}
+
 void record_write(struct buf *out, const struct record *record)
 {
     const struct attempt *attempt = record->attempt;
-    bool is_in_array = record->slurm_name && strchr(record->slurm_name, '_');
 
     buf_printf(out, "{\"job\": %u", attempt->job_id);
     if (attempt->step_id == NO_STEP)
@@ -55,7 +59,7 @@ void record_write(struct buf *out, const struct record *record)
     json_add_member(out, "run", record->run);
     json_add_member(out, "user", attempt->user);
     json_add_member(out, "job_name", attempt->job_name);
-    json_add_member(out, "array", is_in_array ? record->slurm_name : NULL);
+    json_add_member(out, "array", record_is_in_array(record) ? record->slurm_name : NULL);
     json_add_member(out, "command", attempt->command);
     json_add_member(out, "partition", attempt->partition);
     json_add_member(out, "step_nodes", attempt->nodes);

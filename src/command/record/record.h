@@ -39,6 +39,8 @@ struct record {
 
 void record_make_run_id(char id[RUN_ID_SIZE]);
 
+bool record_is_in_array(const struct record *record);
+
 /* Appends the line, with its line end. */
 void record_write(struct buf *out, const struct record *record);
 

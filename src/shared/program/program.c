@@ -167,12 +167,26 @@ bool program_has_own_world(const struct program *program, uint32_t tasks)
     return program->standalone || (program->nodes && program->nodes != tasks);
 }
 
+/* The text of "sh -c" may begin with anything, such as "if" or mkdir, so we look for the training.
+ */
+static const char *const *find_named(const struct command *command, const char *const *argv)
+{
+    if (!command->words)
+        return argv;
+    if (!command->count)
+        return command->words;
+    for (const char *const *at = command->words; at < command->items + command->count; at++)
+        if (*at && !strchr(*at, '=') && (is_script(*at) || is_python(*at) || find(*at, false)))
+            return at;
+    return argv;
+}
+
 void program_name(char *name, size_t size, char *const *argv)
 {
     struct command command = {0};
 
     command_find(&command, argv);
-    const char *const *at = command.words ? command.words : (const char *const *)argv;
+    const char *const *at = find_named(&command, (const char *const *)argv);
     if (!at || !*at)
         return;
     const char *program = text_base_name(*at);
