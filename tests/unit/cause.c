@@ -81,11 +81,40 @@ START_TEST(the_first_and_the_last_line_of_progress_are_kept)
 }
 END_TEST
 
+START_TEST(lines_of_progress_are_whole_however_they_are_written)
+{
+    static const char text[] = "step 1 loss 3\nstep 2 loss 2\nstep 3 loss 1\nsaving";
+    struct progress progress = {0};
+    int matches = 0;
+
+    for (const char *at = text; *at; at++)
+        matches += progress_find(&progress, "loss", at, 1, 1, 100);
+    ck_assert_int_eq(matches, 2);
+    ck_assert_str_eq(progress.lines.first, "step 1 loss 3");
+    ck_assert_str_eq(progress.lines.last, "step 3 loss 1");
+}
+END_TEST
+
+START_TEST(progress_counts_in_a_line_that_never_ends)
+{
+    struct progress progress = {0};
+
+    for (int step = 0; step < 1000; step++) {
+        bool has_found = progress_find(&progress, "loss", "a lo", 4, 1, 100);
+        ck_assert(!has_found);
+        has_found = progress_find(&progress, "loss", "ss ", 3, 1, 100);
+        ck_assert(has_found || step < 10);
+    }
+}
+END_TEST
+
 void add_cause_tests(TCase *tests)
 {
     tcase_add_test(tests, colours_are_dropped_and_control_characters_are_harmless);
     tcase_add_test(tests, in_a_shared_file_only_a_label_makes_a_line_the_ranks);
     tcase_add_test(tests, numbers_and_addresses_do_not_change_an_errors_shape);
     tcase_add_test(tests, the_first_and_the_last_line_of_progress_are_kept);
+    tcase_add_test(tests, lines_of_progress_are_whole_however_they_are_written);
+    tcase_add_test(tests, progress_counts_in_a_line_that_never_ends);
     add_table_test(tests, progress_counts_once_a_line_has_come_again, progress_rows);
 }

@@ -7,19 +7,6 @@
 
 #define CONTEXT_BYTES 48
 
-static bool has_text(struct progress *progress, const char *text, const char *bytes, size_t len)
-{
-    char *seam = progress->last_bytes;
-    size_t size = strlen(text);
-    size_t edge = len < size - 1 ? len : size - 1;
-
-    /* The seam holds the last size - 1 bytes before this read, and then the first ones of it. */
-    memcpy(seam + size - 1, bytes, edge);
-    bool found = memmem(seam, size - 1 + edge, text, size) || memmem(bytes, len, text, size);
-    memmove(seam, len >= size - 1 ? bytes + len - edge : seam + edge, size - 1);
-    return found;
-}
-
 /* A hash of the letters that lead up to the match, and of the rest of its word. */
 static uint32_t shape_of(const char *bytes, const char *end, const char *match, size_t size)
 {
@@ -28,7 +15,7 @@ static uint32_t shape_of(const char *bytes, const char *end, const char *match, 
     char letters[2 * CONTEXT_BYTES + PROGRESS_SIZE];
     size_t len = 0;
 
-    while (start > bytes && match - start < CONTEXT_BYTES && start[-1] != '\n' && start[-1] != '\r')
+    while (start > bytes && match - start < CONTEXT_BYTES)
         start--;
     while (stop < end && stop - match < CONTEXT_BYTES &&
            (isalpha((unsigned char)*stop) || *stop == '_'))
@@ -49,11 +36,6 @@ static struct line_shape *find_shape(struct progress *progress, uint32_t shape)
     return oldest;
 }
 
-static bool ends_line(char c)
-{
-    return c == '\n' || c == '\r';
-}
-
 /* Copies the line around the match, without colours. A long one keeps the match in view. */
 static void copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const char *end,
                       const char *match)
@@ -61,9 +43,9 @@ static void copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const ch
     const char *at = match;
     size_t len = 0;
 
-    while (at > bytes && !ends_line(at[-1]) && match - at < 2 * PROGRESS_LINE_SIZE / 3)
+    while (at > bytes && match - at < 2 * PROGRESS_LINE_SIZE / 3)
         at--;
-    for (; at < end && !ends_line(*at) && len < PROGRESS_LINE_SIZE - 1; at++) {
+    for (; at < end && len < PROGRESS_LINE_SIZE - 1; at++) {
         if (*at == '\x1b')
             for (at++; at + 1 < end && *at && strchr(TEXT_DIGITS "[;?", *at);)
                 at++;
@@ -74,36 +56,70 @@ static void copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const ch
     text_sanitize(line);
 }
 
+/* Returns where the line is to be kept, or NULL. */
+static char *count_match(struct progress *progress, size_t size, uint32_t writers, int64_t now)
+{
+    struct progress_lines *lines = &progress->lines;
+    const char *end = progress->line + progress->len;
+
+    if (!progress->has_begun) {
+        struct line_shape *shape =
+            find_shape(progress, shape_of(progress->line, end, progress->match, size));
+        if (!shape->count++) {
+            shape->first_at = now;
+            return shape->first;
+        }
+        if (shape->count <= writers)
+            return NULL;
+        progress->has_begun = true;
+        lines->first_at = shape->first_at;
+        TEXT_COPY(lines->first, shape->first);
+    }
+    lines->last_at = now;
+    return lines->last;
+}
+
+/* Returns whether the line has gained a match that counts. */
+static bool search_line(struct progress *progress, const char *text, uint32_t writers, int64_t now)
+{
+    size_t size = strlen(text);
+    size_t from = progress->searched < size ? 0 : progress->searched - size + 1;
+    const char *match = memmem(progress->line + from, progress->len - from, text, size);
+
+    progress->searched = progress->len;
+    if (match) {
+        progress->match = match;
+        progress->kept = count_match(progress, size, writers, now);
+    }
+    if (progress->kept)
+        copy_line(progress->kept, progress->line, progress->line + progress->len, progress->match);
+    return match && progress->has_begun;
+}
+
+static void cut_line(struct progress *progress, size_t remaining)
+{
+    memmove(progress->line, progress->line + progress->len - remaining, remaining);
+    progress->searched = progress->len = remaining;
+    progress->kept = NULL;
+}
+
 bool progress_find(struct progress *progress, const char *text, const char *bytes, size_t len,
                    uint32_t writers, int64_t now)
 {
-    struct progress_lines *lines = &progress->lines;
-    const char *end = bytes + len;
-    const char *last = NULL;
-    size_t size = strlen(text);
+    bool found = false;
 
-    if (!size || !has_text(progress, text, bytes, len))
+    if (!*text)
         return false;
-    for (const char *at = bytes; (at = memmem(at, (size_t)(end - at), text, size));) {
-        struct line_shape *shape =
-            progress->has_begun ? NULL : find_shape(progress, shape_of(bytes, end, at, size));
-        if (shape && !shape->count++) {
-            shape->first_at = now;
-            copy_line(shape->first, bytes, end, at);
+    for (const char *at = bytes; at < bytes + len; at++) {
+        bool ends_line = *at == '\n' || *at == '\r';
+        if (!ends_line)
+            progress->line[progress->len++] = *at;
+        if (ends_line || progress->len == sizeof progress->line) {
+            found |= search_line(progress, text, writers, now);
+            cut_line(progress, ends_line ? 0 : PROGRESS_SIZE);
         }
-        if (shape && shape->count > writers) {
-            progress->has_begun = true;
-            lines->first_at = shape->first_at;
-            TEXT_COPY(lines->first, shape->first);
-        }
-        for (last = at; at < end && !ends_line(*at);)
-            at++;
     }
-    if (progress->has_begun && last) {
-        lines->last_at = now;
-        copy_line(lines->last, bytes, end, last);
-    }
-    return progress->has_begun;
+    return search_line(progress, text, writers, now) || found;
 }
 
 void progress_merge(struct progress_lines *into, const struct progress_lines *other)

@@ -17,7 +17,12 @@ struct progress_lines {
 /* Start from {0}. */
 struct progress {
     bool has_begun;
-    char last_bytes[2 * PROGRESS_SIZE]; /* for a match that two reads have split */
+    /* A line may come in pieces, as "python -u" writes each word of a print() by itself. */
+    char line[8 * PROGRESS_SIZE];
+    size_t len;
+    size_t searched;
+    const char *match;
+    char *kept; /* the copy of this line that grows with it, or NULL */
     struct progress_lines lines;
     size_t next;
     struct line_shape {

@@ -122,10 +122,9 @@ static void keep_output(struct supervisor *s, int stream, size_t len)
     if (stream == STREAM_ERR)
         note_abort(s, bytes, len);
     if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream),
-                               clock_now())) {
-        progress_merge(&s->slot->progress, &s->progress[stream].lines);
+                               clock_now()))
         s->slot->matches++;
-    }
+    progress_merge(&s->slot->progress, &s->progress[stream].lines);
 }
 
 static size_t copy_output(struct supervisor *s, int stream)

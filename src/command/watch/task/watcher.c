@@ -199,8 +199,8 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
         w->last_match = w->now;
         w->has_activity = true;
         w->activity.matched = 1;
-        progress_merge(&board_head(w->node)->bulletin.progress, &slot->progress);
     }
+    progress_merge(&board_head(w->node)->bulletin.progress, &slot->progress);
     /* A rank that waits until somebody reads its output has not stalled. */
     if (take_news(&seen->blocks, slot->blocks))
         w->last_progress = w->last_match = w->now;
