@@ -287,7 +287,7 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
     scanner->awaits_explanation = strcmp(line->message, "Last error:") == 0;
     if (scanner->awaits_explanation || scan_traceback(scanner, line))
         return LINE_NOISE;
-    if (is_source_code(line))
+    if (is_source_code(line) && !is_rest)
         return LINE_INDENTED;
     if (is_warning(line))
         return LINE_NOISE;

@@ -307,6 +307,10 @@ static void conclude(struct cause *cause, const struct search *search)
         cause->earlier_kind = search->earlier.kind;
     }
     TEXT_COPY(cause->sequel, search->sequel);
+    /* This may be the text of the worker's sys.exit(), or another worker's, so we only show it. */
+    if (best->is_worker_exit && search->last_line_may_be_reason &&
+        best->time - search->last_line_time <= LAST_WORDS_MS)
+        quote_add(cause, search->last_line);
     quote_errors(cause, search->output,
                  (struct quote_span){search->span.first_line, search->span.end_line,
                                      search->episode.is_launcher, best->rank});
