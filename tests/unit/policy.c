@@ -106,6 +106,8 @@ static void end_attempt(struct situation *s, const struct ending_row *row)
     s->now = NOW;
     s->last = &world.attempt;
     s->wish = WISH_NONE;
+    if (has(row, "job-has-requeued-thrice"))
+        s->requeues.for_restart = 3;
     s->is_in_script = true;
     s->was_interrupted = has(row, "interrupted");
     s->was_warned = has(row, "warned-between");
@@ -337,6 +339,10 @@ static const struct {
      {{ECC("n2"), "whole-partition"}},
      STOP "no spare node can take the place of n2, where the hardware failed, and the job could "
           "never start"},
+    {0,
+     "",
+     {{ECC("n2"), "job-has-requeued-thrice"}},
+     STOP "no spare node can take the place of n2, where the hardware failed, and the job has "},
     /* The time limit, and preemption. */
     {2, "", {{PLAIN("completed warned")}}, CONTINUES},
     {2, "", {{PLAIN("completed nudged near-limit")}}, CONTINUES},
