@@ -192,14 +192,22 @@ static void write_entry(struct buf *out, const struct account *account, size_t i
     buf_free(&sequel);
 }
 
+/* The widest description among the attempts from `first` on, and before `end`. */
+static int find_width(const struct account *account, size_t first, size_t end)
+{
+    int width = 0;
+
+    for (size_t i = first; i < end && i < account->count; i++)
+        if (width_of(describe(&account->entries[i])) > width)
+            width = width_of(describe(&account->entries[i]));
+    return width;
+}
+
 void account_write_last(struct buf *out, const struct account *account, size_t count)
 {
     size_t first = account->count > count ? account->count - count : 0;
-    int width = 0;
+    int width = find_width(account, first, account->count);
 
-    for (size_t i = first; i < account->count; i++)
-        if (width_of(describe(&account->entries[i])) > width)
-            width = width_of(describe(&account->entries[i]));
     for (size_t i = first; i < account->count; i++)
         write_entry(out, account, i, width);
 }
@@ -209,12 +217,10 @@ static void write_attempts(struct buf *out, const struct account *account, size_
     const struct account_entry *entries = account->entries;
     size_t count = account->count;
     size_t skipped = limit && count >= limit ? count - (limit - 2) : 0;
-    int width = 0;
+    int first_width = find_width(account, 0, FIRST_SHOWN);
+    int last_width = find_width(account, FIRST_SHOWN + skipped, count);
+    int width = first_width > last_width ? first_width : last_width;
 
-    for (size_t i = 0; i < count; i++)
-        if ((i < FIRST_SHOWN || i >= FIRST_SHOWN + skipped) &&
-            width_of(describe(&entries[i])) > width)
-            width = width_of(describe(&entries[i]));
     for (size_t i = 0; i < count; i++) {
         if (skipped && i == FIRST_SHOWN) {
             buf_printf(out, "  %zu more attempts\n", skipped);

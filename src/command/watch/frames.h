@@ -1,8 +1,9 @@
 /*
  * The messages of watch. Those from srun are all that it can do to a running step:
  *
- *   node:  ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS and HEALTH from the watcher;
- * TASK_EXIT from slurmstepd srun:  ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
+ *   watcher:     ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS and HEALTH
+ *   slurmstepd:  TASK_EXIT
+ *   srun:        ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
  */
 #ifndef IDR_WATCH_FRAMES_H
 #define IDR_WATCH_FRAMES_H

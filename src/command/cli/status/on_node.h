@@ -4,8 +4,9 @@
  *   use STEP NUMBERS             a struct node_use
  *   gpu STEP NUMBERS             a struct gpu_use
  *   progress STEP AGE LINE       the last line of progress=, and its age in seconds
- *   still STEP SECONDS UNMATCHED LONG   for a watched step: how long it has made no progress, and
- * has printed no such line; and from when on that is worth telling
+ *   still STEP SECONDS UNMATCHED LONG
+ *                                for a watched step: how long it has made no progress, and has
+ *                                printed no such line; and from when on that is worth telling
  *
  * For a step that stands still, the answers of `stacks` follow.
  */

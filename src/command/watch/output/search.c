@@ -267,6 +267,12 @@ static uint32_t find_worker(const struct search *search)
     return search->episode.best.rank;
 }
 
+/* Whether the last line on standard error may be why a program ended at that time. */
+static bool last_line_may_explain(const struct search *search, int64_t end)
+{
+    return search->last_line_may_be_reason && end - search->last_line_time <= LAST_WORDS_MS;
+}
+
 static void conclude(struct cause *cause, const struct search *search)
 {
     const struct error_line *best = &search->episode.best;
@@ -308,8 +314,7 @@ static void conclude(struct cause *cause, const struct search *search)
     }
     TEXT_COPY(cause->sequel, search->sequel);
     /* This may be the text of the worker's sys.exit(), or another worker's, so we only show it. */
-    if (best->is_worker_exit && search->last_line_may_be_reason &&
-        best->time - search->last_line_time <= LAST_WORDS_MS)
+    if (best->is_worker_exit && last_line_may_explain(search, best->time))
         quote_add(cause, search->last_line);
     quote_errors(cause, search->output,
                  (struct quote_span){search->span.first_line, search->span.end_line,
@@ -344,8 +349,7 @@ void cause_find(struct cause *cause, const struct output *output)
         conclude(cause, &search);
     else if (output->now - search.last_line_time <= CLEAN_UP_MS)
         quote_add(cause, search.last_line);
-    if (!cause->text[0] && search.last_line_may_be_reason &&
-        output->now - search.last_line_time <= LAST_WORDS_MS)
+    if (!cause->text[0] && last_line_may_explain(&search, output->now))
         TEXT_COPY(cause->sequel, search.last_line);
     /* A rank's own network errors follow from its port that is down. */
     if (search.down_count && cause->kind == FAULT_NETWORK && !cause_is_victims(cause->meaning)) {

@@ -21,15 +21,20 @@ struct cgroup {
     char folder[2 * PATH_MAX];
 };
 
+static const char *name_counter_file(const struct cgroup *group)
+{
+    return group->is_v1 ? "memory.oom_control" : "memory.events";
+}
+
 /* A container may have mounted an ancestor of our cgroup, so the path's start may be missing. */
-static bool find_below_mount(struct cgroup *group, const char *mount, const char *file)
+static bool find_below_mount(struct cgroup *group, const char *mount)
 {
     char path[sizeof group->folder + 32];
 
     for (const char *rest = group->name; rest; rest = *rest ? strchr(rest + 1, '/') : NULL) {
         snprintf(group->folder, sizeof group->folder, "%.1024s%s%s", mount,
                  group->is_v1 ? "/memory" : "", rest);
-        snprintf(path, sizeof path, "%s/%s", group->folder, file);
+        snprintf(path, sizeof path, "%s/%s", group->folder, name_counter_file(group));
         if (access(path, R_OK) == 0)
             return true;
     }
@@ -47,7 +52,7 @@ static bool find_cgroup(struct cgroup *group, const char *groups, const char *mo
     group->is_v1 = v1;
     TEXT_COPY(group->name, strchr(line, '/'));
     group->name[strcspn(group->name, "\n")] = '\0';
-    while (!find_below_mount(group, mount, v1 ? "memory.oom_control" : "memory.events")) {
+    while (!find_below_mount(group, mount)) {
         if (!group->name[0])
             return false;
         *strrchr(group->name, '/') = '\0';
@@ -62,8 +67,7 @@ int memory_open_counter(const char *groups, const char *mount)
 
     if (!find_cgroup(&group, groups, mount))
         return -1;
-    snprintf(path, sizeof path, "%s/%s", group.folder,
-             group.is_v1 ? "memory.oom_control" : "memory.events");
+    snprintf(path, sizeof path, "%s/%s", group.folder, name_counter_file(&group));
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
