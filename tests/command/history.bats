@@ -122,8 +122,10 @@ job 7_1: completed after 40 min 0 s; 2 attempts; running 80.0% of the time that 
 
 @test "--nodes counts a record's suspects, since a date" {
     record 10 30 'nodes: "n[1-2]", suspects: "n2", kind: "unknown", cause: "Segmentation fault"' >records
-    run idr-torch history --nodes --json --since 2026-12-25T10:29 records release-1.2.0.jsonl
-    assert_equal "$(jq -c '.[] | [.node, .kinds.unknown, .last_cause]' <<<"$output")" '["n2",1,"Segmentation fault"]'
+    for date in 2026-12-25T10:29 "2026-12-25 10:29" "2026-12-25 10:29:00"; do
+        run idr-torch history --nodes --json --since "$date" records release-1.2.0.jsonl
+        assert_equal "$(jq -c '.[] | [.node, .kinds.unknown, .last_cause]' <<<"$output")" '["n2",1,"Segmentation fault"]'
+    done
     run idr-torch history --since yesterday records
     assert_only "'--since yesterday' is not valid; write 2026-12-01"
 }

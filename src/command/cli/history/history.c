@@ -44,10 +44,11 @@ static bool is_job_name(const char *name)
            (!name[digits] || (name[digits] == '_' && text_made_of(name + digits + 1, TEXT_DIGITS)));
 }
 
-/* In local time, as sacct takes its dates. */
+/* In local time, as sacct takes its dates, or with a blank, as we mark an attempt in a log. */
 static bool read_date(const char *text, int64_t *date)
 {
-    static const char *const formats[] = {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"};
+    static const char *const formats[] = {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S",
+                                          "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"};
 
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         struct tm parts = {.tm_isdst = -1};
