@@ -33,18 +33,25 @@ assert_story() {
 FINISHED="[completed,null,null]"
 
 @test "Slurm's warning and its time limit, with saves that work, fail and hang" {
-    # The warning is due at once, so it comes with Slurm's next look.
-    warned=(-N2 --time=60 --signal=USR1@3599)
+    warned=(-N2 --time=600 --signal=USR1@3599)
     submit_named saves continue=2 "${warned[@]}" <<<"srun train"
     submit_named fails continue=2,restarts=1 "${warned[@]}" <<<"srun train 'echo OSError: full >&2; exit 1'"
     submit_named itself continue=2 "${warned[@]}" <<<"srun train '[ \$RANK = 1 ] || scontrol requeue \$SLURM_JOB_ID; exit 0'"
     submit_named hangs continue=2 "${warned[@]}" <<<"srun train 'trap \"\" TERM; echo saving; sleep 999'"
     submit_named plain watch "${warned[@]}" <<<"srun train"
     submit_named cut watch -N2 <<<"srun train 'trap \"\" TERM; sleep 999'"
-    await has_lines 2 ^up cut.out
+    # Slurm warns only once, so the warning must not be due before the ranks have set their traps.
+    for name in saves fails itself hangs plain cut; do await has_lines 2 ^up $name.out; done
+    for name in saves fails itself hangs plain; do scontrol update JobId="$(<$name.job)" TimeLimit=60; done
     scontrol update JobId="$(<cut.job)" EndTime=now+1
     await has_lines 2 ^saving hangs.out
     scontrol update JobId="$(<hangs.job)" EndTime=now+1
+    # A requeued job keeps its short limit, and could be warned again before it has finished.
+    for name in saves fails itself hangs; do
+        job=$(<$name.job)
+        await eval '[[ $(job_field JobState) == PENDING ]]'
+        scontrol update JobId="$job" TimeLimit=600
+    done
     assert_story saves "[completed,time-limit,requeue]" "$FINISHED"
     assert_once "continuation 1 of 2: requeueing the job"
     assert_equal "$(grep -c '^saved' <<<"$output") $(grep -c 'went on' <<<"$output")" "2 1"
