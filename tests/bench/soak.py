@@ -24,9 +24,11 @@ echo began
 until [ -e finished ]; do sleep 0.2; done
 echo saved
 """
+# If that run began first, Slurm would give the training the two other nodes, and leave no spare.
 JOB = f"""#!/bin/bash
 set -e
-srun -N1 -n1 --overlap -w $SLURMD_NODENAME --idr-torch=continue=9 sh neighbour.sh >>neighbour &
+until squeue -hs -j $SLURM_JOB_ID -o %i | grep -q '[.][0-9]'; do sleep 0.1; done &&
+  srun -N1 -n1 --overlap -w $SLURMD_NODENAME --idr-torch=continue=9 sh neighbour.sh >>neighbour &
 srun -N2 -n2 --overlap --idr-torch={SETTINGS} bash wrapper.sh
 touch finished
 wait $!
