@@ -42,7 +42,7 @@ set_port() { nsenter --net=/guest/netns ip link set rdma "$1"; }
     done
     at_exit set_port up
     submit -N3 "$RESTARTS" <<-'EOF'
-		srun -N2 -n2 sh -c '[ $IDR_TORCH_ATTEMPT = 0 ] || exec sh -c "! pgrep -x sleep"
+		srun -N2 -n2 sh -c '[ $IDR_TORCH_ATTEMPT = 0 ] || exec sh -c "! pgrep -u user -x sleep"
 		    setsid sleep 999 & echo up; until [ -e down ]; do /bin/sleep 0.2; done
 		    echo "RuntimeError: Socket Timeout" >&2; exit 1'
 	EOF
