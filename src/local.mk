@@ -79,6 +79,7 @@ libstartup_a_SOURCES = \
 	src/spank/node/check.c src/spank/node/check.h \
 	src/spank/node/join.c src/spank/node/join.h \
 	src/spank/node/node.c src/spank/node/node.h \
+	src/spank/node/reaper.c src/spank/node/reaper.h \
 	src/spank/srun/answer.c \
 	src/spank/srun/check.c \
 	src/spank/srun/diagnosis.c \

@@ -87,6 +87,8 @@ static void prepare(struct node *node, const struct step *step, const char *hand
     node_init(node, step->local_tasks);
     node->handoff_text = handoff ? strdup(handoff) : NULL;
     handoff_read_numbers(&node->handoff, handoff);
+    if (node->handoff.watch)
+        node_expect_watcher(node);
     host_init(&node->host, env_get_or(step->env, "SLURM_SRUN_COMM_HOST", ""));
     name_step(node, step);
     connect_to_srun(node, step);

@@ -18,14 +18,13 @@ int watch_start_node(struct node *node, const struct node_brief *brief, char *co
                      struct error *err)
 {
     /* As our own child it would become an orphan, and the PID 1 of a container may reap none. */
-    const struct helper_place place = {.root = node->host_root, .is_sibling = true};
+    const struct helper_place place = {.root = node->host_root,
+                                       .sibling = &node->shared.data->watcher};
     struct channel channel;
     struct buf frame = {0};
-    pid_t watcher = helper_start(&channel, ROLE_WATCHER, place, err);
 
-    if (watcher < 0)
+    if (helper_start(&channel, ROLE_WATCHER, place, err) < 0)
         return -1;
-    node->shared.data->watcher = watcher;
     helper_put(&frame, FRAME_BRIEF, brief, sizeof *brief, env);
     /* It is ready a second time once it has noted how the node's ports are at the start. */
     bool is_ready =

@@ -1,7 +1,7 @@
 # cluster: --conf SlurmdParameters=config_overrides,contain_spank --conf PrologFlags=Alloc
 # since: 24.05
 # shellcheck disable=SC2016
-load helpers
+load reaping
 
 @test "contain_spank: one world, and the ports stay held" {
     [[ $(scontrol show config) == *contain_spank* ]]
@@ -11,3 +11,7 @@ load helpers
         'import os, socket; socket.socket().bind(("", int(os.environ["MASTER_PORT"])))'
     assert_has "Address already in use"
 }
+
+@test "contain_spank: a command that cannot start leaves no zombie" { start_without_command; }
+
+@test "contain_spank: no moment of a cancel or a kill leaves a zombie" { end_at_seeded_moments; }

@@ -120,18 +120,20 @@ pid_t helper_start(struct channel *channel, const char *role, struct helper_plac
                    struct error *err)
 {
     static _Alignas(16) char stack[STACK_BYTES];
-    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD | (place.is_sibling ? CLONE_PARENT : 0);
+    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
     int ends[2];
     sigset_t all;
     sigset_t before;
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_set(err, "watch cannot start (%s); raise 'ulimit -n'", strerror(errno));
+    if (place.sibling)
+        flags |= CLONE_PARENT | CLONE_PARENT_SETTID;
     struct start start = {role, ends[1], place.root, 0};
     /* A helper keeps this mask, so that Slurm's signals never end it. */
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    pid_t child = clone(start_child, stack + sizeof stack, flags, &start);
+    pid_t child = clone(start_child, stack + sizeof stack, flags, &start, place.sibling);
     int cause = child < 0 ? errno : start.cause;
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);

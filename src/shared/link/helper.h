@@ -107,8 +107,13 @@ bool helper_get(void *message, size_t size, struct frame *frame, enum frame_type
 
 /* Where a helper runs. */
 struct helper_place {
-    int root;        /* the host's root folder if we may have left it, or -1 */
-    bool is_sibling; /* it is a child of our parent, and not of ours */
+    int root; /* the host's root folder if we may have left it, or -1 */
+    /*
+     * Unless this is NULL the helper is a child of our parent, which must reap it. The kernel
+     * writes its pid here as it makes the process, so the number is there whenever we may be
+     * killed.
+     */
+    pid_t *sibling;
 };
 
 /* Starts a helper, and waits until it is ready. Returns its pid, or -1. */

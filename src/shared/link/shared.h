@@ -23,7 +23,7 @@ struct shared_data {
     _Alignas(uint64_t) atomic_uint state;
     atomic_uint arrived;
     atomic_uint reporters;
-    atomic_int watcher;     /* a child of slurmstepd, for it to reap; or 0 */
+    pid_t watcher;          /* a child of slurmstepd, for it to reap; or 0 */
     char fault[CAUSE_SIZE]; /* that srun holds against the node, for slurmd's log */
     struct world world;
     struct answer answer;

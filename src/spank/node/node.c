@@ -1,12 +1,10 @@
 #include "node/node.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proto/task_exit.h"
@@ -14,7 +12,6 @@
 #include "util/text.h"
 
 #define REPORTER_MS 5000
-#define REAP_MS 1000
 
 void node_init(struct node *node, uint32_t tasks)
 {
@@ -26,6 +23,13 @@ void node_init(struct node *node, uint32_t tasks)
                      "cannot share memory between tasks (%s); check the node's limits",
                      strerror(errno));
     node->shared.tasks = tasks;
+}
+
+void node_expect_watcher(struct node *node)
+{
+    if (reaper_start(&node->reaper) < 0)
+        error_format(&node->failure, "watch cannot start (%s); check the node's limits",
+                     strerror(errno));
 }
 
 void node_connect(struct node *node, const struct ticket *ticket, uid_t user)
@@ -113,22 +117,17 @@ static void pass_on_exit(struct node *node, uint32_t local_rank, int status)
     buf_free(&frame);
 }
 
-/*
- * slurmstepd reaps children only while it has tasks, and proctrack/pgid would wait minutes for a
- * zombie. The user may have changed the number, so we kill only the holder of our own lock.
- */
-static void reap_watcher(const struct node *node)
+/* The user may have changed the number, so we kill only the holder of our own lock. */
+static void reap_watcher(struct node *node)
 {
     pid_t watcher = node->shared.data->watcher;
 
-    for (int waited = 0; watcher > 0 && waited < REAP_MS; waited++) {
-        if (waitpid(watcher, NULL, WNOHANG) != 0)
-            return;
-        /* In a run it has a process group of its own, and still has processes to kill. */
-        if (!node->handoff.tag && shared_link_owner(&node->shared) == watcher)
-            kill(watcher, SIGKILL);
-        poll(NULL, 0, 1);
-    }
+    if (watcher <= 0 || !node->handoff.watch)
+        return;
+    /* In a run it has a process group of its own, and still has processes to kill. */
+    if (!node->handoff.tag && shared_link_owner(&node->shared) == watcher)
+        kill(watcher, SIGKILL);
+    reaper_reap(&node->reaper, watcher);
 }
 
 void node_end_task(struct node *node, uint32_t local_rank, int status)

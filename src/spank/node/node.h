@@ -7,6 +7,7 @@
 #include "host/layout.h"
 #include "link/link.h"
 #include "link/shared.h"
+#include "node/reaper.h"
 
 enum node_mode {
     NODE_LOCAL,  /* srun gave no ticket, or is out of reach */
@@ -29,13 +30,15 @@ struct node {
     int port_holder[2]; /* see ports_hand_over() */
     struct gpus gpus;   /* the step's */
     struct launched_master launched;
+    struct reaper reaper;
     uint32_t exits; /* that slurmstepd has seen */
     struct error failure;
     struct error link_failure; /* matters only in a step of several nodes */
 };
 
-/* Start with this, and fill in the rest. Neither can fail: errors are kept. */
+/* Start with this, and fill in the rest. None can fail: errors are kept. */
 void node_init(struct node *node, uint32_t tasks);
+void node_expect_watcher(struct node *node);
 void node_connect(struct node *node, const struct ticket *ticket, uid_t user);
 void node_free(struct node *node);
 
