@@ -121,6 +121,7 @@ EXTRA_DIST += src/spank/exports.map
 libcommand_a_CPPFLAGS = $(COMMAND_CPPFLAGS)
 libcommand_a_SOURCES = \
 	src/command/base/json.c src/command/base/json.h \
+	src/command/base/proc.c src/command/base/proc.h \
 	src/command/base/process.c src/command/base/process.h \
 	src/command/base/subprocess.c src/command/base/subprocess.h \
 	src/command/health/gpu_use.c src/command/health/gpu_use.h \

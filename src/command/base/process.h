@@ -1,4 +1,4 @@
-/* This process's descriptors, and what /proc says about another process. */
+/* Exit codes, and this process's descriptors. */
 #ifndef IDR_BASE_PROCESS_H
 #define IDR_BASE_PROCESS_H
 
@@ -15,22 +15,5 @@ void process_close_on_exec(const int *kept, size_t count);
 
 /* For a helper that stays behind: closes all but these, and reopens its streams on /dev/null. */
 void process_detach(const int *kept, size_t count);
-
-struct process_stat {
-    pid_t parent;
-    char state;
-    char name[16];
-    bool is_exiting;
-    unsigned long ticks;       /* of CPU time, in all its threads */
-    unsigned long child_ticks; /* in the children that it has waited for */
-    unsigned long faults;      /* of pages, also in those children */
-    unsigned long threads;
-    unsigned long pages; /* resident */
-};
-
-bool process_read_stat(struct process_stat *stat, pid_t pid);
-
-/* Copies a variable of the process's first environment. False if it is unset or unreadable. */
-bool process_get_variable(char *value, size_t size, pid_t pid, const char *name);
 
 #endif

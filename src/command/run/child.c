@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/process.h"
 #include "link/helper.h"
 #include "link/hold.h"
@@ -64,7 +65,7 @@ bool child_peer_lives(const char *host, pid_t pid)
     pid_t own;
 
     child_name_self(own_host, sizeof own_host, &own);
-    return strcmp(host, own_host) != 0 || (process_read_stat(&stat, pid) && stat.state != 'Z');
+    return strcmp(host, own_host) != 0 || (proc_read_stat(&stat, pid) && stat.state != 'Z');
 }
 
 static _Noreturn void become_srun(const struct parent *parent, pid_t own, int socket, int input)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "slurm/commands.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -30,14 +31,14 @@ static void add_file(pid_t pid, int fd, bool may_be_slurms)
     struct copy *copy = &copies[count];
     struct buf info = {0};
     struct stat file;
-    char link[64];
+    char link[PROC_PATH_SIZE];
 
-    snprintf(link, sizeof link, "/proc/%d/fd/%d", pid, fd);
-    const char *flags = strstr(file_read_kernel(&info, "/proc/%d/fdinfo/%d", pid, fd), "flags:");
+    const char *flags =
+        strstr(file_read_kernel(&info, "%s", proc_path(link, pid, "fdinfo/%d", fd)), "flags:");
     copy->is_slurms = flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_APPEND;
     buf_free(&info);
-    if (!realpath(link, copy->path) || stat(copy->path, &file) < 0 || !S_ISREG(file.st_mode) ||
-        (copy->is_slurms && !may_be_slurms))
+    if (!realpath(proc_path(link, pid, "fd/%d", fd), copy->path) || stat(copy->path, &file) < 0 ||
+        !S_ISREG(file.st_mode) || (copy->is_slurms && !may_be_slurms))
         return;
     for (size_t i = 0; i < count; i++)
         if (strcmp(copies[i].path, copy->path) == 0)

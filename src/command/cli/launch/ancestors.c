@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/process.h"
 #include "program/program.h"
-#include "util/file.h"
 #include "util/text.h"
 
 #define DEPTH_MAX 64
@@ -25,9 +25,9 @@ bool ancestors_have_batch_script(void)
     struct process_stat task;
 
     /* slurmstepd names its step in its title. Where hidepid hides that, a cgroup may name it. */
-    bool batch = (process_read_stat(&task, slurm_task()) &&
-                  strstr(file_read_kernel(&bytes, "/proc/%d/cmdline", task.parent), ".batch]")) ||
-                 strstr(file_read_kernel(&bytes, "/proc/self/cgroup"), "/step_batch");
+    bool batch = (proc_read_stat(&task, slurm_task()) &&
+                  strstr(proc_read(&bytes, task.parent, "cmdline"), ".batch]")) ||
+                 strstr(proc_read(&bytes, getpid(), "cgroup"), "/step_batch");
     buf_free(&bytes);
     return batch;
 }
@@ -37,7 +37,7 @@ pid_t ancestors_find_mpi(void)
     struct process_stat stat;
     pid_t pid = getpid();
 
-    for (int depth = 0; depth < DEPTH_MAX && process_read_stat(&stat, pid); depth++) {
+    for (int depth = 0; depth < DEPTH_MAX && proc_read_stat(&stat, pid); depth++) {
         if (program_kind_of(stat.name) == PROGRAM_MPI)
             return pid;
         if (pid == slurm_task())

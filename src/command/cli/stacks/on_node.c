@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "cli/stacks/sampling.h"
 #include "util/text.h"
 #include "watch/task/inspect.h"
@@ -14,14 +15,14 @@ static void read_number(const struct worker *worker, const char *name, uint32_t 
 {
     char text[16];
 
-    if (process_get_variable(text, sizeof text, worker->pid, name))
+    if (proc_get_variable(text, sizeof text, worker->pid, name))
         text_to_u32(text, 0, TASKS_MAX, value);
 }
 
 struct tree stacks_find_program(const struct tree *all, pid_t task)
 {
     struct process_stat stat;
-    bool is_watched = process_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) == 0;
+    bool is_watched = proc_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) == 0;
 
     for (const struct process *at = all->items; is_watched && at < all->items + all->count; at++)
         if (at->stat.parent == task)

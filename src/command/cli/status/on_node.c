@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "cli/stacks/on_node.h"
 #include "util/clock.h"
 #include "util/env.h"
@@ -53,8 +54,8 @@ static void find_gpus(struct local_step *step, pid_t program)
 
     TEXT_COPY(jobs.ids, env_get_or(environ, "SLURM_STEP_GPUS", ""));
     jobs.count = text_count_fields(jobs.ids);
-    process_get_variable(text, sizeof text, program, "SLURM_GPUS_ON_NODE");
-    process_get_variable(list, sizeof list, program, "SLURM_STEP_GPUS");
+    proc_get_variable(text, sizeof text, program, "SLURM_GPUS_ON_NODE");
+    proc_get_variable(list, sizeof list, program, "SLURM_STEP_GPUS");
     if (!text_to_u32(text, 1, GPU_USES_MAX, &count))
         return;
     if (count == jobs.count)

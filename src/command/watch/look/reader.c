@@ -1,6 +1,5 @@
 #include "watch/look/reader.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
@@ -8,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "health/infiniband.h"
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/text.h"
 #include "watch/task/memory.h"
 #include "watch/task/workers.h"
@@ -29,45 +28,37 @@ static int by_binding(const void *a, const void *b)
 }
 
 /* A process that may use every CPU of the node is left out, since more could not be had. */
-static void add_threads(struct thread_times *times, pid_t pid, struct buf *text)
+static void add_threads(struct thread_times *times, pid_t pid)
 {
     cpu_set_t cpus;
-    char path[32];
 
     if (sched_getaffinity(pid, sizeof cpus, &cpus) < 0 ||
         CPU_COUNT(&cpus) >= sysconf(_SC_NPROCESSORS_ONLN))
         return;
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        const char *line = file_read_kernel(text, "%s/%s/schedstat", path, entry->d_name);
-        if (entry->d_name[0] == '.' || !*line)
-            continue;
+    struct proc_list threads = proc_list_threads(pid);
+    for (size_t i = 0; i < threads.count; i++) {
+        const struct cpu_times spent = proc_read_times(pid, threads.items[i]);
         struct thread_time *items = array_grow(times->items, times->count, sizeof *items);
         if (!items)
             break;
         times->items = items;
         items[times->count++] =
-            (struct thread_time){.id = (pid_t)text_number_after(entry->d_name, ""),
+            (struct thread_time){.id = threads.items[i],
                                  .binding = text_hash((const char *)&cpus, sizeof cpus),
                                  .cpus = (uint32_t)CPU_COUNT(&cpus),
-                                 .run_ns = text_number_after(line, ""),
-                                 .wait_ns = text_number_after(line, " ")};
+                                 .run_ns = spent.run,
+                                 .wait_ns = spent.wait};
     }
-    if (threads)
-        closedir(threads);
+    free(threads.items);
 }
 
 void reader_begin(struct thread_times *before, const struct tree *processes)
 {
-    struct buf text = {0};
-
     before->time = clock_now();
     for (size_t i = 0; i < processes->count; i++)
-        add_threads(before, processes->items[i].pid, &text);
+        add_threads(before, processes->items[i].pid);
     if (before->count)
         qsort(before->items, before->count, sizeof *before->items, by_id);
-    buf_free(&text);
 }
 
 static void read_cpus(struct node_use *use, const struct thread_times *before,
@@ -103,21 +94,15 @@ static void read_cpus(struct node_use *use, const struct thread_times *before,
 
 static enum fabric find_open_device(pid_t pid)
 {
-    enum fabric fabric = FABRIC_UNUSED;
-    char target[256];
-    char path[32];
+    struct proc_list files = proc_list_descriptors(pid);
+    enum fabric fabric = files.is_forbidden ? FABRIC_UNKNOWN : FABRIC_UNUSED;
+    char name[256];
 
-    snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    DIR *files = opendir(path);
-    if (!files)
-        return errno == ENOENT ? FABRIC_UNUSED : FABRIC_UNKNOWN;
-    for (const struct dirent *entry; fabric == FABRIC_UNUSED && (entry = readdir(files));) {
-        ssize_t len = readlinkat(dirfd(files), entry->d_name, target, sizeof target);
-        if (len > 0 &&
-            memmem(target, (size_t)len, "/infiniband/uverbs", strlen("/infiniband/uverbs")))
+    for (size_t i = 0; i < files.count && fabric == FABRIC_UNUSED; i++)
+        if (strstr(proc_name_descriptor(name, sizeof name, pid, files.items[i]),
+                   "/infiniband/uverbs"))
             fabric = FABRIC_IN_USE;
-    }
-    closedir(files);
+    free(files.items);
     return fabric;
 }
 
@@ -155,7 +140,7 @@ void reader_finish(struct node_use *use, struct thread_times *before, const stru
     use->fabric = read_fabric(processes);
     memory_read_use_of(&use->memory_mb, &use->limit_mb, processes->items->pid);
     for (size_t i = 0; i < processes->count; i++) {
-        const char *status = file_read_kernel(&text, "/proc/%d/status", processes->items[i].pid);
+        const char *status = proc_read(&text, processes->items[i].pid, "status");
         uint32_t peak = (uint32_t)(text_number_after(status, "\nVmHWM:") / KIB);
         if (peak > use->rank_peak_mb)
             use->rank_peak_mb = peak;

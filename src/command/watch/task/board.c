@@ -1,15 +1,17 @@
 #include "watch/task/board.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "util/clock.h"
 #include "util/env.h"
 #include "util/futex.h"
 #include "util/log.h"
+#include "util/text.h"
 
 #define ANSWER_MS 5000
 #define RETRY_MS 20
@@ -40,24 +42,20 @@ bool board_open(struct node_part *node, struct channel *plugin)
 
 bool board_read_bulletin(struct bulletin *bulletin, pid_t supervisor)
 {
-    static const char name[] = "/memfd:idr-torch ";
-    char target[sizeof name - 1];
-    char path[32];
+    struct proc_list files = proc_list_descriptors(supervisor);
+    char path[PROC_PATH_SIZE];
     bool is_read = false;
 
-    snprintf(path, sizeof path, "/proc/%d/fd", supervisor);
-    DIR *files = opendir(path);
-    for (const struct dirent *entry; files && !is_read && (entry = readdir(files));) {
-        ssize_t len = readlinkat(dirfd(files), entry->d_name, target, sizeof target);
-        if (len != sizeof target || memcmp(target, name, sizeof target) != 0)
+    for (size_t i = 0; i < files.count && !is_read; i++) {
+        proc_name_descriptor(path, sizeof path, supervisor, files.items[i]);
+        if (!text_starts_with(path, "/memfd:idr-torch "))
             continue;
-        int fd = openat(dirfd(files), entry->d_name, O_RDONLY | O_CLOEXEC);
+        int fd = open(proc_path(path, supervisor, "fd/%d", files.items[i]), O_RDONLY | O_CLOEXEC);
         is_read = pread(fd, bulletin, sizeof *bulletin, 0) == sizeof *bulletin &&
                   strncmp(bulletin->release, PACKAGE_VERSION, sizeof bulletin->release) == 0;
         close(fd);
     }
-    if (files)
-        closedir(files);
+    free(files.items);
     bulletin->progress.last[PROGRESS_LINE_SIZE - 1] = '\0';
     return is_read;
 }

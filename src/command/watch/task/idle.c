@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/proc.h"
+
 #define LOOK_MS 400
 /* The kernel moves a few pages of a spinning process between NUMA nodes, which counts as faults. */
 #define FEW_PAGES 32U
@@ -17,7 +19,7 @@ static bool has_held_thread(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *threads = opendir(path);
     for (const struct dirent *entry; threads && !is_held && (entry = readdir(threads));)
-        is_held = process_read_stat(&thread, (pid_t)strtol(entry->d_name, NULL, 10)) &&
+        is_held = proc_read_stat(&thread, (pid_t)strtol(entry->d_name, NULL, 10)) &&
                   (thread.state == 'D' || thread.state == 'T');
     if (threads)
         closedir(threads);

@@ -1,5 +1,6 @@
 #include "watch/task/inspect.h"
 
+#include "base/proc.h"
 #include "util/text.h"
 
 #define SPAWN_FILE "/torch/multiprocessing/spawn.py"
@@ -95,7 +96,7 @@ static void find_place(struct worker_place *place, const struct worker *worker,
         place->flags |= PLACE_FORBIDDEN;
     if (stack->status == STACK_READ)
         place->flags |= PLACE_FROM_STACK;
-    process_read_stat(&stat, worker->pid);
+    proc_read_stat(&stat, worker->pid);
     if (stack->status != STACK_READ) {
         buf_printf(&text, "%s (%s)", state_name(stat.state), stat.name);
     } else if (!has(stack, "_try_get_data", LOADER_FILE) ||

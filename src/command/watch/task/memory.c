@@ -6,13 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/limits.h"
 #include "util/text.h"
 #include "watch/task/tree.h"
-
-#define MOUNT_SIZE 64
 
 /* A cgroup with the memory controller. */
 struct cgroup {
@@ -142,10 +141,9 @@ void memory_update(struct memory_kills *kills, int counter, pid_t program)
 }
 
 /* In a container the paths of /proc/PID/cgroup start at the container's own mount. */
-static const char *find_mount(char mount[MOUNT_SIZE], pid_t pid)
+static const char *find_mount(char mount[PROC_PATH_SIZE], pid_t pid)
 {
-    snprintf(mount, MOUNT_SIZE, "/proc/%d/root/sys/fs/cgroup", pid);
-    if (access(mount, F_OK) < 0)
+    if (access(proc_path(mount, pid, "root/sys/fs/cgroup"), F_OK) < 0)
         return "/sys/fs/cgroup";
     return mount;
 }
@@ -153,9 +151,8 @@ static const char *find_mount(char mount[MOUNT_SIZE], pid_t pid)
 int memory_open_counter_of(pid_t pid)
 {
     struct buf groups = {0};
-    char mount[MOUNT_SIZE];
-    int counter = memory_open_counter(file_read_kernel(&groups, "/proc/%d/cgroup", pid),
-                                      find_mount(mount, pid));
+    char mount[PROC_PATH_SIZE];
+    int counter = memory_open_counter(proc_read(&groups, pid, "cgroup"), find_mount(mount, pid));
 
     buf_free(&groups);
     return counter;
@@ -164,9 +161,8 @@ int memory_open_counter_of(pid_t pid)
 void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid)
 {
     struct buf groups = {0};
-    char mount[MOUNT_SIZE];
+    char mount[PROC_PATH_SIZE];
 
-    memory_read_use(used_mb, limit_mb, file_read_kernel(&groups, "/proc/%d/cgroup", pid),
-                    find_mount(mount, pid));
+    memory_read_use(used_mb, limit_mb, proc_read(&groups, pid, "cgroup"), find_mount(mount, pid));
     buf_free(&groups);
 }

@@ -11,6 +11,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/proc.h"
+
 void relay_copy_window_size(const struct relay *relay)
 {
     struct winsize size;
@@ -43,10 +45,9 @@ static void close_source(struct relay *relay)
 /* A full disk, fsync() and the speed of writing then stay as they are without watch. */
 static void open_file(struct relay *relay, const struct stat *target)
 {
-    char path[32];
+    char path[PROC_PATH_SIZE];
 
-    snprintf(path, sizeof path, "/proc/self/fd/%d", relay->target);
-    relay->file = open(path, O_RDONLY | O_CLOEXEC);
+    relay->file = open(proc_path(path, getpid(), "fd/%d", relay->target), O_RDONLY | O_CLOEXEC);
     relay->file_id = (target->st_ino * 31 + target->st_dev) << 1 | 1;
     /* What an earlier attempt has left there is not this program's. */
     relay->offset = target->st_size;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "util/clock.h"
-#include "util/file.h"
 
 /* A signal to many processes reaches them all within this time. */
 #define TOGETHER_MS 1000
@@ -52,21 +52,11 @@ static bool is_routine(uint32_t number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGWINCH;
 }
 
-static bool has_handler(pid_t pid, int number)
-{
-    struct buf status = {0};
-    const char *line = strstr(file_read_kernel(&status, "/proc/%d/status", pid), "SigCgt:");
-    uint64_t caught = line ? strtoull(line + strlen("SigCgt:"), NULL, 16) : 0;
-
-    buf_free(&status);
-    return caught >> (number - 1) & 1;
-}
-
 /* bash catches every deadly signal once it has a trap for EXIT, and still dies of them. */
 static bool survives(const struct process *process, int number)
 {
-    return has_handler(process->pid, number) &&
-           !(process->is_wrapper && has_handler(process->pid, SIGVTALRM));
+    return proc_has_handler(process->pid, number) &&
+           !(process->is_wrapper && proc_has_handler(process->pid, SIGVTALRM));
 }
 
 /* The outermost process that handles the signal, on the way down to this one; or else the task, 0.
@@ -121,7 +111,7 @@ bool signals_deliver_late(pid_t program, int number)
 {
     if (signal_in_tasks_place(program, number))
         return true;
-    return has_handler(program, number) && !has_handler(program, SIGVTALRM) &&
+    return proc_has_handler(program, number) && !proc_has_handler(program, SIGVTALRM) &&
            kill(program, number) == 0;
 }
 

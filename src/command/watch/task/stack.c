@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/process.h"
 #include "base/subprocess.h"
 #include "util/env.h"
@@ -100,9 +101,9 @@ bool stack_has_reader(char *const *env)
 
 void stack_follow_into_image(pid_t pid, char *const *env)
 {
-    char root[32];
+    char root[PROC_PATH_SIZE];
 
-    snprintf(root, sizeof root, "/proc/%d/root", pid);
+    proc_path(root, pid, "root");
     /* Outside a container this is refused, and we are where the reader is already. */
     if (has_reader_below(root, env) && chroot(root) == 0 && chdir("/") < 0)
         _exit(EXIT_FAILURE);

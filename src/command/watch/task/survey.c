@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "util/text.h"
 #include "watch/task/inspect.h"
 
@@ -16,7 +17,7 @@ static bool is_suspended(const struct slot *slot, const struct tree *tree)
     struct process_stat supervisor;
 
     return tree->count && tree->items->stat.state == 'T' &&
-           process_read_stat(&supervisor, slot->supervisor) && supervisor.state == 'T';
+           proc_read_stat(&supervisor, slot->supervisor) && supervisor.state == 'T';
 }
 
 /* Returns whether the task runs Python. */

@@ -1,6 +1,5 @@
 #include "watch/task/tree.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stddef.h>
@@ -9,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "program/command.h"
 #include "program/program.h"
-#include "util/file.h"
 #include "util/tag.h"
 #include "util/text.h"
 
@@ -37,20 +36,15 @@ static int by_parent(const void *a, const void *b)
 
 struct tree tree_read_node(void)
 {
-    DIR *folder = opendir("/proc");
+    struct proc_list pids = proc_list_processes();
     struct tree node = {0};
-    uint32_t pid;
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        struct process process = {0};
-        if (!text_to_u32(entry->d_name, 1, INT32_MAX, &pid))
-            continue;
-        process.pid = (pid_t)pid;
-        if (process_read_stat(&process.stat, process.pid))
+    for (size_t i = 0; i < pids.count; i++) {
+        struct process process = {.pid = pids.items[i]};
+        if (proc_read_stat(&process.stat, process.pid))
             add(&node, &process);
     }
-    if (folder)
-        closedir(folder);
+    free(pids.items);
     if (node.count)
         qsort(node.items, node.count, sizeof *node.items, by_parent);
     return node;
@@ -74,11 +68,10 @@ static size_t find_first_child(const struct tree *node, pid_t parent)
 /* A script and PyTorch both change the process's name, so its file is what counts. */
 static void identify(struct process *process)
 {
-    char link[32];
+    char link[PROC_PATH_SIZE];
     char path[PATH_MAX] = "";
 
-    snprintf(link, sizeof link, "/proc/%d/exe", process->pid);
-    if (readlink(link, path, sizeof path - 1) <= 0)
+    if (readlink(proc_path(link, process->pid, "exe"), path, sizeof path - 1) <= 0)
         TEXT_COPY(path, process->stat.name);
     /* The kernel adds " (deleted)" once the environment has been replaced. */
     const char *name = text_base_name(path);
@@ -92,7 +85,7 @@ struct tree tree_below(const struct tree *node, pid_t root)
     struct process process = {.pid = root};
     struct tree tree = {0};
 
-    if (process_read_stat(&process.stat, root))
+    if (proc_read_stat(&process.stat, root))
         add(&tree, &process);
     /* The second bound holds if a pid was reused while /proc was read, and made a loop. */
     for (size_t i = 0; i < tree.count && tree.count <= node->count + 1; i++) {
@@ -131,7 +124,7 @@ void tree_free(struct tree *tree)
  */
 static bool has_tag(pid_t pid, uint32_t tag, struct buf *text)
 {
-    const char *limits = file_read_kernel(text, "/proc/%d/limits", pid);
+    const char *limits = proc_read(text, pid, "limits");
 
     return text_number_after(limits, "\nMax file locks") == tag_limit(tag);
 }

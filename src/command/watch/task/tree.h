@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/proc.h"
 #include "base/process.h"
 
 /* The names that our own processes take. */

@@ -5,12 +5,12 @@
  */
 #include "watch/task/usage.h"
 
-#include <dirent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/limits.h"
 #include "util/text.h"
 
@@ -41,11 +41,10 @@ static void add_main_thread(struct usage *usage, pid_t pid, struct buf *text)
 {
     usage->identity += (uint64_t)pid;
     usage->main_threads++;
-    usage->main_bytes += count_bytes(file_read_kernel(text, "/proc/%d/task/%d/io", pid, pid));
-    usage->main_cpu_ms +=
-        text_number_after(file_read_kernel(text, "/proc/%d/schedstat", pid), "") / 1000000;
-    usage->main_waits += text_number_after(file_read_kernel(text, "/proc/%d/status", pid),
-                                           "\nvoluntary_ctxt_switches:");
+    usage->main_bytes += count_bytes(proc_read_thread(text, pid, pid, "io"));
+    usage->main_cpu_ms += proc_read_times(pid, pid).run / 1000000;
+    usage->main_waits +=
+        text_number_after(proc_read(text, pid, "status"), "\nvoluntary_ctxt_switches:");
 }
 
 /*
@@ -54,22 +53,17 @@ static void add_main_thread(struct usage *usage, pid_t pid, struct buf *text)
  */
 static void subtract_store(struct usage *usage, pid_t pid, bool is_rank, struct buf *text)
 {
-    char path[32];
+    struct proc_list threads = proc_list_threads(pid);
 
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        const char *id = entry->d_name;
-        if (!text_starts_with(file_read_kernel(text, "%s/%s/comm", path, id), "pt_tcpstore"))
+    for (size_t i = 0; i < threads.count; i++) {
+        pid_t thread = threads.items[i];
+        if (!text_starts_with(proc_read_thread(text, pid, thread, "comm"), "pt_tcpstore"))
             continue;
-        usage->bytes -= count_bytes(file_read_kernel(text, "%s/%s/io", path, id));
+        usage->bytes -= count_bytes(proc_read_thread(text, pid, thread, "io"));
         if (!is_rank)
-            usage->store_cpu_ms +=
-                text_number_after(file_read_kernel(text, "%s/%s/schedstat", path, id), "") /
-                1000000;
+            usage->store_cpu_ms += proc_read_times(pid, thread).run / 1000000;
     }
-    if (threads)
-        closedir(threads);
+    free(threads.items);
 }
 
 struct usage usage_read(const struct tree *tree, const struct workers *workers)
@@ -80,7 +74,7 @@ struct usage usage_read(const struct tree *tree, const struct workers *workers)
     for (const struct process *at = tree->items; at < tree->items + tree->count; at++) {
         bool is_rank = workers_have(workers, at->pid);
         /* These include its threads, and the children that it has waited for. */
-        const char *io = file_read_kernel(&text, "/proc/%d/io", at->pid);
+        const char *io = proc_read(&text, at->pid, "io");
         usage.bytes += count_bytes(io);
         usage.child_cpu_ms += ticks_to_ms(at->stat.child_ticks + (is_rank ? 0 : at->stat.ticks));
         subtract_store(&usage, at->pid, is_rank, &text);
@@ -90,7 +84,7 @@ struct usage usage_read(const struct tree *tree, const struct workers *workers)
     /* The task's own script may be all that works, between short commands. */
     if (tree->count && tree->items->is_wrapper) {
         pid_t pid = tree->items->pid;
-        usage.script_bytes = count_bytes(file_read_kernel(&text, "/proc/%d/task/%d/io", pid, pid));
+        usage.script_bytes = count_bytes(proc_read_thread(&text, pid, pid, "io"));
     }
     buf_free(&text);
     return usage;

@@ -1,11 +1,11 @@
 #include "watch/task/workers.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "util/file.h"
+#include "base/proc.h"
 #include "util/limits.h"
 #include "util/text.h"
 
@@ -36,21 +36,18 @@ static const struct process *find_program(const struct tree *tree)
 
 unsigned workers_find_backends(pid_t pid)
 {
-    char path[32];
+    struct proc_list threads = proc_list_threads(pid);
     struct buf text = {0};
     unsigned backends = 0;
 
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        const char *name = file_read_kernel(&text, "%s/%s/comm", path, entry->d_name);
-        if (entry->d_name[0] != '.' && strstr(name, "pt_nccl"))
+    for (size_t i = 0; i < threads.count; i++) {
+        const char *name = proc_read_thread(&text, pid, threads.items[i], "comm");
+        if (strstr(name, "pt_nccl"))
             backends |= BACKEND_NCCL;
-        if (entry->d_name[0] != '.' && (strstr(name, "pt_gloo") || strstr(name, "gloo_tcp")))
+        if (strstr(name, "pt_gloo") || strstr(name, "gloo_tcp"))
             backends |= BACKEND_GLOO;
     }
-    if (folder)
-        closedir(folder);
+    free(threads.items);
     buf_free(&text);
     return backends;
 }
@@ -65,7 +62,7 @@ static bool read_number(pid_t pid, const char *name, uint32_t *value)
 {
     char text[16];
 
-    return process_get_variable(text, sizeof text, pid, name) &&
+    return proc_get_variable(text, sizeof text, pid, name) &&
            text_to_u32(text, 0, TASKS_MAX, value);
 }
 
@@ -73,7 +70,7 @@ static bool read_torchruns_rank(struct worker *worker)
 {
     char id[2];
 
-    return process_get_variable(id, sizeof id, worker->pid, "TORCHELASTIC_RUN_ID") &&
+    return proc_get_variable(id, sizeof id, worker->pid, "TORCHELASTIC_RUN_ID") &&
            read_number(worker->pid, "RANK", &worker->rank) &&
            read_number(worker->pid, "WORLD_SIZE", &worker->world_size);
 }
