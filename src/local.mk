@@ -124,6 +124,7 @@ libcommand_a_SOURCES = \
 	src/command/base/proc.c src/command/base/proc.h \
 	src/command/base/process.c src/command/base/process.h \
 	src/command/base/subprocess.c src/command/base/subprocess.h \
+	src/command/base/tcp.c src/command/base/tcp.h \
 	src/command/health/gpu_use.c src/command/health/gpu_use.h \
 	src/command/health/health.c src/command/health/health.h \
 	src/command/health/infiniband.c src/command/health/infiniband.h \

@@ -139,7 +139,7 @@ write_saver() {
 		    open("checkpoint", "a").write("x")
 		    time.sleep(0.5)
 		while True:
-		    time.sleep(0.001)
+		    pass
 	EOF
     plugstack grace=999
     batch -N2 --idr-torch=restarts=1,report=records <<<"srun python3 -S task.py"

@@ -130,7 +130,7 @@ struct progress_report {
     char last[PROGRESS_LINE_SIZE];
 };
 
-/* In a run that has failed: whether the node's ranks have done nothing for IDLE_MS. */
+/* In a run that has failed: whether the node's ranks have only spun for IDLE_MS. */
 enum idleness { IDLE_NOT, IDLE_IN_GRACE, IDLE_AFTER_SIGTERM };
 
 struct idle_report {

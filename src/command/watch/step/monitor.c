@@ -225,7 +225,7 @@ static unsigned terminate(struct monitor *monitor, enum end_reason reason, int64
 }
 
 /*
- * Under NCCL the survivors of a failure sit in a collective, where no Python handler runs. A run
+ * Under NCCL the survivors of a failure spin in a collective, where no Python handler runs. A run
  * does not wait for those, unless the user has chosen a grace or the ranks were told to save.
  */
 static bool waits_in_vain(const struct monitor *monitor, enum idleness idleness)

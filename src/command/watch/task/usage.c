@@ -30,11 +30,11 @@ static uint64_t ticks_to_ms(uint64_t ticks)
     return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
-/* read_bytes covers a file that is mapped into memory, which no read() touches. */
+/* The last two cover a file that is mapped into memory, libaio and io_uring. */
 static uint64_t count_bytes(const char *io)
 {
     return text_number_after(io, "rchar:") + text_number_after(io, "wchar:") +
-           text_number_after(io, "read_bytes:");
+           text_number_after(io, "read_bytes:") + text_number_after(io, "\nwrite_bytes:");
 }
 
 static void add_main_thread(struct usage *usage, pid_t pid, struct buf *text)
