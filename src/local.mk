@@ -154,6 +154,7 @@ libcommand_a_SOURCES = \
 	src/command/run/step.c src/command/run/step.h \
 	src/command/slurm/commands.c src/command/slurm/commands.h \
 	src/command/slurm/job.c src/command/slurm/job.h \
+	src/command/slurm/parser.c src/command/slurm/parser.h \
 	src/command/slurm/requeue.c src/command/slurm/requeue.h \
 	src/command/slurm/run.c \
 	src/command/slurm/side_step.c src/command/slurm/side_step.h \
@@ -214,6 +215,7 @@ idr_torch_SOURCES = \
 	src/command/cli/doctor/check_plugstack.c \
 	src/command/cli/doctor/check_site.c \
 	src/command/cli/doctor/checks.h \
+	src/command/cli/doctor/costs.c src/command/cli/doctor/costs.h \
 	src/command/cli/doctor/doctor.c \
 	src/command/cli/doctor/findings.c src/command/cli/doctor/findings.h \
 	src/command/cli/doctor/plugstack.c src/command/cli/doctor/plugstack.h \

@@ -15,6 +15,7 @@ endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
 	tests/unit/findings.c \
+	tests/unit/folder.c tests/unit/folder.h \
 	tests/unit/gpus.c \
 	tests/unit/health.c \
 	tests/unit/hostlist.c \
@@ -33,6 +34,7 @@ unit_tests_SOURCES = \
 	tests/unit/run.c \
 	tests/unit/session.c \
 	tests/unit/settings.c \
+	tests/unit/slurm.c \
 	tests/unit/stacks.c \
 	tests/unit/step.c tests/unit/step.h \
 	tests/unit/unit.h \

@@ -196,3 +196,14 @@ print(report["errors"], report["warnings"], *sorted({f["hosts"] for f in report[
     assert_has "warning: this Slurm lacks slurm_get_srun_port_rangX, so srun listens outside SrunPortRange"
     assert_has "0 errors, 1 warning"
 }
+
+@test "a node with another release is named" {
+    printf '#!/bin/sh\necho "n2: ok: the settings are valid"\n' >older
+    chmod +x older
+    on n2 mount --bind older "$CLUSTER/usr/bin/idr-torch"
+    at_exit on n2 umount "$CLUSTER/usr/bin/idr-torch"
+    run user idr-torch doctor --quiet --nodes 'n[1-2]'
+    assert_failure
+    assert_has "n2: error: its release is not "
+    assert_lacks n1:
+}

@@ -108,7 +108,7 @@ write_saver() {
     at_exit scontrol update PartitionName=all GraceTime=0 PreemptMode=REQUEUE
     scontrol update PartitionName=all GraceTime=600 PreemptMode=CANCEL
     # The rank cancels its job at the preemption's signal, before we can have asked Slurm.
-    in_path scontrol <<<'[ ! -e signalled ] || until [ -e cancelled ]; do sleep 0.1; done; exec "$real" "$@"'
+    in_path squeue <<<'[ ! -e signalled ] || until [ -e cancelled ]; do sleep 0.1; done; exec "$real" "$@"'
     submit --exclusive "$CONTINUE" <<<'PATH=$PWD/bin:$PATH srun ./saves "trap : TERM; scancel \$SLURM_JOB_ID; touch cancelled"'
     await has_lines 1 ^up job.out
     touch signalled

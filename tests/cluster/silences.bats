@@ -7,11 +7,13 @@ load restarts
 
 AWAITS_GO='echo up; until [ -e go ]; do sleep 0.1; done; exec ./flaky'
 
-@test "each call of scontrol fails once, also that for the requeue" {
-    in_path scontrol <<-'EOF'
-		! mkdir "failed.${*//[^a-z]/}" 2>/dev/null || { echo "Unable to contact slurm controller"; exit 1; }
-		exec "$real" "$@"
-	EOF
+@test "each call of scontrol and squeue fails once, also that for the requeue" {
+    for command in scontrol squeue; do
+        in_path $command <<-'EOF'
+			! mkdir "failed.${0##*/}$1$4$5" 2>/dev/null || { echo "Unable to contact slurm controller"; exit 1; }
+			exec "$real" "$@"
+		EOF
+    done
     ERROR=$ECC batch -N2 "$RESTARTS" <<<'PATH=$PWD/bin:$PATH srun ./flaky'
     assert_once "scontrol requeue failed (.*), so we ask again"
     assert_attempts "[0,failed,requeue]" "[1,completed,null]"

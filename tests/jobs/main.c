@@ -337,6 +337,7 @@ static void play_job(uint64_t seed)
     world.keeps_journal = draw(8);
     world.grace = draw(2) ? 60 : 0;
     world.preempts_by_requeue = draw(2);
+    world.has_private_data = !draw(4);
     world.drops_one_in = draw(2) ? 6 : 0;
     if (!world.keeps_journal)
         setenv("XDG_STATE_HOME", "/dev/null", 1);

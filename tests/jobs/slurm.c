@@ -31,24 +31,56 @@ void slurm_end_job(enum job_ending ending)
     }
 }
 
-static void show_job(struct buf *out)
+static void write_field(struct buf *out, const char *name)
 {
-    bool has_timed_out = world.phase != PHASE_RUNS && world.ending == BY_TIME_LIMIT;
-    const char *state = draw(10) ? "RUNNING" : "SIGNALING";
-
     /* slurmstepd tells of the script's end only when the holds have gone. */
-    if (world.phase != PHASE_RUNS && world.ending != BY_SCRIPT)
-        state = "COMPLETING";
-    buf_printf(
-        out,
-        "JobId=%d JobState=%s Reason=%s Requeue=1 Restarts=%u BatchFlag=1 TimeLimit=20:00 "
-        "SubmitTime=1 StartTime=%lld EndTime=%lld PreemptTime=%lld Partition=all NodeList=",
-        JOB_ID, state, has_timed_out ? "TimeLimit" : "None", world.requeues, (long long)world.start,
-        (long long)world.end + (world.ending == BY_SCRIPT && world.phase != PHASE_RUNS ? 999 : 0),
-        (long long)world.preempted_at);
-    node_set_write(out, &world.nodes, 0);
-    buf_puts(out, " ExcNodeList=");
-    node_set_write(out, &world.excluded, 0);
+    bool is_ending = world.phase != PHASE_RUNS && world.ending != BY_SCRIPT;
+    const char *running = draw(10) ? "RUNNING" : "SIGNALING";
+    const char *const texts[][2] = {
+        {"Name", "x\nJobId=7 ArrayJobId=9 ArrayTaskId=1 JobState=CANCELLED|7|7_1|"},
+        {"State", is_ending ? "COMPLETING" : running},
+        {"Reason", is_ending && world.ending == BY_TIME_LIMIT ? "TimeLimit" : "None"},
+        {"TimeLimit", "20:00"},
+        {"Partition", "all"},
+        {"MinMemory", "62.50G"}};
+    const struct {
+        const char *names;
+        int64_t value;
+    } numbers[] = {{"JobID JobArrayID", JOB_ID},
+                   {"Requeue BatchFlag SubmitTime", 1},
+                   {"RestartCnt", world.requeues},
+                   {"StartTime", world.start},
+                   {"EndTime", world.end + (world.phase != PHASE_RUNS && !is_ending ? 999 : 0)},
+                   {"PreemptTime", world.preempted_at}};
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (strcmp(name, texts[i][0]) == 0)
+            buf_puts(out, texts[i][1]);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (text_is_one_of(name, numbers[i].names))
+            buf_printf(out, "%lld", (long long)numbers[i].value);
+    if (strcmp(name, "NodeList") == 0)
+        node_set_write(out, &world.nodes, 0);
+}
+
+static void show_job(struct buf *out, const char *words)
+{
+    char format[2048];
+
+    parser_get_field(format, sizeof format, words, " -O ");
+    if (!draw(10))
+        buf_puts(out, "squeue: warning: RPC rate limited 1 time(s). Sleeping then trying again.\n");
+    for (char *rest = format; rest;) {
+        char *mark = strsep(&rest, ",");
+        write_field(out, strsep(&mark, ":"));
+        buf_puts(out, mark);
+    }
+}
+
+static int refuse(struct buf *out, const char *words)
+{
+    buf_puts(out, words);
+    return EXIT_FAILURE;
 }
 
 static void check_saves(void)
@@ -64,10 +96,8 @@ static int requeue(struct buf *out, bool only_incomplete)
 {
     bool has_ended = world.phase != PHASE_RUNS && world.ending != BY_SCRIPT;
 
-    if (world.requeues > world.allocation) {
-        buf_puts(out, "Job is pending execution");
-        return EXIT_FAILURE;
-    }
+    if (world.requeues > world.allocation)
+        return refuse(out, "Job is pending execution");
     if (has_ended && only_incomplete)
         return EXIT_SUCCESS;
     if (world.is_cancelled)
@@ -85,8 +115,15 @@ static int requeue(struct buf *out, bool only_incomplete)
 
 static int answer(struct buf *out, const char *words)
 {
-    if (strstr(words, "show job")) {
-        show_job(out);
+    if (world.has_private_data && (strstr(words, "sinfo") || strstr(words, "show partition")))
+        return refuse(out, "slurm_load_partitions: Access/permission denied");
+    if (strstr(words, "--mem=") && !strstr(words, "--mem=64000M"))
+        return refuse(out, "sbatch: error: Invalid --mem specification");
+    if (strstr(words, "%A %x")) {
+        buf_printf(out, "%d ", JOB_ID);
+        node_set_write(out, &world.excluded, 0);
+    } else if (strstr(words, "squeue")) {
+        show_job(out, words);
     } else if (strstr(words, "show config")) {
         buf_puts(out, "\nPreemptType = preempt/partition_prio\nSLURM_VERSION = 22.05.8\n");
     } else if (strstr(words, "show partition")) {
@@ -96,7 +133,8 @@ static int answer(struct buf *out, const char *words)
         return requeue(out, strstr(words, "Incomplete"));
     } else if (strstr(words, "scontrol update")) {
         node_set_free(&world.excluded);
-        slurm_get_nodes(&world.excluded, words, " ExcNodeList=");
+        node_set_add_list(&world.excluded,
+                          strstr(words, " ExcNodeList=") + strlen(" ExcNodeList="));
     } else if (strstr(words, "sinfo") && world.down.count) {
         buf_puts(out, "down* ");
         node_set_write(out, &world.down, 0);
@@ -123,7 +161,7 @@ int slurm_run(struct buf *output, const char *const *command, int milliseconds)
         buf_puts(output, "Unable to contact slurm controller");
     else
         code = answer(output, buf_text(&words));
-    tell("%s-> %d", words.data, code);
+    tell("%.60s-> %d", words.data, code);
     buf_free(&words);
     buf_free(&unheard);
     return code;

@@ -53,6 +53,7 @@ struct world {
     bool keeps_journal;
     uint32_t grace;
     bool preempts_by_requeue;
+    bool has_private_data;
 
     /* The job. */
     enum job_phase phase;

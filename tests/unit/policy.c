@@ -141,7 +141,10 @@ static bool answer(struct situation *s, const struct decision *question,
         answers->knows_spares = true;
         node_set_add_all(&answers->spares, &world.spares);
     } else if (question->next == NEXT_TEST_EXCLUSION) {
-        answers->can_exclude = has(row, "whole-partition") ? REPLY_NO : REPLY_YES;
+        answers->exclusion =
+            has(row, "whole-partition") ? EXCLUSION_IMPOSSIBLE : EXCLUSION_POSSIBLE;
+        if (has(row, "sbatch-refuses"))
+            answers->exclusion = EXCLUSION_UNTESTED;
     } else if (question->next == NEXT_REQUEUE) {
         s->job.state = JOB_WAS_REQUEUED;
     }

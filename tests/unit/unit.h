@@ -27,7 +27,8 @@ void keep_log(bool verbose);
 #define SUITES(each) \
     each(settings) each(hostlist) each(profile) each(plan) each(gpus) each(program) each(roster) \
     each(protocol) each(ports) each(network) each(session) each(node) each(cause) each(verdict) \
-    each(monitor) each(stacks) each(progress) each(health) each(findings) each(policy) each(run)
+    each(monitor) each(stacks) each(progress) each(health) each(findings) each(policy) each(run) \
+    each(slurm)
 /* clang-format on */
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
 SUITES(DECLARE_SUITE)

@@ -12,8 +12,7 @@
 #include "util/text.h"
 
 #define POLL_MS 100
-/* One read of this size empties a pipe. */
-#define PIPE_BYTES 65536
+#define READ_BYTES 65536
 /* A process that is stuck in a driver does not die when we kill it. */
 #define KILLED_MS 1000
 
@@ -58,16 +57,20 @@ void subprocess_exec(const char *const *argv, char *const *env)
 bool subprocess_work(struct subprocess *child, struct buf *output, size_t limit, int milliseconds)
 {
     struct pollfd ready = {.fd = child->output, .events = POLLIN};
-    static char bytes[PIPE_BYTES];
+    static char bytes[READ_BYTES];
 
     if (child->has_ended)
         return true;
     /* Once its output has ended, the process is about to. */
     poll(&ready, 1, child->output < 0 && milliseconds ? 1 : milliseconds);
     child->has_ended = waitpid(child->pid, &child->status, WNOHANG) != 0;
-    ssize_t got = read(child->output, bytes, sizeof bytes);
-    if (got > 0 && output->len < limit)
-        buf_add(output, bytes, (size_t)got);
+    /* A pipe may hold far more than one read takes. A writer that never stops must not keep us. */
+    ssize_t got = 1;
+    for (int left = fcntl(child->output, F_GETPIPE_SZ); got > 0 && left > 0; left -= (int)got) {
+        got = read(child->output, bytes, sizeof bytes);
+        if (got > 0 && output->len < limit)
+            buf_add(output, bytes, (size_t)got);
+    }
     /* A daemon that it has left behind may keep the pipe open, and is not waited for. */
     if ((got == 0 || child->has_ended) && child->output >= 0) {
         close(child->output);

@@ -29,8 +29,10 @@ static const struct {
 
 int cli_fail(int code, const struct error *err)
 {
+    uint32_t step;
+
     log_line(LOG_ERROR, "%s", err->text);
-    if (getenv("SLURM_STEP_ID"))
+    if (text_to_u32(getenv("SLURM_STEP_ID"), 0, UINT32_MAX, &step))
         log_linger();
     return code;
 }

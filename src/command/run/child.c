@@ -346,9 +346,12 @@ static void find_script(struct parent *parent)
 {
     uint32_t job_id = parent->request.job_id;
     uint32_t script = 0;
+    uint32_t step;
+    /* From release 26.05 on, a batch script has this variable too, with a negative number. */
+    bool is_in_step = text_to_u32(getenv("SLURM_STEP_ID"), 0, UINT32_MAX, &step);
 
     child.hold = hold_open();
-    parent->situation.is_in_script = child.hold >= 0 && !getenv("SLURM_STEP_ID") &&
+    parent->situation.is_in_script = child.hold >= 0 && !is_in_step &&
                                      text_to_u32(getenv("SLURM_JOB_ID"), job_id, job_id, &job_id) &&
                                      text_to_u32(getenv("SLURM_TASK_PID"), 1, INT32_MAX, &script);
     child.script = (pid_t)script;

@@ -28,7 +28,7 @@ static void explain_dropped(struct buf *out, const struct decision *decision)
 static const char *const causes[] = {
     [WHY_INTERRUPTED] = "srun got a signal",
     [WHY_JOB_ENDS] = "the job is ending",
-    [WHY_NO_SCONTROL] = "restarts= and continue= need scontrol; put it in PATH",
+    [WHY_NO_SQUEUE] = "restarts= and continue= need scontrol; put it in PATH, together with squeue",
     [WHY_NO_BATCH_JOB] = ("'continue=' needs a batch job, since Slurm cannot requeue one from "
                           "salloc; use sbatch, or drop continue="),
     [WHY_NO_REQUEUEABLE_JOB] =
@@ -51,12 +51,13 @@ static const char *const causes[] = {
     [WHY_NO_REQUEUE] = "may not be requeued",
     [WHY_TOO_MANY_REQUEUES] = "has had all the requeues that restarts= allows",
     [WHY_NO_OTHER_NODES] = "could never start without it",
+    [WHY_EXCLUSION_UNTESTED] = "might never start without it, which sbatch refuses to tell",
 };
 
 static void explain_stop(struct buf *out, const struct situation *s, const struct decision *d)
 {
     bool has_verdict = s->last && s->last->verdict[0];
-    bool is_refusal = d->why >= WHY_NO_SCONTROL && d->why <= WHY_NO_JOB;
+    bool is_refusal = d->why >= WHY_NO_SQUEUE && d->why <= WHY_NO_JOB;
     bool has_hit_limit = d->why == WHY_NO_CONTINUES || d->why == WHY_TOO_MANY_REQUEUES;
 
     /* Slurm has its own line for these, and whoever cancels a healthy step knows why it ends. */
@@ -73,7 +74,10 @@ static void explain_stop(struct buf *out, const struct situation *s, const struc
         node_set_add_all(&all, &d->bad);
         buf_puts(out, "no spare node can take the place of ");
         explain_dropped(out, d);
-        buf_printf(out, ", and the job %s; submit it again with --exclude=", causes[d->why]);
+        buf_printf(out, ", and the job %s", causes[d->why]);
+        if (d->why == WHY_EXCLUSION_UNTESTED)
+            buf_printf(out, " (%.200s)", s->answers.refusal.text);
+        buf_puts(out, "; submit it again with --exclude=");
         node_set_write(out, &all, FOLD_BYTES);
         node_set_free(&all);
     } else {
@@ -144,11 +148,12 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
 void explain_wait(struct buf *out, const struct decision *decision)
 {
     static const char *const waits[] = {
-        [NEXT_ASK_JOB] = "waiting for scontrol to answer about the job",
+        [NEXT_ASK_JOB] = "waiting for Slurm to answer about the job",
         [NEXT_ASK_NODES] = "waiting for sinfo to answer about the nodes",
         [NEXT_ASK_STEP] = "waiting for Slurm to end the last processes of the old step",
         [NEXT_SWEEP] = "waiting until we can make sure that nothing of the last attempt runs on ",
         [NEXT_FIND_SPARES] = "waiting for a spare node to answer",
+        [NEXT_TEST_EXCLUSION] = "waiting for sbatch to say whether the job can do without a node",
         [NEXT_REQUEUE] = "waiting for Slurm to take the requeue",
     };
 

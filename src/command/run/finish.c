@@ -48,6 +48,7 @@ void finish_job(struct parent *parent)
     journal_lock(journal);
     journal_unlock(journal);
     if (s->job.state == JOB_WAS_REQUEUED && journal->left_out.count &&
-        slurm_can_exclude(&s->job, &journal->left_out))
+        slurm_test_exclusion(&s->job, &journal->left_out, &s->answers.refusal) ==
+            EXCLUSION_POSSIBLE)
         slurm_exclude(&s->job, &journal->left_out, &journal->given_back);
 }

@@ -63,7 +63,7 @@ static bool slurm_appends(void)
     if (mode)
         return *mode == 'a';
     slurm_ask_config(&config, SLURM_ANSWER_MS);
-    slurm_get_setting(value, sizeof value, buf_text(&config), "JobFileAppend");
+    parser_get_setting(value, sizeof value, buf_text(&config), "JobFileAppend");
     buf_free(&config);
     return *value && strchr("1Yy", *value);
 }

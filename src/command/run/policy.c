@@ -110,7 +110,7 @@ static bool exclude_nodes(struct decision *d, const struct situation *s)
 {
     bool has_bad_nodes = d->bad.count || s->left_out->count;
 
-    if (has_bad_nodes && s->answers.can_exclude == NOT_ASKED)
+    if (has_bad_nodes && s->answers.exclusion == EXCLUSION_UNANSWERED)
         return ask(d, NEXT_TEST_EXCLUSION);
     if (s->answers.has_excluded || (!has_bad_nodes && !s->given_back->count))
         return false;
@@ -140,7 +140,7 @@ static bool heed_refusals(struct decision *d, const struct situation *s)
     bool is_first_launch = !s->is_running && !s->last && !s->nodes.count && !s->retrying_since;
 
     if (s->job.state == JOB_UNKNOWN)
-        return s->job.lacks_scontrol && stop(d, WHY_NO_SCONTROL);
+        return s->job.lacks_squeue && stop(d, WHY_NO_SQUEUE);
     if (!s->job.start && s->job.state != JOB_WAS_REQUEUED)
         return stop(d, WHY_NO_JOB);
     if (!is_first_launch || !s->request->settings.continues || s->job.may_requeue)
@@ -355,10 +355,12 @@ static bool requeue_without_nodes(struct decision *d, const struct situation *s)
         obstacle = WHY_NO_REQUEUE;
     else if (s->requeues.for_restart >= s->request->settings.restarts)
         obstacle = WHY_TOO_MANY_REQUEUES;
-    else if (d->bad.count && s->answers.can_exclude == NOT_ASKED)
+    else if (d->bad.count && s->answers.exclusion == EXCLUSION_UNANSWERED)
         return ask(d, NEXT_TEST_EXCLUSION);
-    else if (s->answers.can_exclude == REPLY_NO)
+    else if (s->answers.exclusion == EXCLUSION_IMPOSSIBLE)
         obstacle = WHY_NO_OTHER_NODES;
+    else if (s->answers.exclusion == EXCLUSION_UNTESTED)
+        obstacle = WHY_EXCLUSION_UNTESTED;
     if (obstacle == WHY_NOTHING)
         return requeue(d, s, WISH_RESTART);
     return d->bad.count && stop(d, obstacle);

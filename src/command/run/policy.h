@@ -9,7 +9,7 @@
 #define IDR_RUN_POLICY_H
 
 #include "run/run.h"
-#include "slurm/job.h"
+#include "slurm/requeue.h"
 
 /* Without a warning, we requeue the job this long before its time runs out. */
 #define LIMIT_MARGIN_SECONDS 15
@@ -50,7 +50,8 @@ struct answers {
     bool knows_spares;
     struct node_set spares; /* that have passed their checks */
     struct node_set bad_spares;
-    enum reply can_exclude;
+    enum exclusion exclusion;
+    struct error refusal; /* with EXCLUSION_UNTESTED */
     bool has_excluded;
 };
 
@@ -100,7 +101,7 @@ enum why {
     /* To stop. */
     WHY_INTERRUPTED,
     WHY_JOB_ENDS,
-    WHY_NO_SCONTROL,
+    WHY_NO_SQUEUE,
     WHY_NO_BATCH_JOB,
     WHY_NO_REQUEUEABLE_JOB,
     WHY_NO_JOB,
@@ -119,6 +120,7 @@ enum why {
     WHY_NO_REQUEUE,
     WHY_TOO_MANY_REQUEUES,
     WHY_NO_OTHER_NODES,
+    WHY_EXCLUSION_UNTESTED,
     /* To wait. */
     WHY_PEERS,
     WHY_SELF_KILL,

@@ -40,7 +40,7 @@ static bool ask_nodes(struct situation *s)
     struct node_set kept = {0};
     struct node_set taken = {0};
 
-    s->answers.knows_nodes = slurm_ask_nodes(&s->answers.nodes);
+    s->answers.knows_nodes = slurm_ask_nodes(&s->answers.nodes) != SLURM_SILENT;
     job_add_nodes(&kept, &s->job);
     node_set_add_all(&taken, &s->nodes);
     node_set_remove_all(&taken, &kept);
@@ -57,14 +57,13 @@ static bool ask_steps(struct parent *parent, struct node_set *busy)
     struct buf lines = {0};
     bool has_answered = job_ask_steps(&lines, &s->job);
     bool is_listed = false;
-    char *rest = lines.data;
-    uint32_t step;
+    struct step_line step;
 
-    for (const char *line; (line = job_next_step(&rest, &step));) {
-        if (step == parent->attempt.step_id)
+    for (char *rest = lines.data; parser_next_step(&rest, &step);) {
+        if (step.id == parent->attempt.step_id)
             is_listed = true;
-        else if (busy && !side_step_is_ours(line))
-            slurm_get_nodes(busy, line, " NodeList=");
+        else if (busy && !side_step_is_ours(&step))
+            node_set_add_list(busy, step.nodes);
     }
     s->answers.step_has_gone |= has_answered && !is_listed;
     buf_free(&lines);
@@ -134,21 +133,28 @@ static bool find_spares(struct parent *parent, const struct decision *question)
     return answers->knows_spares;
 }
 
-static void settle_exclusion(struct parent *parent, const struct decision *question)
+static bool test_exclusion(struct situation *s, const struct decision *question)
 {
-    struct situation *s = &parent->situation;
     struct node_set all = {0};
 
     node_set_add_all(&all, s->left_out);
     node_set_add_all(&all, &question->bad);
-    if (question->next == NEXT_TEST_EXCLUSION)
-        s->answers.can_exclude = slurm_can_exclude(&s->job, &all) ? REPLY_YES : REPLY_NO;
-    if (s->answers.can_exclude == REPLY_NO)
-        node_set_free(&all);
-    for (int i = 0; question->next == NEXT_EXCLUDE && i < EXCLUDE_TRIES && !s->answers.has_excluded;
-         i++)
-        s->answers.has_excluded =
-            slurm_exclude(&s->job, &all, s->given_back) || i + 1 == EXCLUDE_TRIES;
+    s->answers.exclusion = slurm_test_exclusion(&s->job, &all, &s->answers.refusal);
+    node_set_free(&all);
+    return s->answers.exclusion != EXCLUSION_UNANSWERED;
+}
+
+static void exclude(struct situation *s, const struct decision *question)
+{
+    struct node_set all = {0};
+
+    if (s->answers.exclusion == EXCLUSION_POSSIBLE) {
+        node_set_add_all(&all, s->left_out);
+        node_set_add_all(&all, &question->bad);
+    }
+    for (int i = 0; i < EXCLUDE_TRIES && !slurm_exclude(&s->job, &all, s->given_back); i++)
+        continue;
+    s->answers.has_excluded = true;
     node_set_free(&all);
 }
 
@@ -184,8 +190,10 @@ bool questions_answer(struct parent *parent, const struct decision *question)
     case NEXT_REQUEUE:
         requeue(parent);
         return false;
+    case NEXT_TEST_EXCLUSION:
+        return test_exclusion(&parent->situation, question);
     default:
-        settle_exclusion(parent, question);
+        exclude(&parent->situation, question);
         return true;
     }
 }

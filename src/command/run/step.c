@@ -130,15 +130,14 @@ static void note_signal(const struct evidence *evidence)
     channel_send(&parent, &frame);
 }
 
-static bool job_is_ending(void)
+static bool ask_if_job_ends(void)
 {
     struct job job = {.id = attempt.job_id};
 
     if (is_in_run() || wants_record())
         job_ask(&job);
-    bool is_ending = job.state >= JOB_WAS_PREEMPTED;
     job_free(&job);
-    return is_ending;
+    return job_is_ending(&job);
 }
 
 /* On the monitor's stopwatch. */
@@ -177,7 +176,7 @@ static void on_news(struct links *links, const struct event *event, unsigned act
     /* At SIGTERM srun gives the step up, and has Slurm kill what is left. */
     if (actions & ACTION_ABORT && getppid() == srun_pid)
         kill(srun_pid, SIGTERM);
-    if (actions & ACTION_LAST_CALL && job_is_ending())
+    if (actions & ACTION_LAST_CALL && ask_if_job_ends())
         conclude(&links->monitor, 128 + SIGTERM, clock_now() - 3 * IO_PROBE_MS);
 }
 

@@ -6,35 +6,21 @@
 
 #include "util/text.h"
 
-bool slurm_ask(struct buf *output, const char *const *command)
+enum slurm_reply slurm_ask(struct buf *output, const char *const *command)
 {
+    /* Slurm's words for a call that has not got through, or that it is too busy for. */
+    static const char *const failures[] = {
+        "Unable to contact", "timed out",     "Zero Bytes",  "ommunication",
+        "Connection re",     "standby mode",  "temporarily", "uthenticat",
+        "try again",         "rate exceeded", NULL};
+
     buf_truncate(output, 0);
-    return slurm_run(output, command, SLURM_ANSWER_MS) == EXIT_SUCCESS;
-}
-
-static const char *find_field(const char *line, const char *key)
-{
-    const char *found = strstr(line, key);
-
-    if (!found || text_starts_with(found + strlen(key), "(null)"))
-        return "";
-    return found + strlen(key);
-}
-
-void slurm_get_field(char *value, size_t size, const char *line, const char *key)
-{
-    const char *found = find_field(line, key);
-
-    snprintf(value, size, "%.*s", (int)strcspn(found, " \n"), found);
-}
-
-void slurm_get_nodes(struct node_set *set, const char *line, const char *key)
-{
-    const char *value = find_field(line, key);
-    char *list = strndup(value, strcspn(value, " \n"));
-
-    node_set_add_list(set, text_or_empty(list));
-    free(list);
+    int code = slurm_run(output, command, SLURM_ANSWER_MS);
+    if (code == EXIT_SUCCESS)
+        return SLURM_AGREES;
+    if (code == PROCESS_TIMED_OUT || code > 128 || text_has_any(buf_text(output), failures))
+        return SLURM_SILENT;
+    return SLURM_REFUSES;
 }
 
 bool slurm_ask_config(struct buf *config, int milliseconds)
@@ -44,16 +30,27 @@ bool slurm_ask_config(struct buf *config, int milliseconds)
     return slurm_run(config, command, milliseconds) == EXIT_SUCCESS;
 }
 
-void slurm_get_setting(char *value, size_t size, const char *config, const char *name)
+static bool release_is_at_least(const char *config, const char *release)
 {
-    char start[64];
+    char own[32];
 
-    snprintf(start, sizeof start, "\n%s ", name);
-    const char *found = find_field(config, start);
-    found += strspn(found, " =");
-    if (text_starts_with(found, "(null)"))
-        found = "";
-    snprintf(value, size, "%.*s", (int)strcspn(found, "\n"), found);
+    parser_get_setting(own, sizeof own, config, "SLURM_VERSION");
+    return strcmp(own, release) >= 0;
+}
+
+bool slurm_marks_preempted_jobs(const char *config)
+{
+    return release_is_at_least(config, "24.05");
+}
+
+/* Older releases show a default here, which they use only for a step that has --gpu-freq. */
+bool slurm_steps_reset_gpus(const char *config)
+{
+    char value[64];
+
+    parser_get_setting(value, sizeof value, config, "GpuFreqDef");
+    return *value &&
+           (release_is_at_least(config, "23.02") || strcmp(value, "high,memory=high") != 0);
 }
 
 void node_states_free(struct node_states *states)
@@ -64,14 +61,14 @@ void node_states_free(struct node_states *states)
     node_set_free(&states->with_room);
 }
 
-bool slurm_ask_nodes(struct node_states *states)
+enum slurm_reply slurm_ask_nodes(struct node_states *states)
 {
     struct buf output = {0};
-    bool has_answered =
+    enum slurm_reply reply =
         slurm_ask(&output, (const char *[]){"sinfo", "--all", "-h", "-o", "%t %N", NULL});
 
     node_states_free(states);
-    for (char *rest = output.data; has_answered && rest;) {
+    for (char *rest = output.data; reply == SLURM_AGREES && rest;) {
         char *list = strsep(&rest, "\n");
         const char *state = strsep(&list, " ");
         if (!list)
@@ -86,5 +83,5 @@ bool slurm_ask_nodes(struct node_states *states)
             node_set_add_list(&states->with_room, list);
     }
     buf_free(&output);
-    return has_answered;
+    return reply;
 }

@@ -3,9 +3,7 @@
 #define IDR_SLURM_COMMANDS_H
 
 #include "base/subprocess.h"
-
-#include "job/node_set.h"
-#include <stdint.h>
+#include "slurm/parser.h"
 
 #define SLURM_ANSWER_MS 30000
 
@@ -16,16 +14,21 @@
  */
 int slurm_run(struct buf *output, const char *const *command, int milliseconds);
 
-/* Runs a command that answers at once. Returns whether it did. */
-bool slurm_ask(struct buf *output, const char *const *command);
+/* A refusal is an answer too, so asking again would not help. */
+enum slurm_reply { SLURM_SILENT, SLURM_REFUSES, SLURM_AGREES };
 
-/* Copies the value of a key such as " Partition=" in a line of "scontrol -o", or "". */
-void slurm_get_field(char *value, size_t size, const char *line, const char *key);
-void slurm_get_nodes(struct node_set *set, const char *line, const char *key);
+/* Runs a command that answers at once, and replaces `output`. */
+enum slurm_reply slurm_ask(struct buf *output, const char *const *command);
 
-/* The controller's configuration. The second copies one setting of it, or "". */
+/* The controller's configuration, for parser_get_setting(). */
 bool slurm_ask_config(struct buf *config, int milliseconds);
-void slurm_get_setting(char *value, size_t size, const char *config, const char *name);
+
+/* Whether Slurm marks a job that is in its GraceTime, so that scontrol's requeue leaves the mark.
+ */
+bool slurm_marks_preempted_jobs(const char *config);
+
+/* Whether a step that has GPUs sets their clocks, and resets them when it ends. */
+bool slurm_steps_reset_gpus(const char *config);
 
 /* The cluster's nodes, by whether they can take new work. Start from {0}. */
 struct node_states {
@@ -35,7 +38,8 @@ struct node_states {
     struct node_set with_room; /* the others, if a new job could start there now */
 };
 
-bool slurm_ask_nodes(struct node_states *states);
+/* Under PrivateData, Slurm refuses an ordinary user. All sets are then empty. */
+enum slurm_reply slurm_ask_nodes(struct node_states *states);
 void node_states_free(struct node_states *states);
 
 #endif

@@ -1,10 +1,9 @@
-/* A job and its steps, as scontrol describes them. Dates are seconds since 1970. */
+/* A job and its steps, as Slurm describes them. Dates are seconds since 1970. */
 #ifndef IDR_SLURM_JOB_H
 #define IDR_SLURM_JOB_H
 
 #include "slurm/commands.h"
 
-/* From the least to the most final. */
 enum job_state {
     JOB_UNKNOWN,      /* Slurm has never answered */
     JOB_RUNS,         /* or is in any state that we do not know to be an end */
@@ -15,11 +14,48 @@ enum job_state {
     JOB_HAS_ENDED, /* in any other way, such as by scancel */
 };
 
+/* What we ask squeue about a job. */
+enum job_field {
+    FIELD_ID,
+    FIELD_FULL_ID,
+    FIELD_LEADER,
+    FIELD_NAME,
+    FIELD_STATE,
+    FIELD_REASON,
+    FIELD_REQUEUES,
+    FIELD_MAY_REQUEUE,
+    FIELD_IS_BATCH,
+    FIELD_SUBMITTED,
+    FIELD_START,
+    FIELD_END,
+    FIELD_PREEMPTED,
+    FIELD_TIME_LIMIT,
+    FIELD_BATCH_HOST,
+    FIELD_NODES,
+    FIELD_REQUIRED,
+    /* The rest of what it has asked for. */
+    FIELD_PARTITION,
+    FIELD_ACCOUNT,
+    FIELD_QOS,
+    FIELD_FEATURES,
+    FIELD_RESERVATION,
+    FIELD_NODE_COUNT,
+    FIELD_TASKS,
+    FIELD_CPUS,
+    FIELD_CPUS_PER_TASK,
+    FIELD_MEMORY,
+    FIELD_ALLOCATED,
+    FIELD_PER_NODE,
+    FIELD_PER_TASK,
+    FIELD_PER_JOB,
+    JOB_FIELDS
+};
+
 /* A job, one element of a job array, or one component of a heterogeneous job. */
 struct job_part {
     uint32_t id;
     char name[48]; /* that stands for it alone: "12", "12_3" or "12+1" */
-    char *line;    /* scontrol's */
+    char *fields[JOB_FIELDS];
     struct node_set nodes;
 };
 
@@ -28,6 +64,7 @@ struct preemption {
     bool is_known;
     bool suspends;
     bool requeues_at_exit; /* a script that ends within the GraceTime is requeued by Slurm */
+    bool keeps_mark;       /* a job that we requeue within it ends as PREEMPTED all the same */
     uint32_t grace;        /* in seconds */
 };
 
@@ -36,7 +73,7 @@ struct job {
     uint32_t id;
     char name[48]; /* that stands for all its parts */
     enum job_state state;
-    bool lacks_scontrol;
+    bool lacks_squeue;
     bool is_batch;
     bool may_requeue;
     bool is_suspended;
@@ -62,14 +99,13 @@ uint32_t job_requeues_in_env(void);
 
 /* Whether steps can still start in it. */
 bool job_has_nodes(const struct job *job);
+
+/* Whether Slurm is taking it off its nodes, or has done so. */
+bool job_is_ending(const struct job *job);
 void job_add_nodes(struct node_set *set, const struct job *job);
 
-/* Appends scontrol's line for each of the job's steps. */
+/* Appends a line for each of the job's steps, for parser_next_step(). */
 bool job_ask_steps(struct buf *lines, const struct job *job);
-
-/* Takes the next line off `rest`, and passes over the batch script and other steps with no number.
- */
-const char *job_next_step(char **rest, uint32_t *step);
 
 /* Appends "ID NAME STATE REASON" for each of the user's jobs, or for those that `name` stands for.
  */

@@ -4,8 +4,16 @@
 
 #include "slurm/job.h"
 
-/* Whether Slurm could ever run the job without these nodes. In doubt it says yes. */
-bool slurm_can_exclude(const struct job *job, const struct node_set *nodes);
+enum exclusion {
+    EXCLUSION_UNANSWERED,
+    EXCLUSION_POSSIBLE,
+    EXCLUSION_IMPOSSIBLE,
+    EXCLUSION_UNTESTED, /* sbatch has refused our question for a reason of its own */
+};
+
+/* Whether Slurm could ever run the job without these nodes. `refusal` gets sbatch's first line. */
+enum exclusion slurm_test_exclusion(const struct job *job, const struct node_set *nodes,
+                                    struct error *refusal);
 
 enum requeue_answer { REQUEUE_TAKEN, REQUEUE_NOT_NOW, REQUEUE_REFUSED };
 

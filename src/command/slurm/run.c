@@ -9,16 +9,24 @@
 
 #define OUTPUT_MAX (KIB * KIB * KIB)
 
+/* These say how to reach the cluster. Inside a job, its own cluster is meant whatever they say. */
+static bool finds_cluster(const char *entry)
+{
+    if (text_starts_with(entry, "SLURM_CLUSTERS="))
+        return !getenv("SLURMD_NODENAME");
+    return text_starts_with(entry, "SLURM_CONF") || text_starts_with(entry, "SLURM_JWT=") ||
+           text_starts_with(entry, "SLURM_SACK_");
+}
+
 static bool would_interfere(const char *entry)
 {
-    static const char *const prefixes[] = {"SLURM_",  "SQUEUE_", "SINFO_",  "SCONTROL_",
-                                           "SBATCH_", "SRUN_",   "_SLURM_", (OPTIONS_VARIABLE "=")};
+    static const char *const prefixes[] = {"SLURM_",    "SQUEUE_",  "SINFO_",
+                                           "SCONTROL_", "SCANCEL_", "SBATCH_",
+                                           "SRUN_",     "_SLURM_",  (OPTIONS_VARIABLE "=")};
 
-    if (text_starts_with(entry, "SLURM_CONF") || text_starts_with(entry, "SLURM_JWT="))
-        return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(entry, prefixes[i]))
-            return true;
+            return !finds_cluster(entry);
     return false;
 }
 

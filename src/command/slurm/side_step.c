@@ -16,13 +16,11 @@
 /* What srun may take to start a step. */
 #define LAUNCH_MS 30000
 
-bool side_step_is_ours(const char *line)
+bool side_step_is_ours(const struct step_line *step)
 {
-    char name[32];
-
-    slurm_get_field(name, sizeof name, line, " Name=");
-    return text_is_one_of(name,
-                          "idr-torch-sweep idr-torch-check idr-torch-stacks idr-torch-status");
+    return text_is_one_of(
+        step->name,
+        "idr-torch-sweep idr-torch-check idr-torch-stacks idr-torch-status idr-torch-order");
 }
 
 void side_step_say(const char *word, const char *format, ...)
@@ -76,7 +74,7 @@ static void keep_finished(struct buf *kept, struct buf *output, const struct nod
     for (char *rest = output->data; rest;) {
         const char *line = strsep(&rest, "\n");
         char node[HOST_SIZE];
-        slurm_get_field(node, sizeof node, line, ANSWER);
+        parser_get_field(node, sizeof node, line, ANSWER);
         if (!*node || node_set_has(finished, node))
             buf_printf(kept, "%s\n", line);
     }
@@ -87,7 +85,7 @@ struct target {
     const struct job *job;
     const struct job_part *part;
     struct node_set nodes;
-    char gres[128];
+    const char *gres;
 };
 
 static void launch(struct buf *output, const struct target *target, const struct side_step *step)
@@ -153,16 +151,9 @@ static void ask_target(struct buf *kept, struct node_set *silent, struct target 
     node_set_free(&target->nodes);
 }
 
-/* From "gpu:a100:2(IDX:0,3),nic:1(IDX:0)" it makes "gpu:a100:2". */
-static void read_gpus(char *gres, size_t size, const char *details)
+static int by_gres(const void *a, const void *b)
 {
-    char value[512];
-
-    slurm_get_field(value, sizeof value, details, " GRES=");
-    const char *gpus = strstr(value, "gpu:");
-    if (!gpus)
-        gpus = "none";
-    snprintf(gres, size, "%.*s", (int)strcspn(gpus, "(,"), gpus);
+    return strcmp(((const struct gpu_line *)a)->gres, ((const struct gpu_line *)b)->gres);
 }
 
 /*
@@ -172,33 +163,38 @@ static void read_gpus(char *gres, size_t size, const char *details)
 static void ask_with_gpus(struct buf *kept, struct node_set *silent, struct target *target,
                           const struct side_step *step)
 {
+    struct gpu_line *lines = NULL;
     struct buf output = {0};
-    char start[32];
+    struct gpu_line line;
+    size_t count = 0;
 
     slurm_ask(&output, (const char *[]){"scontrol", "--local", "--all", "-d", "show", "job",
                                         target->part->name, NULL});
-    snprintf(start, sizeof start, "JobId=%u ", target->part->id);
-    char *details = strstr(buf_text(&output), start);
-    if (details && strstr(details, "\nJobId="))
-        *strstr(details, "\nJobId=") = '\0';
-    for (const char *first = details; first && (first = strstr(first + 1, " Nodes="));) {
-        char gres[sizeof target->gres];
-        read_gpus(target->gres, sizeof target->gres, first);
+    char *rest = parser_find_gpu_lines(output.data, target->part->fields[FIELD_NAME]);
+    for (struct gpu_line *grown;
+         parser_next_gpu_line(&rest, &line) && (grown = array_grow(lines, count, sizeof line));) {
+        lines = grown;
+        lines[count++] = line;
+    }
+    if (count)
+        qsort(lines, count, sizeof line, by_gres);
+    for (size_t first = 0, end = 0; first < count; first = end) {
         struct buf list = {0};
-        for (char *at = details; (at = strstr(at + 1, " Nodes="));) {
-            read_gpus(gres, sizeof gres, at);
-            if (strcmp(gres, target->gres) != 0)
-                continue;
-            buf_printf(&list, " %.*s", (int)strcspn(at + strlen(" Nodes="), " "),
-                       at + strlen(" Nodes="));
-            /* No later round finds it again. */
-            at[1] = 'n';
-        }
+        for (; end < count && by_gres(&lines[first], &lines[end]) == 0; end++)
+            buf_printf(&list, " %s", lines[end].nodes);
         node_set_add_list(&target->nodes, buf_text(&list));
+        target->gres = lines[first].gres;
         ask_target(kept, silent, target, step);
         buf_free(&list);
     }
+    free(lines);
     buf_free(&output);
+}
+
+bool side_step_lacks_steps(const struct buf *output)
+{
+    return strstr(buf_text(output), "error: Unable to create step") &&
+           strstr(buf_text(output), "Step limit reached");
 }
 
 void side_step_run(struct buf *output, struct node_set *nodes, const struct job *job,

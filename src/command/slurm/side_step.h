@@ -27,8 +27,10 @@ struct side_step {
 void side_step_run(struct buf *output, struct node_set *nodes, const struct job *job,
                    const struct side_step *step);
 
-/* Whether scontrol's line is that of such a step. */
-bool side_step_is_ours(const char *line);
+/* Whether that output says that the job has had all the steps that MaxStepCount allows. */
+bool side_step_lacks_steps(const struct buf *output);
+
+bool side_step_is_ours(const struct step_line *step);
 
 struct node_line {
     const char *node;

@@ -139,5 +139,5 @@ void check_command(struct doctor *doctor)
     channel_close(&channel);
     waitpid(helper, NULL, 0);
     check_open_to_all(doctor, COMMAND_PATH);
-    findings_add(&doctor->findings, LEVEL_OK, COMMAND_PATH " is release " PACKAGE_VERSION);
+    findings_add(&doctor->findings, LEVEL_OK, FINDING_RELEASE);
 }

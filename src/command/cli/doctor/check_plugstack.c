@@ -133,20 +133,12 @@ static void check_slurms_own(struct doctor *doctor)
 
 void check_plugstack(struct doctor *doctor, const char *plugstack)
 {
-    slurm_learn_config(&doctor->config);
+    slurm_learn_config(&doctor->config, &doctor->findings);
     if (!doctor->config.known)
         findings_add(&doctor->findings, LEVEL_WARNING,
                      "'scontrol show config' gave no answer, so "
                      "PlugStackConfig, PluginDir and Slurm's port ranges were not seen; see that "
                      "slurmctld runs");
-    if (doctor->config.kills_on_bad_exit)
-        findings_add(&doctor->findings, LEVEL_WARNING,
-                     "KillOnBadExit=1 ends a step at its first failure, which cuts watch's grace= "
-                     "short; users can add -K0 to srun");
-    if (doctor->config.has_wait_time)
-        findings_add(&doctor->findings, LEVEL_WARNING,
-                     "WaitTime ends a step soon after its first task, which cuts watch's grace= "
-                     "short; users can add --wait=0 to srun");
     if (!plugstack) {
         check_slurms_own(doctor);
         return;

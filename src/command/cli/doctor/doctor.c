@@ -47,6 +47,36 @@ static void compare_profiles(struct doctor *doctor, size_t own)
     }
 }
 
+/* Each node runs its own doctor, and one of another release finds nothing wrong with itself. */
+static void compare_releases(struct findings *findings, size_t first)
+{
+    const char *own_host = findings->host;
+    struct node_set others = {0};
+    struct node_set same = {0};
+    struct buf lists[2] = {{0}};
+
+    for (const struct finding *at = findings->items + first; at < findings->items + findings->count;
+         at++) {
+        bool knows_release =
+            strcmp(at->text, FINDING_RELEASE) == 0 || text_starts_with(at->text, "watch needs ");
+        buf_printf(&lists[knows_release], " %s", at->host);
+    }
+    node_set_add_list(&others, buf_text(&lists[false]));
+    node_set_add_list(&same, buf_text(&lists[true]));
+    node_set_remove_all(&others, &same);
+    for (size_t i = 0; i < others.count; i++) {
+        findings->host = others.names[i];
+        findings_add(findings, LEVEL_ERROR,
+                     "its release is not " PACKAGE_VERSION
+                     ", which this host has; install one release on all hosts");
+    }
+    findings->host = own_host;
+    node_set_free(&others);
+    node_set_free(&same);
+    buf_free(&lists[false]);
+    buf_free(&lists[true]);
+}
+
 /* Takes those of `nodes` that are also `others` out, with a warning for each. */
 static void pass_over(struct findings *findings, struct node_set *nodes,
                       const struct node_set *others, const char *why)
@@ -68,7 +98,7 @@ static void keep_free_nodes(struct findings *findings, struct node_set *nodes)
     struct node_states states = {0};
     struct node_set others = {0};
 
-    if (slurm_ask_nodes(&states)) {
+    if (slurm_ask_nodes(&states) == SLURM_AGREES) {
         pass_over(findings, nodes, &states.down, "it is down; see sinfo -R");
         pass_over(findings, nodes, &states.silent, "it does not answer Slurm; see its slurmd");
         pass_over(findings, nodes, &states.drained, "it is drained; see sinfo -R");
@@ -114,6 +144,7 @@ static int ask_nodes(struct doctor *doctor, const char *wanted, const char *plug
                                    plugstack ? "--plugstack" : NULL, plugstack, NULL},
                   SRUN_MS);
     findings_read(findings, output.data);
+    compare_releases(findings, own + 1);
     if (code != EXIT_SUCCESS)
         findings_add(findings, LEVEL_ERROR,
                      "srun could not run the doctor on every node; for busy nodes "

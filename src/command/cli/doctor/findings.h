@@ -31,6 +31,7 @@ void findings_free(struct findings *findings);
 
 /* Each host words these with something of its own after them. */
 #define FINDING_OWN_NAME "the host name resolves to "
+#define FINDING_RELEASE COMMAND_PATH " is release " PACKAGE_VERSION
 #define FINDING_PROFILES "the site's profiles are "
 
 #endif

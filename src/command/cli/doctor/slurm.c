@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/subprocess.h"
+#include "cli/doctor/costs.h"
 #include "config/layers.h"
 #include "slurm/commands.h"
 #include "util/text.h"
@@ -28,26 +29,23 @@ void slurm_read_config(struct slurm_config *config, const char *output)
 {
     char value[256];
 
-    slurm_get_setting(config->plugstack, sizeof config->plugstack, output, "PlugStackConfig");
-    slurm_get_setting(config->plugin_dirs, sizeof config->plugin_dirs, output, "PluginDir");
+    parser_get_setting(config->plugstack, sizeof config->plugstack, output, "PlugStackConfig");
+    parser_get_setting(config->plugin_dirs, sizeof config->plugin_dirs, output, "PluginDir");
     config->known = config->plugin_dirs[0];
-    slurm_get_setting(value, sizeof value, output, "SrunPortRange");
+    parser_get_setting(value, sizeof value, output, "SrunPortRange");
     config->srun_ports = slurm_read_range(value);
-    slurm_get_setting(value, sizeof value, output, "KillOnBadExit");
-    config->kills_on_bad_exit = *value && *value != '0' && strcasecmp(value, "no") != 0;
-    slurm_get_setting(value, sizeof value, output, "WaitTime");
-    config->has_wait_time = *value && *value != '0';
-    slurm_get_setting(value, sizeof value, output, "MpiParams");
+    parser_get_setting(value, sizeof value, output, "MpiParams");
     const char *ports = strcasestr(value, "ports=");
     config->mpi_ports = slurm_read_range(ports ? ports + strlen("ports=") : "");
 }
 
-void slurm_learn_config(struct slurm_config *config)
+void slurm_learn_config(struct slurm_config *config, struct findings *findings)
 {
     struct buf output = {0};
 
     slurm_ask_config(&output, ANSWER_MS);
     slurm_read_config(config, buf_text(&output));
+    costs_check(findings, buf_text(&output));
     buf_free(&output);
 }
 

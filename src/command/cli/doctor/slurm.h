@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "cli/doctor/findings.h"
 #include "util/error.h"
 #include "util/limits.h"
 
@@ -25,11 +26,10 @@ struct slurm_config {
     char plugin_dirs[PATH_MAX];
     struct port_range srun_ports;
     struct port_range mpi_ports;
-    bool kills_on_bad_exit;
-    bool has_wait_time;
 };
 
-void slurm_learn_config(struct slurm_config *config);
+/* Also warns of the settings that cost a feature. */
+void slurm_learn_config(struct slurm_config *config, struct findings *findings);
 
 /* What this host's srun makes of --idr-torch. */
 struct slurm_srun {

@@ -120,21 +120,20 @@ static void write_step(struct buf *out, struct buf *json, struct job_view *now,
 }
 
 /* Each component of a heterogeneous step has a line of its own. */
-static void add_step(struct job_view *now, uint32_t id, const char *line)
+static void add_step(struct job_view *now, const struct step_line *line)
 {
     size_t at = 0;
 
-    while (at < now->step_count && now->steps[at].id != id)
+    while (at < now->step_count && now->steps[at].id != line->id)
         at++;
     if (at == now->step_count) {
         struct step_state *steps = array_grow(now->steps, now->step_count, sizeof *steps);
         if (!steps)
             return;
         now->steps = steps;
-        steps[now->step_count++] =
-            (struct step_state){.id = id, .start = (int64_t)text_number_after(line, " StartTime=")};
+        steps[now->step_count++] = (struct step_state){.id = line->id, .start = line->start};
     }
-    slurm_get_nodes(&now->steps[at].names, line, " NodeList=");
+    node_set_add_list(&now->steps[at].names, line->nodes);
 }
 
 static int list_steps(struct job_view *now, struct error *err)
@@ -142,12 +141,11 @@ static int list_steps(struct job_view *now, struct error *err)
     const char *wanted = now->request->step;
     struct buf lines = {0};
     bool has_answered = job_ask_steps(&lines, &now->job);
-    char *rest = lines.data;
-    uint32_t id;
+    struct step_line line;
 
-    for (const char *line; (line = job_next_step(&rest, &id));)
-        if (!side_step_is_ours(line) && (!*wanted || id == text_number_after(wanted, "")))
-            add_step(now, id, line);
+    for (char *rest = lines.data; parser_next_step(&rest, &line);)
+        if (!side_step_is_ours(&line) && (!*wanted || line.id == text_number_after(wanted, "")))
+            add_step(now, &line);
     buf_free(&lines);
     if (!has_answered)
         return error_set(
@@ -235,19 +233,17 @@ static void write_without_steps(struct buf *out, struct buf *json, const struct 
 
 static void write_heading(struct job_view *now, struct buf *json, const struct listed_job *listed)
 {
-    const char *name = now->job.count ? strstr(now->job.parts->line, " JobName=") : NULL;
-    const char *end = name ? strstr(name, " UserId=") : NULL;
+    bool has_name = now->job.count;
     char job_name[LABEL_SIZE] = "";
 
-    if (end)
-        snprintf(job_name, sizeof job_name, "%.*s",
-                 (int)(end - name - (ptrdiff_t)strlen(" JobName=")), name + strlen(" JobName="));
+    if (has_name)
+        TEXT_COPY(job_name, now->job.parts->fields[FIELD_NAME]);
     text_sanitize(job_name);
-    snprintf(now->heading, sizeof now->heading, "job %.40s%s%s%s", listed->name, end ? " (" : "",
-             job_name, end ? ")" : "");
+    snprintf(now->heading, sizeof now->heading, "job %.40s%s%s%s", listed->name,
+             has_name ? " (" : "", job_name, has_name ? ")" : "");
     buf_printf(json, "  {\"job\": %u", listed->id);
     json_add_member(json, "array", strchr(listed->name, '_') ? listed->name : NULL);
-    json_add_member(json, "job_name", end ? job_name : NULL);
+    json_add_member(json, "job_name", has_name ? job_name : NULL);
     json_add_member(json, "state", listed->state);
     json_add_member(json, "reason", strcmp(listed->reason, "None") ? listed->reason : NULL);
     json_add_date(json, "time_limit_at", job_has_nodes(&now->job) ? (time_t)now->job.end : 0);
@@ -263,7 +259,7 @@ int job_state_write(struct buf *lines, struct buf *json, const struct listed_job
     bool is_one_job = !strchr(listed->name, '[');
 
     if (is_one_job && !job_ask(&now.job))
-        return error_set(err, "scontrol gives no answer about job %.40s; see that slurmctld runs",
+        return error_set(err, "squeue gives no answer about job %.40s; see that slurmctld runs",
                          listed->name);
     if (is_one_job)
         journal_peek(&now.journal, request->cluster, &now.job);

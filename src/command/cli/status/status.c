@@ -108,7 +108,7 @@ static int show(struct step_name name, bool as_json, struct error *err)
             "'%.40s' is no job of yours that runs or waits; see squeue --me, or idr-torch history",
             name.job);
     slurm_ask_config(&config, SLURM_ANSWER_MS);
-    slurm_get_setting(cluster, sizeof cluster, buf_text(&config), "ClusterName");
+    parser_get_setting(cluster, sizeof cluster, buf_text(&config), "ClusterName");
     request.is_brief = count > 1;
     size_t asked = as_json || count < JOBS_AT_ONCE ? count : JOBS_AT_ONCE;
     fputs(as_json ? "[" : "", stdout);
