@@ -99,11 +99,11 @@ endif
 spank_idr_torch_so_SOURCES = \
 	src/spank/allocator.c \
 	src/spank/attempt.c \
+	src/spank/controller.c \
 	src/spank/copies.c \
 	src/spank/help.c \
 	src/spank/hooks.h \
 	src/spank/internals.c \
-	src/spank/monitor.c \
 	src/spank/option.c \
 	src/spank/plugin.c \
 	src/spank/request.c \
@@ -137,21 +137,32 @@ libcommand_a_SOURCES = \
 	src/command/record/notify.c src/command/record/notify.h \
 	src/command/record/record.c src/command/record/record.h \
 	src/command/record/report_file.c src/command/record/report_file.h \
+	src/command/record/reports.c src/command/record/reports.h \
+	src/command/record/state_folder.c src/command/record/state_folder.h \
 	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
-	src/command/run/child.c \
+	src/command/run/attempts.c src/command/run/attempts.h \
+	src/command/run/child.c src/command/run/child.h \
+	src/command/run/controller.h \
+	src/command/run/journal_line.c src/command/run/journal_line.h \
+	src/command/run/journal_records.c \
+	src/command/run/journal_runs.c \
+	src/command/run/keeper.c src/command/run/keeper.h \
+	src/command/run/loop.c src/command/run/loop.h \
+	src/command/run/owner.c src/command/run/owner.h \
+	src/command/run/questions.c src/command/run/questions.h \
+	src/command/run/script.c src/command/run/script.h \
+	src/command/run/situation.c \
+	src/command/run/start.c src/command/run/start.h \
+	src/command/run/step.c src/command/run/step.h \
 	src/command/run/endings.c src/command/run/endings.h \
 	src/command/run/explain.c src/command/run/explain.h \
-	src/command/run/finish.c \
 	src/command/run/input.c src/command/run/input.h \
 	src/command/run/job_output.c src/command/run/job_output.h \
 	src/command/run/journal.c src/command/run/journal.h \
 	src/command/run/journal_file.c src/command/run/journal_file.h \
 	src/command/run/on_node.c src/command/run/on_node.h \
-	src/command/run/parent.c src/command/run/parent.h \
 	src/command/run/policy.c src/command/run/policy.h \
-	src/command/run/questions.c \
 	src/command/run/run.h \
-	src/command/run/step.c src/command/run/step.h \
 	src/command/slurm/commands.c src/command/slurm/commands.h \
 	src/command/slurm/job.c src/command/slurm/job.h \
 	src/command/slurm/parser.c src/command/slurm/parser.h \
@@ -179,6 +190,7 @@ libcommand_a_SOURCES = \
 	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
 	src/command/watch/step/stall.c src/command/watch/step/stall.h \
 	src/command/watch/task/board.c src/command/watch/task/board.h \
+	src/command/watch/task/abort.c src/command/watch/task/abort.h \
 	src/command/watch/task/idle.c src/command/watch/task/idle.h \
 	src/command/watch/task/inspect.c src/command/watch/task/inspect.h \
 	src/command/watch/task/looking.c src/command/watch/task/looking.h \
@@ -241,6 +253,7 @@ idr_torch_SOURCES = \
 	src/command/cli/profiles.c \
 	src/command/cli/quote.c src/command/cli/quote.h \
 	src/command/cli/run.c \
+	src/command/cli/step_budget.c src/command/cli/step_budget.h \
 	src/command/cli/stacks/answers.c src/command/cli/stacks/answers.h \
 	src/command/cli/stacks/on_node.c src/command/cli/stacks/on_node.h \
 	src/command/cli/stacks/sampling.c src/command/cli/stacks/sampling.h \

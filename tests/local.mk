@@ -46,17 +46,22 @@ unit_tests_CPPFLAGS = $(BOTH_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = $(BOTH_LDADD) $(CHECK_LIBS)
 
-job_tests_SOURCES = tests/jobs/main.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
+job_tests_SOURCES = tests/jobs/host.c tests/jobs/main.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
 job_tests_CPPFLAGS = $(COMMAND_CPPFLAGS)
+job_tests_LDFLAGS = -Wl,--wrap=keeper_tell,--wrap=subprocess_call
 job_tests_LDADD = libcommand.a libshared.a -lcjson
 
 # Built on request, for the test cluster and the benchmark.
-EXTRA_PROGRAMS = saboteur.so bench-rendezvous stand-in/libnvidia-ml.so.1
+EXTRA_PROGRAMS = saboteur.so pyxis.so bench-rendezvous stand-in/libnvidia-ml.so.1
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 saboteur_so_SOURCES = tests/cluster/saboteur.c
 saboteur_so_CPPFLAGS = $(PLUGIN_CPPFLAGS) $(SLURM_CPPFLAGS)
 saboteur_so_LDFLAGS = -shared
+
+pyxis_so_SOURCES = tests/cluster/pyxis.c
+pyxis_so_CPPFLAGS = $(saboteur_so_CPPFLAGS)
+pyxis_so_LDFLAGS = -shared
 
 stand_in_libnvidia_ml_so_1_SOURCES = tests/cluster/nvml.c
 stand_in_libnvidia_ml_so_1_CPPFLAGS = $(COMMAND_CPPFLAGS)

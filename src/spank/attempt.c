@@ -1,7 +1,7 @@
 /*
- * srun in a run. The user's srun becomes the parent before it has made a step. The process keeps
- * its id, so "wait" and signals still find it. Each srun that the parent starts applies the
- * parent's plan.
+ * srun in a run. The user's srun becomes the controller before it has made a step. The process
+ * keeps its id, so "wait" and signals still find it. Each srun that the controller starts applies
+ * the parent's plan.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -72,6 +72,7 @@ static void make_request(struct run_request *request, const struct settings *set
                "cannot hand a terminal on to the next attempt; drop --pty, or set it to 0");
     request->settings = *settings;
     text_to_u32(internals_get_option("nodes"), 1, NODES_MAX, &request->node_count);
+    request->script = srun_find_script(request->job_id);
     request->kill_wait = internals_kill_wait();
     request->has_fixed_nodes = has_fixed_nodes(settings);
     request->reads_input = reads_input();
@@ -81,7 +82,7 @@ static void make_request(struct run_request *request, const struct settings *set
     TEXT_COPY(request->excluded, text_or_empty(internals_get_option("exclude")));
 }
 
-static _Noreturn void become_parent(const struct settings *settings)
+static _Noreturn void become_controller(const struct settings *settings)
 {
     static struct run_request request;
     struct words command = {0};
@@ -92,7 +93,7 @@ static _Noreturn void become_parent(const struct settings *settings)
 
     make_request(&request, settings);
     /* Its start has shown that the command is there, and is of our release. */
-    monitor_dismiss();
+    controller_dismiss();
     if (words_read_own(&command, "cmdline", &err) < 0 || words_read_own(&env, "environ", &err) < 0)
         request_stop(&err);
     /* SPANK shows the program only at the launch, but srun's getopt() has just stopped at it. */
@@ -110,11 +111,14 @@ static _Noreturn void become_parent(const struct settings *settings)
     refuse(settings, err.text);
 }
 
-static void read_plan(const char *descriptor)
+void attempt_read_plan(void)
 {
+    const char *descriptor = getenv(RUN_VARIABLE);
     struct frame frame;
     uint32_t fd;
 
+    if (!descriptor)
+        return;
     if (text_to_u32(descriptor, 0, INT32_MAX, &fd) && fcntl((int)fd, F_SETFD, FD_CLOEXEC) == 0)
         channel.fd = (int)fd;
     has_plan = channel_receive(&channel, &frame, clock_now() + PLAN_MS) &&
@@ -122,6 +126,13 @@ static void read_plan(const char *descriptor)
     if (!has_plan)
         request_stop(&(struct error){RUN_VARIABLE " is for the plugin's own use; unset it"});
     unsetenv(RUN_VARIABLE);
+    if (strcmp(plan.release, PACKAGE_VERSION) == 0)
+        return;
+    struct buf refusal = {0};
+    frame_put_text(&refusal, FRAME_REFUSAL, "");
+    channel_send(&channel, &refusal);
+    request_stop(&(struct error){"the plugin has been upgraded to " PACKAGE_VERSION
+                                 " since this run began, so the run needs a new allocation"});
 }
 
 /* By the patterns of srun's -o and -e. srun's own streams get their line from srun. */
@@ -177,13 +188,11 @@ static void apply_plan(struct handoff *handoff)
 
 void attempt_prepare(const struct settings *settings, struct handoff *handoff)
 {
-    if (getenv(RUN_VARIABLE))
-        read_plan(getenv(RUN_VARIABLE));
     if (has_plan)
         apply_plan(handoff);
     /* The shell of salloc may be a step too, which inherits the job's flag. */
     else if (settings_ask_for_run(settings) && !internals_get_option("interactive"))
-        become_parent(settings);
+        become_controller(settings);
 }
 
 const struct attempt_plan *attempt_plan(void)
@@ -193,7 +202,7 @@ const struct attempt_plan *attempt_plan(void)
     return NULL;
 }
 
-int attempt_channel(void)
+const struct channel *attempt_channel(void)
 {
-    return channel.fd;
+    return &channel;
 }

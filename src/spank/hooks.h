@@ -62,7 +62,7 @@ _Noreturn void request_stop(const struct error *err);
 void allocator_prepare(spank_t spank, const struct site *site, unsigned component);
 void allocator_start_script(spank_t spank);
 
-/* monitor.c: what watch adds to srun. */
+/* controller.c: what watch adds to srun. */
 struct launch {
     uint32_t job_id;
     uint32_t step_id;
@@ -72,26 +72,31 @@ struct launch {
     char **argv; /* the program's */
 };
 /* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
-void monitor_check_report(const struct settings *settings, bool in_allocator);
-/* Starts the monitor, or exits. Call it for each component, while srun's options are that one's. */
-void monitor_prepare(void);
-void monitor_dismiss(void);
+void controller_check_report(const struct settings *settings, bool in_allocator);
+/* Starts the controller, or exits. Call it for each component, while srun's options are that one's.
+ */
+void controller_prepare(void);
+void controller_dismiss(void);
 /* Returns the channel on which the session hands the nodes over, or NULL. */
-const struct channel *monitor_begin(const struct handoff *handoff, const struct launch *launch);
+const struct channel *controller_begin(const struct handoff *handoff, const struct launch *launch);
 /* Waits for the verdict and the record. Returns srun's exit code. */
-int monitor_end(const struct session_result *result, int code);
+int controller_end(const struct session_result *result, int code);
 
-/* attempt.c: srun in a run. Unless a parent has started this srun, srun becomes that parent. */
+/* attempt.c: srun in a run. Unless a controller has started this srun, srun becomes one. */
 void attempt_prepare(const struct settings *settings, struct handoff *handoff);
 
 /* NULL unless this srun is an attempt of a run. */
 const struct attempt_plan *attempt_plan(void);
 
-/* The socket to the parent, or -1. */
-int attempt_channel(void);
+/* The way to the controller that has started this srun. */
+const struct channel *attempt_channel(void);
+
+/* Takes the plan, if a controller has started this srun. Call it before anything else. */
+void attempt_read_plan(void);
 
 /* srun.c */
 void srun_init(void);
+pid_t srun_find_script(uint32_t job_id); /* 0 unless that job's batch script has started srun */
 void srun_prepare(const struct site *site, unsigned component);
 void srun_launch(spank_t spank);
 
@@ -102,7 +107,7 @@ struct node *stepd_prepare(spank_t spank, const char *option, const struct site 
 void stepd_await_holds(spank_t spank, int status);
 
 /* stepd.c: as root, in a task that no plugin has yet moved into a container. */
-void stepd_note_root(struct node *node);
+void stepd_note_host(struct node *node);
 
 /* watch.c: as the user, in a task. The first starts the node's watcher, before the node checks in.
  */

@@ -59,7 +59,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int ac, char **argv)
     (void)ac;
     (void)argv;
     if (!is_repeat(&calls) && node)
-        stepd_note_root(node);
+        stepd_note_host(node);
     return 0;
 }
 

@@ -24,6 +24,8 @@ static struct request request;
 static bool is_on;
 static bool is_heterogeneous;
 static bool job_has_task_count;
+static uint32_t script_job_id;
+static uint32_t script;
 static struct ticket ticket;
 static int listener = -1;
 static struct session *session;
@@ -50,11 +52,28 @@ static void finish(int status, void *unused)
     /* An srun that ends before it has heard of any task's exit reports success. */
     int code = result.failed && status == EXIT_SUCCESS ? EXIT_FAILURE : status;
     if (request.settings.watch)
-        code = monitor_end(&result, code);
+        code = controller_end(&result, code);
     if (code == status)
         return;
     fflush(NULL);
     _exit(code);
+}
+
+static void note_script(void)
+{
+    uint32_t step_id;
+
+    /* From release 26.05 on, a batch script has a step id too, which is negative. */
+    if (getenv("SLURMD_NODENAME") &&
+        !text_to_u32(getenv("SLURM_STEP_ID"), 0, UINT32_MAX, &step_id)) {
+        text_to_u32(getenv("SLURM_JOB_ID"), 1, UINT32_MAX, &script_job_id);
+        text_to_u32(getenv("SLURM_TASK_PID"), 1, INT32_MAX, &script);
+    }
+}
+
+pid_t srun_find_script(uint32_t job_id)
+{
+    return job_id == script_job_id ? (pid_t)script : 0;
 }
 
 void srun_init(void)
@@ -62,6 +81,7 @@ void srun_init(void)
     own_process = getpid();
     /* srun sets these variables itself before it launches. */
     job_has_task_count = task_count_in_env(environ);
+    note_script();
     log_set_outlets(NULL, to_verbose);
     on_exit(finish, NULL);
 }
@@ -119,11 +139,12 @@ void srun_prepare(const struct site *site, unsigned component)
     if (!request_read(&request, site, true))
         return;
     is_on = !request.settings.off;
+    attempt_read_plan();
     /* A later attempt must not stop for a folder that is away for a moment. */
-    if (!getenv(RUN_VARIABLE) && !attempt_plan())
-        monitor_check_report(&request.settings, false);
+    if (!attempt_plan())
+        controller_check_report(&request.settings, false);
     if (is_on && request.settings.watch) {
-        monitor_prepare();
+        controller_prepare();
         attempt_prepare(&request.settings, &handoff);
     }
     hand_off(false);
@@ -170,7 +191,7 @@ static void start_session(const struct launch *launch)
         open_listener();
     config.ticket = ticket;
     if (request.settings.watch)
-        config.monitor = monitor_begin(&handoff, launch);
+        config.controller = controller_begin(&handoff, launch);
     session = session_start(listener, &config, &err);
     listener = -1;
     if (!session)
@@ -237,7 +258,7 @@ void srun_launch(spank_t spank)
     int argc = 0;
 
     if (!is_on || !request.settings.watch)
-        monitor_dismiss();
+        controller_dismiss();
     if (!is_on)
         return;
     spank_get_item(spank, S_JOB_ID, &launch.job_id);

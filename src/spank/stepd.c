@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "hooks.h"
 #include "job/slurm_env.h"
 #include "link/hold.h"
 #include "util/env.h"
+#include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -99,10 +99,15 @@ static void prepare(struct node *node, const struct step *step, const char *hand
     TEXT_COPY(node->launched.port, env_get_or(step->env, "MASTER_PORT", ""));
 }
 
-void stepd_note_root(struct node *node)
+void stepd_note_host(struct node *node)
 {
-    if (node->handoff.watch)
-        node->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct buf cgroups = {0};
+
+    if (!node->handoff.watch)
+        return;
+    node->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    TEXT_COPY(node->cgroups, file_read_kernel(&cgroups, "/proc/self/cgroup"));
+    buf_free(&cgroups);
 }
 
 void stepd_await_holds(spank_t spank, int status)
@@ -111,7 +116,7 @@ void stepd_await_holds(spank_t spank, int status)
     enum { MARGIN_SECONDS = 2 };
     const struct step step = read_step(spank);
 
-    hold_await(step.job_id, step.user, WIFSIGNALED(status) ? (uint8_t)WTERMSIG(status) : 0,
+    hold_await(step.job_id, step.user, status,
                (int)(internals_kill_wait() + MARGIN_SECONDS) * 1000);
 }
 

@@ -199,9 +199,11 @@ static void write_brief(struct task *task)
                                  .tasks = node->shared.tasks,
                                  .rank = task->facts.rank,
                                  .local_rank = task->facts.local_rank,
-                                 .program_kind = task->layout.program.kind};
+                                 .program_kind = task->layout.program.kind,
+                                 .is_in_image = helper_is_in_image(node->host_root)};
     spank_get_item(task->spank, S_JOB_STEPID, &brief->step_id);
     TEXT_COPY(brief->name, node->name);
+    TEXT_COPY(brief->cgroups, node->cgroups);
     TEXT_COPY(brief->proctrack, internals_proctrack());
 }
 

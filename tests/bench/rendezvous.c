@@ -23,7 +23,7 @@
 #include "plan/builtin.h"
 #include "proto/check.h"
 #include "proto/order.h"
-#include "run/step.h"
+#include "run/start.h"
 #include "srun/listener.h"
 #include "srun/session.h"
 #include "util/clock.h"
@@ -104,7 +104,7 @@ static struct channel start_monitor(int listener)
         long before = peak_kib();
         close(listener);
         close(ends[0]);
-        require(step_main(&srun) == EXIT_SUCCESS && has_expected);
+        require(start_step(&srun) == EXIT_SUCCESS && has_expected);
         const struct cost cost = cost_since(before);
         helper_put(&frame, FRAME_END, &cost, sizeof cost, NULL);
         exit(!channel_send(&srun, &frame));
@@ -141,13 +141,13 @@ static _Noreturn void be_srun(int listener, int channel)
     log_set_outlets(keep_line, NULL);
     if (config.settings.watch) {
         monitor = start_monitor(listener);
-        config.monitor = &monitor;
+        config.controller = &monitor;
     }
     struct session *session = session_start(listener, &config, &err);
     require(session && read(channel, &byte, 1) == 0);
     require(!session_stop(session).failed && !err.text[0]);
     struct cost cost = cost_since(before);
-    if (config.monitor) {
+    if (config.controller) {
         const struct cost monitors = end_monitor(&monitor);
         cost.kib += monitors.kib;
         cost.cpu_seconds += monitors.cpu_seconds;

@@ -42,10 +42,11 @@ teardown() {
     await cluster_is_idle
 }
 
-# Writes plugstack.conf: the saboteur, then our plugin with these settings.
+# Writes plugstack.conf: the saboteur and the stand-in for pyxis, then our plugin with these settings.
 plugstack() {
     {
         echo "required $CLUSTER/usr/lib/slurm/saboteur.so $CLUSTER/here"
+        [[ -z ${WITH_PYXIS-} ]] || echo "required $CLUSTER/usr/lib/slurm/pyxis.so"
         echo "${STACK:-required} $PLUGIN $*"
     } >$CLUSTER/etc/plugstack.conf
 }
@@ -106,7 +107,7 @@ release() { rm -f $CLUSTER/nodes/*/*.hold; }
 
 # Undoes all that a test may have done to the cluster.
 calm() {
-    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,*setenv,image} $CLUSTER/home/.config $CLUSTER/usr/etc
+    rm -rf $CLUSTER/nodes/*/{*.hold,*.held,*.fail,*setenv} $CLUSTER/home/.config $CLUSTER/usr/etc
     for hosts in "$CLUSTER"/nodes/*/hosts; do cat $CLUSTER/etc/hosts >"$hosts"; done
     nft flush ruleset
     for node in "${blocked[@]}"; do on "$node" nft flush ruleset; done

@@ -30,9 +30,9 @@ export ERROR=$ECC
     in_path sbatch <<<'[[ $* == *--test-only* ]] || exec "$real" "$@"; echo "node configuration is not available"; exit 1'
     in_path scancel <<<'exit 1'
     submit -N2 "$RESTARTS" <<<'PATH=$PWD/bin:$PATH srun ./flaky'
-    await eval '[[ $(job_field JobState) == PENDING ]]'
+    await grep -qs 'requeueing the job' job.out
     assert_equal "$(squeue -h -n idr-torch-test -o %E | sed 's/([a-z]*)//g')" "afterok:$job,afternotok:$job"
     finish_job
     await eval '[[ -z $(squeue -h) ]]'
-    assert_equal "$(squeue -h -t all -n idr-torch-test -o '%T %N')" "CANCELLED "
+    assert_equal "$(squeue -h -t all -j $((job + 1)) -o '%T %N')" "CANCELLED "
 }

@@ -37,3 +37,20 @@ load restarts
     run user idr-torch doctor --quiet --nodes 'n[1-2]'
     assert_success
 }
+
+@test "a rank that fails behind a slow wrapper is no cancel, though PMIx kills the step" {
+    [[ $(scontrol show config) == *MpiDefault*=\ pmix* ]] || skip "this Slurm has no PMIx plugin"
+    cat >rank.py <<-'EOF'
+		import ctypes, os, time
+		assert ctypes.CDLL("libpmix.so.2").PMIx_Init(ctypes.create_string_buffer(512), None, 0) == 0
+		if os.environ["IDR_TORCH_ATTEMPT"] == "1":
+		    ctypes.CDLL("libpmix.so.2").PMIx_Finalize(None, 0)
+		elif os.environ["RANK"] == "1":
+		    raise ValueError("bad shard")
+		else:
+		    time.sleep(999)
+	EOF
+    batch -N2 "$RESTARTS" <<<"srun bash -c 'python3 -S rank.py || sleep 999'"
+    assert_once "rank 1 on n2 failed first: ValueError: bad shard"
+    assert_attempts "[0,failed,restart]" "[1,completed,null]"
+}

@@ -96,8 +96,8 @@ MASTER=(printenv MASTER_ADDR)
     assert_has "# settings: ports=3000-3999 (plugstack.conf), interface=ib0 (plugstack.conf), timeout=9 \
 (IDR_TORCH_OPTIONS), quiet (sbatch or salloc), profile=debug (command line)"
     run user idr-torch explain --site --nodes 'n[1-2]' --json
-    assert_has '{"setting": "timeout=9", "origin": "IDR_TORCH_OPTIONS"}'
-    assert_has '"NCCL_SOCKET_IFNAME": {"value": "ib0"'
+    assert_has '{"setting":"timeout=9","origin":"IDR_TORCH_OPTIONS"}'
+    assert_has '"NCCL_SOCKET_IFNAME":{"value":"ib0"'
     run user idr-torch explain --site port=2000
     assert_only "'port=2000' is outside the site's"
 }

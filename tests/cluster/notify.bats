@@ -73,5 +73,5 @@ print("ready")
 server.handle_request()'
     await grep -qs ready server
     WEB_HOOK=http://127.0.0.1:8080 run srun --idr-torch=notify=./post.sh sh -c 'echo "KeyError: \"a\"" >&2; exit 1'
-    assert_equal "$(jq -r .text posted)" 'rank 0 on n1 failed: KeyError: "a" (exit 1)'
+    assert_equal "$(jq -r .text posted)" "job $(squeue -h -t all -S -i -o %i | head -n 1) (sh), step 0 (sh): failed; "'rank 0 on n1 failed: KeyError: "a" (exit 1)'
 }

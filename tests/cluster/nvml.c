@@ -7,8 +7,9 @@
  *   field 2 CODE    each of its fields has that code     exit 0 0    it calls exit()
  *   230 2 VALUE     its field 230 has that value         count 0 N   only N GPUs are visible
  *
- * The file that NVML_USE names has a line "GPU BUSY USED_MB MHZ REASONS" for each GPU that tells
- * its use. Each has 80 GB, and draws 500 W.
+ * The file that NVML_USE names has a line "GPU BUSY USED_MB MHZ REASONS HOT ONCE" for each GPU that
+ * tells its use. Each has 80 GB, and draws 500 W. It is too hot for HOT percent of the time, which
+ * only its counter shows, and has the reasons ONCE in the first sample alone.
  *
  * With NVML_DEVICES=PREFIX it sees GPU N only if a device cgroup lets it open PREFIXN, as NVML
  * does.
@@ -42,7 +43,7 @@ EXPORTED int nvmlDeviceGetCurrentClocksEventReasons(const int *device, unsigned 
 EXPORTED int nvmlDeviceGetTotalEnergyConsumption(const int *device,
                                                  unsigned long long *millijoules);
 
-enum figure { BUSY = 1, USED_MB, MEGAHERTZ, REASONS };
+enum figure { BUSY = 1, USED_MB, MEGAHERTZ, REASONS, HOT, ONCE };
 
 static int gpus[GPUS];
 static unsigned visible;
@@ -132,18 +133,6 @@ int nvmlDeviceGetPciInfo_v3(const int *device, struct nvml_pci *pci)
     return 0;
 }
 
-int nvmlDeviceGetFieldValues(const int *device, int count, struct nvml_field *fields)
-{
-    for (int i = 0; i < count; i++) {
-        char id[16];
-        snprintf(id, sizeof id, "%u", fields[i].id);
-        fields[i].type = 1;
-        fields[i].result = fault("field", *device);
-        fields[i].value.wide = (unsigned)fault(id, *device);
-    }
-    return 0;
-}
-
 static int read_use(int gpu, enum figure figure, unsigned *value)
 {
     const char *path = getenv("NVML_USE");
@@ -162,6 +151,31 @@ static int read_use(int gpu, enum figure figure, unsigned *value)
     if (file)
         fclose(file);
     return result;
+}
+
+static unsigned long long read_milliseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+int nvmlDeviceGetFieldValues(const int *device, int count, struct nvml_field *fields)
+{
+    for (int i = 0; i < count; i++) {
+        unsigned percent = 0;
+        char id[16];
+        snprintf(id, sizeof id, "%u", fields[i].id);
+        fields[i].type = 1;
+        fields[i].result = fault("field", *device);
+        fields[i].value.wide = (unsigned)fault(id, *device);
+        if (fields[i].id == 270 && read_use(*device, HOT, &percent) == NVML_SUCCESS) {
+            fields[i].type = 3;
+            fields[i].value.wide = read_milliseconds() * 10000 * percent;
+        }
+    }
+    return 0;
 }
 
 int nvmlDeviceGetMinorNumber(const int *device, unsigned *minor)
@@ -192,19 +206,22 @@ int nvmlDeviceGetClockInfo(const int *device, int type, unsigned *megahertz)
 
 int nvmlDeviceGetCurrentClocksEventReasons(const int *device, unsigned long long *reasons)
 {
+    static int has_sampled[GPUS];
+    unsigned once = 0;
     unsigned bits = 0;
     int result = read_use(*device, REASONS, &bits);
 
-    *reasons = bits;
+    if (!has_sampled[*device])
+        read_use(*device, ONCE, &once);
+    has_sampled[*device] = 1;
+    *reasons = bits | once;
     return result;
 }
 
 int nvmlDeviceGetTotalEnergyConsumption(const int *device, unsigned long long *millijoules)
 {
-    struct timespec now;
     unsigned unused;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    *millijoules = 500 * (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    *millijoules = 500 * read_milliseconds();
     return read_use(*device, BUSY, &unused);
 }

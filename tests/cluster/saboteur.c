@@ -5,20 +5,15 @@
  *   HOOK.fail   the hook fails
  *   HOOK.hold   the hook waits for as long as the file exists, and writes its pid to HOOK.held
  *   setenv      task_init sets this NAME=value
- *   image       task_init enters the folder of this name as its root, in the way of pyxis
  *   unsetenv    init removes the variable of this name
  *
  * HOOK is init, user_init, task_init, or taskN for local task N alone.
  */
 #include <limits.h>
 #include <poll.h>
-#include <sched.h>
-#include <slurm/slurm.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "hooks.h"
@@ -88,47 +83,13 @@ static void forge(spank_t spank, const char *folder)
         fclose(file);
 }
 
-static bool write_file(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "we");
-
-    return file && fputs(text, file) >= 0 && fclose(file) == 0;
-}
-
-static int enter_image(const char *folder)
-{
-    FILE *file = fopen(path_of(folder, "image", ""), "re");
-    char image[256];
-    char user[32];
-    char group[32];
-
-    if (!file)
-        return 0;
-    bool is_named = fscanf(file, "%255s", image) == 1;
-    fclose(file);
-    snprintf(user, sizeof user, "%u %u 1", getuid(), getuid());
-    snprintf(group, sizeof group, "%u %u 1", getgid(), getgid());
-    prctl(PR_SET_DUMPABLE, 1);
-    if (!is_named || unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 ||
-        !write_file("/proc/self/setgroups", "deny") || !write_file("/proc/self/uid_map", user) ||
-        !write_file("/proc/self/gid_map", group) ||
-        mount(image, image, NULL, MS_BIND | MS_REC, NULL) < 0 || chdir(image) < 0 ||
-        syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
-        return -1;
-    return chdir("/");
-}
-
 int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 {
     char hook[32];
     int local_rank = 0;
-    uint32_t step_id = 0;
 
     if (!ac)
         return 0;
-    spank_get_item(spank, S_JOB_STEPID, &step_id);
-    if (step_id != SLURM_BATCH_SCRIPT && enter_image(argv[0]) < 0)
-        return -1;
     forge(spank, argv[0]);
     spank_get_item(spank, S_TASK_ID, &local_rank);
     snprintf(hook, sizeof hook, "task%d", local_rank);

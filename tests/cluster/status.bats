@@ -23,7 +23,7 @@ shows() { run user idr-torch status "${@:2}" && [[ $output == *"$1"* ]]; }
 job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time limit in N
   last progress, N ago: step N 2
   8 GPUs: 94% busy, with 61 of 80 GB in use
-  n2: GPU 3 is slowed by heat, to 345 MHz against 1830 in the others; tell an admin, and use --exclude until it is mended
+  n2: GPU 3 (0000:9b:00.0) is slowed by heat, to 345 MHz against 1830 in the others; tell an admin, and use --exclude until it is mended
   T  ran         N  rank 1 on n2 failed first: ValueError: bad shard (exit 3)  restarted"
     run user idr-torch status --json
     assert_equal "$(jq -c '.[].steps[] | [.step, .run.restarts_left, .gpus.count, .findings[].kind, .findings[].nodes]' <<<"$output")" \
@@ -42,7 +42,7 @@ job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time 
 		srun --overlap --gres=none --idr-torch=stall=2 sleep 999
 	EOF
     await shows "no progress for"
-    assert_has "n1: GPU 1 is unused"
+    assert_has "n1: GPU 1 (0000:99:00.0) is unused"
     assert_has "2 GPUs: 47% busy"
     assert_has " s; rank 0 is sleeping (sleep)"
     run user idr-torch status "$job.1"
@@ -97,4 +97,19 @@ job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time 
     await shows "n1: the ranks lack CPUs: they wait "
     touch stop
     assert_has "for the 1 that they are bound to; give srun a larger --cpus-per-task"
+}
+
+@test "heat that flickers is found by its counter, and one sample of a slowdown is nothing" {
+    sabotage n1 use.fail "0 $BUSY 30" "1 $BUSY 0 0x8"
+    submit --gpus=2 <<<"srun sh -c 'echo up; exec sleep 999'"
+    await grep -qs ^up job.out
+    run user idr-torch status
+    assert_has "n1: GPU 0 (0000:98:00.0) is slowed by heat"
+    assert_lacks "GPU 1"
+}
+
+@test "the variables that find the cluster reach Slurm's commands" {
+    in_path squeue <<<'echo "$SLURM_CLUSTERS $SLURM_SACK_SOCKET" >seen; unset SLURM_CLUSTERS; exec "$real" "$@"'
+    PATH=$PWD/bin:$PATH SLURM_CLUSTERS=test SLURM_SACK_SOCKET=/run/sack user idr-torch status
+    assert_equal "$(<seen)" "test /run/sack"
 }

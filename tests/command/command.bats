@@ -127,7 +127,7 @@ completions() {
     echo "optional /x/spank_idr_torch.so interface=ib0 profile=threads" >stack
     run idr-torch explain --plugstack stack --json
     assert_equal "$(json GLOO_SOCKET_IFNAME)" "'ib0' built-in {gloo_interface}"
-    assert_has '{"setting": "profile=threads", "origin": "plugstack.conf"}'
+    assert_has '{"setting":"profile=threads","origin":"plugstack.conf"}'
     { seq -f 'n%04g: ok: fine' 2000 && seq -f 'n%04g: error: broken' 7 1500; } >findings
     run idr-torch doctor --fold <findings
     assert_equal "$status $output" $'1 n[0001-2000]: ok: fine\nn[0007-1500]: error: broken\nn[0001-2000]: 1 error, 0 warnings'

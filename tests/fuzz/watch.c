@@ -97,7 +97,10 @@ static void judge(const struct cause *cause, const uint8_t *data, size_t size)
         failed |= end_rank(&monitor, rank++, cause, data, now);
     }
     monitor_finish(&monitor, slurm_code, now, now);
-    conclude_step(&attempt, &monitor, &text, &text);
+    cJSON *details = cJSON_CreateObject();
+    conclude_step(&attempt, &monitor, &text, details);
+    json_write(&text, details);
+    cJSON_Delete(details);
     /* A verdict always fails srun, and a step in which nothing went wrong never gets one. */
     assert((attempt.exit_code || !*attempt.verdict) && attempt.exit_code < 256);
     assert(failed || rank < RANKS || !attempt.exit_code);

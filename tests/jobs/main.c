@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "run/attempts.h"
+#include "run/keeper.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -19,6 +21,7 @@
 #define SEEDS 600
 #define LIMIT_SECONDS 1200
 #define WARNING_SECONDS 120
+#define TICK_MS 500
 #define ALLOCATIONS_MAX 20
 #define STACK_BYTES (2 * KIB * KIB)
 
@@ -115,7 +118,7 @@ static void end_script_early(int code)
 static void run_line(void)
 {
     struct line *line = world.current;
-    int code = parent_run(&line->parent);
+    int code = attempts_run(&line->controller);
 
     tell("srun exits with %d", code);
     line->lives = false;
@@ -132,21 +135,26 @@ static void start_line(struct line *line)
     static char stacks[RUNS_MAX][STACK_BYTES];
     static pid_t last_pid;
     uint32_t number = (uint32_t)(line - world.lines);
-    struct parent *parent = &line->parent;
+    struct controller *c = &line->controller;
 
-    memset(parent, 0, sizeof *parent);
-    parent->request =
-        (struct run_request){.settings = {.restarts = world.restarts, .continues = world.continues},
-                             .job_id = JOB_ID,
-                             .kill_wait = KILL_WAIT,
-                             .node_count = 2,
-                             .has_cgroups = draw(2)};
+    journal_free(&c->journal);
+    memset(c, 0, sizeof *c);
+    c->journal.file.fd = -1;
+    c->request = (struct run_request){.settings = {.watch = true,
+                                                   .grace = 30,
+                                                   .restarts = world.restarts,
+                                                   .continues = world.continues},
+                                      .job_id = JOB_ID,
+                                      .kill_wait = KILL_WAIT,
+                                      .node_count = 2,
+                                      .has_cgroups = draw(2)};
     /* A script may change the line's arguments, and even its program. */
-    parent->run.line = draw(3) ? number + 1 : draw(UINT32_MAX);
-    parent->run.command = draw(8) ? number + 1 : draw(UINT32_MAX);
-    parent->situation.is_in_script = true;
-    parent->attempt.job_id = JOB_ID;
-    TEXT_COPY(parent->attempt.report, records);
+    c->run.line = draw(3) ? number + 1 : draw(UINT32_MAX);
+    c->run.command = draw(8) ? number + 1 : draw(UINT32_MAX);
+    c->situation = (struct situation){.is_run = true, .script = 1, .job_age = JOB_HAS_NEWS};
+    c->labels.job_id = JOB_ID;
+    TEXT_COPY(c->request.settings.report, records);
+    step_expect(c);
     line->lives = true;
     line->has_step = line->has_news = false;
     line->pid = ++last_pid;
@@ -163,9 +171,9 @@ static void kill_lines(void)
         for (size_t i = 0; line->lives && i < world.launch_count; i++)
             world.launches[i].may_lack_record |=
                 world.launches[i].allocation == world.allocation &&
-                world.launches[i].step == line->parent.attempt.step_id;
+                world.launches[i].step == line->controller.step.attempt.step_id;
         seen.orphans += line->lives;
-        line->lives = line->has_step = false;
+        line_kill(line);
     }
     world.phase = PHASE_IS_OVER;
 }
@@ -188,7 +196,7 @@ static void preempt(void)
     if (world.grace && world.end > today()) {
         world.end = today() + world.grace;
         for (int i = 0; i < world.line_count; i++)
-            step_signal(&world.lines[i], SIGTERM);
+            line_signal(&world.lines[i], SIGTERM);
         return;
     }
     slurm_end_job(world.preempts_by_requeue ? BY_REQUEUE : BY_PREEMPTION);
@@ -201,7 +209,7 @@ static void act_as_slurm(struct timetable *plan)
     if (age >= plan->host_death) {
         tell("the script's host dies");
         kill_lines();
-        world.keeper = NULL;
+        world.has_keeper = false;
         world.requeues++;
     } else if (age >= plan->cancel) {
         world.is_cancelled = true;
@@ -220,18 +228,20 @@ static void act_as_slurm(struct timetable *plan)
             slurm_end_job(BY_TIME_LIMIT);
     } else if (world.has_warning && today() == world.end - WARNING_SECONDS && !world.preempted_at) {
         for (int i = 0; i < world.line_count; i++)
-            step_signal(&world.lines[i], SIGUSR1);
+            line_signal(&world.lines[i], SIGUSR1);
     }
 }
 
-/* Runs the coroutines until the next second. Returns whether any is left. */
+/* Runs the coroutines for half a second. Returns whether any is left. */
 static bool run_lines(void)
 {
-    int64_t next_second = (today() + 1) * 1000;
+    int64_t next_tick = (world.now / TICK_MS + 1) * TICK_MS;
     bool has_any = false;
 
-    while (world.now < next_second) {
-        int64_t next = next_second;
+    for (int i = 0; i < world.line_count; i++)
+        line_tick(&world.lines[i]);
+    while (world.now < next_tick) {
+        int64_t next = next_tick;
         has_any = false;
         for (struct line *line = world.lines; line < world.lines + world.line_count; line++) {
             world.current = line;
@@ -250,7 +260,11 @@ static bool run_lines(void)
 static void allocate(void)
 {
     size_t wanted = 2 * (size_t)world.line_count + world.seed % 2;
+    char count[16];
 
+    snprintf(count, sizeof count, "%u", world.requeues);
+    setenv("SLURM_RESTART_COUNT", count, 1);
+    setenv("SLURMD_NODENAME", "n0", 1);
     node_set_free(&world.nodes);
     node_set_add_list(&world.nodes, "n[1-40]");
     node_set_remove_all(&world.nodes, &world.excluded);
@@ -262,11 +276,25 @@ static void allocate(void)
     world.end = world.start + LIMIT_SECONDS;
     world.preempted_at = world.next_step = 0;
     world.script_has_ended = false;
-    world.keeper = NULL;
+    world.has_keeper = world.requeues_after_script = false;
     world.silent_from = world.start + draw_moment(3);
     world.silent_until = world.silent_from + draw(200);
     for (int i = 0; i < world.line_count; i++)
         start_line(&world.lines[i]);
+}
+
+static void act_as_keeper(void)
+{
+    struct job job = {.id = JOB_ID};
+    struct journal journal;
+
+    if (job_ask(&job)) {
+        journal_open(&journal, &job, false);
+        journal_unlock(&journal);
+        keeper_settle_journal(&journal, &job);
+        journal_free(&journal);
+    }
+    job_free(&job);
 }
 
 static void play_allocation(void)
@@ -275,15 +303,14 @@ static void play_allocation(void)
 
     allocate();
     while (world.phase != PHASE_IS_OVER) {
-        for (int i = 0; i < world.line_count; i++)
-            step_tick(&world.lines[i]);
-        if (world.phase == PHASE_RUNS && !slurm_is_silent())
+        if (world.phase == PHASE_RUNS && !slurm_is_silent() && world.now % 1000 < TICK_MS)
             act_as_slurm(&plan);
         if (!run_lines() || (world.phase == PHASE_ENDS && today() > world.end + KILL_WAIT + 2))
             kill_lines();
     }
-    if (world.keeper)
-        finish_job(world.keeper);
+    if (world.has_keeper)
+        act_as_keeper();
+    world.requeues += world.requeues_after_script && world.requeues == world.allocation;
 }
 
 static void check_records(void)
@@ -316,7 +343,11 @@ static void begin_job(uint64_t seed)
     struct journal_file journal;
 
     buf_truncate(&story, 0);
+    for (struct line *line = world.lines; line < world.lines + world.line_count; line++)
+        journal_free(&line->controller.journal);
     memset(&world, 0, sizeof world);
+    for (struct line *line = world.lines; line < world.lines + RUNS_MAX; line++)
+        line->controller.journal.file.fd = -1;
     world.seed = world.random = seed;
     world.now = 1000000000000;
     setenv("XDG_STATE_HOME", folder, 1);
@@ -337,6 +368,7 @@ static void play_job(uint64_t seed)
     world.keeps_journal = draw(8);
     world.grace = draw(2) ? 60 : 0;
     world.preempts_by_requeue = draw(2);
+    world.marks_preempted_jobs = draw(2);
     world.has_private_data = !draw(4);
     world.drops_one_in = draw(2) ? 6 : 0;
     if (!world.keeps_journal)
@@ -376,6 +408,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     snprintf(records, sizeof records, "%s/records", folder);
     unsetenv("SLURM_CLUSTER_NAME");
+    if (!freopen("/dev/null", "r+", stdin))
+        return EXIT_FAILURE;
     log_set_outlets(tell_line, NULL);
     for (uint64_t seed = first; seed < first + count; seed++)
         play_job(seed);

@@ -19,11 +19,15 @@ void slurm_end_job(enum job_ending ending)
     world.phase = PHASE_ENDS;
     world.ending = ending;
     world.end = today();
+    /* Such a Slurm requeues a job whose script ends within its GraceTime. */
+    world.requeues_after_script = ending == BY_SCRIPT && world.preempted_at &&
+                                  world.preempts_by_requeue && world.marks_preempted_jobs;
     world.requeues += ending == BY_REQUEUE;
     world.script_has_ended = true;
     for (struct line *line = world.lines; line < world.lines + world.line_count; line++) {
-        struct situation *s = &line->parent.situation;
-        step_signal(line, SIGTERM);
+        struct situation *s = &line->controller.situation;
+        if (ending != BY_SCRIPT)
+            line_signal(line, SIGTERM);
         s->script_ended_at = today();
         s->terminated_at = ending == BY_SCRIPT ? 0 : today();
         s->job_age = JOB_HAS_NEWS;
@@ -102,6 +106,8 @@ static int requeue(struct buf *out, bool only_incomplete)
         return EXIT_SUCCESS;
     if (world.is_cancelled)
         violate("a cancelled job stays cancelled");
+    if (world.preempted_at && !has_ended && world.preempts_by_requeue && world.marks_preempted_jobs)
+        violate("no requeue of ours leaves the mark with which a finished job would run again");
     check_saves();
     world.own_requeues += !world.preempted_at;
     if (world.own_requeues > world.restarts + world.continues)
@@ -125,7 +131,10 @@ static int answer(struct buf *out, const char *words)
     } else if (strstr(words, "squeue")) {
         show_job(out, words);
     } else if (strstr(words, "show config")) {
-        buf_puts(out, "\nPreemptType = preempt/partition_prio\nSLURM_VERSION = 22.05.8\n");
+        buf_printf(out,
+                   "\nPreemptMode = %s\nPreemptType = preempt/partition_prio\nSLURM_VERSION = %s\n",
+                   world.preempts_by_requeue ? "REQUEUE" : "CANCEL",
+                   world.marks_preempted_jobs ? "26.05.3" : "22.05.8");
     } else if (strstr(words, "show partition")) {
         buf_printf(out, "PartitionName=all GraceTime=%u PreemptMode=%s", world.grace,
                    world.preempts_by_requeue ? "REQUEUE" : "CANCEL");

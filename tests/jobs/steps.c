@@ -1,208 +1,251 @@
-/* What a run's parent gets from its srun, its script and the nodes. */
+/* The ranks of a line's step, as its monitor hears of them. */
 #include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
-#include "run/job_output.h"
-#include "run/on_node.h"
+#include "run/loop.h"
 #include "util/text.h"
 #include "world.h"
 
-#define STEP_NODES 2
+static void obey(struct line *line, unsigned actions);
 
-void child_name_self(char *host, size_t size, pid_t *pid)
+static unsigned send_event(struct line *line, enum event_type type, uint32_t node,
+                           const void *message)
 {
-    text_copy(host, size, "n0");
-    *pid = world.current->pid;
+    const struct task *task = &line->tasks[node];
+    uint32_t silence = task->silent_since ? (uint32_t)(today() - task->silent_since) * 1000 : 0;
+    bool is_heard = !task->silent_since || type == EVENT_SILENCE || type == EVENT_TICK;
+
+    if (!is_heard || !line->controller.step.has_monitor)
+        return 0;
+    unsigned actions =
+        step_handle(&line->controller, &(struct event){type, node, silence, message});
+    line->has_news |= actions || type == EVENT_SIGNALLED;
+    return actions;
 }
 
-bool child_peer_lives(const char *host, pid_t pid)
+static void end_task(struct task *task, int64_t date, int status)
 {
-    (void)host;
-    for (const struct line *line = world.lines; line < world.lines + world.line_count; line++)
-        if (line->pid == pid)
-            return line->lives;
-    return false;
+    if (date >= task->ends_at)
+        return;
+    task->ends_at = date;
+    task->status = status;
+    task->error = NULL;
 }
 
-static enum fate draw_fate(const struct parent *parent)
+/* A program that heeds signals saves, and exits with 0. Any other ignores them. */
+static void take_signal(struct line *line)
+{
+    const struct attempt *attempt = &line->controller.step.attempt;
+    int64_t done = today() - attempt->start;
+    bool has_trouble = line->ends_at == NEVER;
+
+    if (line->is_saving || !line->save_seconds || has_trouble)
+        return;
+    line->is_saving = true;
+    line->work_left -= done < line->work_left ? done : line->work_left - 1;
+    line->ends_at = NEVER;
+    for (struct task *task = line->tasks; task < line->tasks + STEP_NODES; task++)
+        end_task(task, today() + line->save_seconds, 0);
+}
+
+void line_signal(struct line *line, int number)
+{
+    if (!line->has_step || !line->controller.step.has_monitor)
+        return;
+    take_signal(line);
+    for (uint32_t node = 0; node < STEP_NODES; node++) {
+        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){SIGCONT});
+        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){(uint32_t)number});
+    }
+}
+
+static enum fate draw_fate(const struct controller *c)
 {
     static const enum fate troubles[] = {RAISES, RAISES, BREAKS_HARDWARE, LOSES_NODE,
                                          FAILS_TO_LAUNCH};
 
-    if (world.phase != PHASE_RUNS || slurm_is_silent() || (parent->run.attempts && !draw(10)))
+    if (world.phase != PHASE_RUNS || slurm_is_silent() || (c->run.attempts && !draw(10)))
         return MAKES_NO_STEP;
     if (draw(3))
         return FINISHES;
     return troubles[draw(COUNT_OF(troubles))];
 }
 
-static void choose_nodes(struct line *line)
+static void start_programs(struct line *line)
 {
-    struct parent *parent = &line->parent;
+    struct controller *c = &line->controller;
     size_t first = STEP_NODES * (size_t)(line - world.lines);
+    struct node_set nodes = {0};
 
-    if (parent->plan.nodes[0])
-        TEXT_COPY(parent->attempt.nodes, parent->plan.nodes);
-    else
-        snprintf(parent->attempt.nodes, sizeof parent->attempt.nodes, "%s,%s",
-                 world.nodes.names[first], world.nodes.names[first + 1]);
+    node_set_add_list(&nodes, c->plan.nodes);
+    step_open_monitor(c, &(struct step_watch){.world_size = STEP_NODES, .nodes = STEP_NODES});
+    for (size_t i = 0; i < STEP_NODES; i++) {
+        c->step.monitor.evidence.nodes[i].name =
+            strdup(nodes.count ? nodes.names[i] : world.nodes.names[first + i]);
+        c->step.monitor.evidence.nodes[i].tasks = 1;
+        line->tasks[i] = (struct task){.ends_at = NEVER};
+    }
+    step_note_nodes(c);
+    node_set_free(&nodes);
+    if (world.launch_count < LAUNCHES_MAX)
+        world.launches[world.launch_count++] =
+            (struct launched){world.allocation, c->step.attempt.step_id, false};
 }
 
-void child_start(struct parent *parent)
+void loop_launch(struct controller *c)
 {
     struct line *line = world.current;
-    struct attempt *attempt = &parent->attempt;
 
     if (world.is_cancelled && today() > world.cancelled_at + 2)
         violate("a cancel is never followed by a start");
-    line->has_step = parent->situation.is_running = parent->situation.srun_lives = true;
+    line->has_step = line->has_news = true;
     line->is_saving = false;
-    line->fate = draw_fate(parent);
+    line->fate = draw_fate(c);
     line->ends_at = today() + 1 + (line->fate == FINISHES ? line->work_left : draw(500));
     tell("srun starts, with fate %d", line->fate);
-    if (line->fate >= FAILS_TO_LAUNCH)
+    if (line->fate == FAILS_TO_LAUNCH || line->fate == MAKES_NO_STEP)
         line->ends_at = today() + 1 + draw(11);
     if (line->fate == MAKES_NO_STEP)
         return;
-    attempt->step_id = world.next_step++;
-    attempt->node_count = attempt->tasks = STEP_NODES;
-    choose_nodes(line);
+    c->step.brief = (struct step_brief){.handoff.settings = c->request.settings,
+                                        .slurm.kill_wait = KILL_WAIT,
+                                        .job_id = JOB_ID,
+                                        .step_id = world.next_step++,
+                                        .nodes = STEP_NODES,
+                                        .tasks = STEP_NODES};
+    step_begin(c);
     /* This run has opened the journal, and so has found the attempts whose runs were killed. */
     for (size_t i = 0; world.keeps_journal && i < world.launch_count; i++)
         world.launches[i].may_lack_record &= world.launches[i].allocation == world.allocation;
-    if (line->fate != FAILS_TO_LAUNCH && world.launch_count < LAUNCHES_MAX)
-        world.launches[world.launch_count++] =
-            (struct launched){world.allocation, attempt->step_id, false};
+    if (line->fate != FAILS_TO_LAUNCH)
+        start_programs(line);
+}
+
+static void exit_srun(struct line *line, int code)
+{
+    static struct step_end end;
+    struct controller *c = &line->controller;
+
+    end.code = code;
+    tell("the step of line %d ends with %d", (int)(line - world.lines), code);
+    if (c->step.has_monitor)
+        step_conclude(c, code, world.now - 1000);
+    else if (c->situation.is_running && line->fate == FAILS_TO_LAUNCH)
+        step_conclude_startup(c, &end);
+    else if (c->situation.is_running)
+        step_conclude_without_srun(c, code);
+    line->has_step = c->situation.srun_lives = false;
     line->has_news = true;
 }
 
-void step_signal(struct line *line, int number)
+static void meet_fate(struct line *line)
 {
-    struct attempt *attempt = &line->parent.attempt;
-    struct situation *s = &line->parent.situation;
-    /* The monitor concludes before Slurm's SIGKILL. */
-    int64_t latest = world.phase == PHASE_RUNS ? INT64_MAX : today() + KILL_WAIT - 2;
+    struct task *culprit = &line->tasks[draw(STEP_NODES)];
 
-    if (!line->has_step || line->fate >= FAILS_TO_LAUNCH)
-        return;
-    attempt->signal = (uint32_t)number;
-    attempt->signalled_at = (uint32_t)today();
-    attempt->signal_is_paired = true;
-    attempt->was_warned |= number == SIGUSR1;
-    attempt->stop = number == SIGTERM ? STOP_SIGNAL : STOP_NONE;
-    if (!line->is_saving && line->save_seconds && line->ends_at > today()) {
-        line->is_saving = true;
-        line->work_left -= today() - attempt->start < line->work_left ? today() - attempt->start
-                                                                      : line->work_left - 1;
-        line->ends_at = today() + line->save_seconds;
-    }
-    if (line->ends_at > latest) {
-        line->ends_at = latest;
-        line->fate = RAISES;
-    }
-    if (!s->signalled_at)
-        s->signalled_at = today();
-    s->job_age = JOB_HAS_NEWS;
-    line->has_news = true;
-}
-
-static void describe_failure(struct attempt *attempt, enum fate fate, const char *node)
-{
-    attempt->outcome = fate == LOSES_NODE ? OUTCOME_NODE_LOST : OUTCOME_FAILED;
-    attempt->exit_code = 1;
-    attempt->failed_to_launch = fate == FAILS_TO_LAUNCH;
-    if (fate >= FAILS_TO_LAUNCH)
-        return;
-    attempt->failed_at = attempt->end;
-    attempt->kind = fate == BREAKS_HARDWARE ? FAULT_HARDWARE : FAULT_UNKNOWN;
-    TEXT_COPY(attempt->verdict, "a verdict");
-    TEXT_COPY(attempt->blamed, node);
-    if (fate == LOSES_NODE) {
-        TEXT_COPY(attempt->lost, node);
-        TEXT_COPY(attempt->silent, node);
-        attempt->wait_ms = 8000;
-    }
-}
-
-void step_tick(struct line *line)
-{
-    struct attempt *attempt = &line->parent.attempt;
-    struct situation *s = &line->parent.situation;
-
-    if (!line->has_step || today() < line->ends_at)
-        return;
-    if (attempt->step_id != NO_STEP) {
-        node_set_free(&s->nodes);
-        node_set_add_list(&s->nodes, attempt->nodes);
-    }
-    attempt->end = (uint32_t)today();
-    if (line->fate == FINISHES && !line->is_saving)
+    if (line->fate == FINISHES) {
         line->work_left = 0;
-    if (line->fate != FINISHES)
-        describe_failure(attempt, line->fate,
-                         s->nodes.count ? s->nodes.names[draw(STEP_NODES)] : "");
-    if (attempt->stop != STOP_NONE)
-        attempt->outcome = OUTCOME_CANCELLED;
-    tell("the step of line %d ends", (int)(line - world.lines));
-    questions_forget(&s->answers);
-    line->has_step = s->is_running = s->srun_lives = false;
-    s->last = attempt;
-    s->job_age = JOB_HAS_NEWS;
-    line->has_news = true;
+        for (struct task *task = line->tasks; task < line->tasks + STEP_NODES; task++)
+            end_task(task, today(), 0);
+    } else if (line->fate == LOSES_NODE) {
+        culprit->silent_since = today();
+    } else {
+        end_task(culprit, today(), W_EXITCODE(1, 0));
+        culprit->error = line->fate == RAISES ? "ValueError: bad shard" : "uncorrectable ECC error";
+    }
 }
 
-void child_interrupt(struct parent *parent)
+static void report_exit(struct line *line, uint32_t rank)
 {
-    parent->situation.was_interrupted = true;
-    parent->attempt.stop = STOP_KILL;
-    world.current->fate = RAISES;
-    world.current->ends_at = today();
+    static struct ending ending;
+    struct task *task = &line->tasks[rank];
+
+    ending = (struct ending){.rank = rank, .code = (uint32_t)WEXITSTATUS(task->status)};
+    if (WIFSIGNALED(task->status)) {
+        ending.kind = ENDED_SIGNAL;
+        ending.code = (uint32_t)WTERMSIG(task->status);
+    }
+    if (task->error) {
+        ending.cause =
+            (struct cause){.meaning = MEANS_OWN,
+                           .flags = CAUSE_EXCEPTION | CAUSE_FATAL,
+                           .kind = line->fate == RAISES ? FAULT_PROGRAM : FAULT_HARDWARE};
+        TEXT_COPY(ending.cause.text, task->error);
+    }
+    task->has_exited = true;
+    obey(line, send_event(line, EVENT_ENDING, rank, &ending));
+    obey(line, send_event(line, EVENT_TASK_EXIT, rank,
+                          &(struct task_exit){.status = (uint32_t)task->status,
+                                              .rank = rank,
+                                              .stage = TASK_SUPERVISOR_ENDS}));
 }
 
-void child_end_script(struct parent *parent)
+static void obey(struct line *line, unsigned actions)
 {
-    (void)parent;
-    violate("only a Slurm that marks preempted jobs needs the script's end");
+    for (uint32_t node = 0; actions && node < STEP_NODES; node++) {
+        if (actions & ACTION_ASK_HEALTH)
+            send_event(line, EVENT_HEALTH, node, &(struct health){0});
+        if (actions & (ACTION_TERMINATE | ACTION_KILL))
+            end_task(&line->tasks[node], today(), actions & ACTION_KILL ? SIGKILL : SIGTERM);
+    }
+    if (actions & ACTION_ABORT)
+        exit_srun(line, 128 + SIGKILL);
 }
 
-void child_pause(struct parent *parent, int milliseconds)
+void line_tick(struct line *line)
 {
-    (void)parent;
-    sleep_for(milliseconds, true);
-}
+    uint32_t exits = 0;
+    int code = 0;
 
-bool child_stay_for_script(struct parent *parent)
-{
-    if (!world.keeper && !world.script_has_ended)
-        world.keeper = parent;
-    return !world.script_has_ended;
-}
-
-void on_node_sweep(struct node_set *swept, struct node_set *stuck, const struct node_set *nodes,
-                   const struct job *job, uint32_t tag)
-{
-    (void)stuck;
-    (void)job;
-    (void)tag;
-    sleep_for(300, false);
-    if (!slurm_is_silent() && draw(4))
-        node_set_add_all(swept, nodes);
-}
-
-void on_node_check(struct node_set *good, struct node_set *bad, struct node_set *nodes,
-                   const struct job *job, struct node_checks checks)
-{
-    (void)job;
-    (void)checks;
-    sleep_for(300, false);
-    if (slurm_is_silent() || !draw(4))
+    if (!line->has_step)
         return;
-    node_set_add_all(draw(5) ? good : bad, nodes);
-    node_set_free(nodes);
+    if (line->fate == FAILS_TO_LAUNCH || line->fate == MAKES_NO_STEP) {
+        if (today() >= line->ends_at)
+            exit_srun(line, line->fate == MAKES_NO_STEP ? 1 : 255);
+        return;
+    }
+    if (world.phase == PHASE_ENDS && today() >= world.end + KILL_WAIT) {
+        exit_srun(line, 128 + SIGKILL);
+        return;
+    }
+    if (today() >= line->ends_at) {
+        line->ends_at = NEVER;
+        meet_fate(line);
+    }
+    for (uint32_t rank = 0; rank < STEP_NODES; rank++) {
+        const struct task *task = &line->tasks[rank];
+        send_event(line, EVENT_SILENCE, rank, NULL);
+        if (!task->has_exited && !task->silent_since && today() >= task->ends_at)
+            report_exit(line, rank);
+        exits += task->has_exited;
+        if (task->has_exited && task->status)
+            code = WIFSIGNALED(task->status) ? 128 + WTERMSIG(task->status)
+                                             : WEXITSTATUS(task->status);
+    }
+    if (exits == STEP_NODES)
+        exit_srun(line, code);
+    else
+        obey(line, send_event(line, EVENT_TICK, 0, NULL));
 }
 
-void job_output_keep(size_t number)
+void loop_interrupt(struct controller *c)
 {
-    (void)number;
+    c->situation.step.is_aborted = true;
+    exit_srun(world.current, 128 + SIGKILL);
+}
+
+void loop_conclude(struct controller *c)
+{
+    step_conclude(c, 128 + SIGTERM, world.now - 9000);
+}
+
+void line_kill(struct line *line)
+{
+    struct controller *c = &line->controller;
+
+    if (c->step.has_monitor)
+        step_conclude_without_srun(c, 128 + SIGKILL);
+    journal_file_close(&c->journal.file);
+    line->lives = line->has_step = false;
 }

@@ -1,24 +1,36 @@
 /*
- * A simulated Slurm, with one job whose script has some runs. The runs are the real parent, policy,
- * journal and readers of scontrol, each in a coroutine. Everything else follows from one seed.
+ * A simulated Slurm, with one job whose script has some runs. Each run is the real controller in a
+ * coroutine: its monitor, verdict, policy, journal and readers of Slurm. Only its loop is made up,
+ * which brings it the signals and exits of two ranks. Everything else follows from one seed.
  */
 #ifndef IDR_TESTS_JOBS_WORLD_H
 #define IDR_TESTS_JOBS_WORLD_H
 
 #include <ucontext.h>
 
-#include "run/parent.h"
+#include "run/step.h"
 
 #define RUNS_MAX 3
 #define KILL_WAIT 30
 #define JOB_ID 7
+#define STEP_NODES 2
+#define NEVER INT32_MAX
 #define LAUNCHES_MAX 200
 
 enum fate { FINISHES, RAISES, BREAKS_HARDWARE, LOSES_NODE, FAILS_TO_LAUNCH, MAKES_NO_STEP };
 
+/* A rank, which has a node to itself. */
+struct task {
+    int64_t ends_at; /* or NEVER */
+    int status;      /* with which it then ends, as waitpid() gives it */
+    const char *error;
+    bool has_exited;
+    int64_t silent_since; /* its node; or 0 */
+};
+
 /* One srun line. Dates are seconds. */
 struct line {
-    struct parent parent;
+    struct controller controller;
     ucontext_t context;
     bool lives;
     pid_t pid;
@@ -29,8 +41,9 @@ struct line {
     /* Its step. */
     bool has_step;
     enum fate fate;
-    int64_t ends_at;
+    int64_t ends_at; /* when its fate comes */
     bool is_saving;
+    struct task tasks[STEP_NODES];
 };
 
 enum job_phase { PHASE_RUNS, PHASE_ENDS, PHASE_IS_OVER };
@@ -53,6 +66,7 @@ struct world {
     bool keeps_journal;
     uint32_t grace;
     bool preempts_by_requeue;
+    bool marks_preempted_jobs; /* as Slurm does from 24.05 on */
     bool has_private_data;
 
     /* The job. */
@@ -71,7 +85,8 @@ struct world {
     struct node_set down;
     uint32_t next_step;
     bool script_has_ended;
-    struct parent *keeper;
+    bool has_keeper;
+    bool requeues_after_script;
 
     /* Slurm does not answer in this time, and now and then at any other. */
     int64_t silent_from;
@@ -105,7 +120,13 @@ void slurm_end_job(enum job_ending ending);
 bool slurm_is_silent(void);
 
 /* steps.c */
-void step_signal(struct line *line, int number);
-void step_tick(struct line *line);
+/* Sends a signal as Slurm does, together with SIGCONT. */
+void line_signal(struct line *line, int number);
+
+/* Call it twice a second. */
+void line_tick(struct line *line);
+
+/* Ends the process of a line that Slurm has killed. */
+void line_kill(struct line *line);
 
 #endif

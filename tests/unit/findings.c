@@ -176,11 +176,13 @@ START_TEST(many_nodes_share_one_line_and_the_record_has_the_usage)
     ck_assert_msg(text_starts_with(lines.data, "n[2-5]: memory will run out; for example on n2, "),
                   "%s", lines.data);
     buf_truncate(&lines, 0);
-    looks_write_json(&lines, &looks);
-    assert_has(lines.data, "{\"gpu_busy_percent\": 94, \"gpu_peak_mb\": 61000, \"gpu_joules\": "
-                           "8850000, \"rank_peak_mb\": null}");
-    assert_has(lines.data,
-               "\"findings\": [{\"kind\": \"memory-grows\", \"text\": \"n[2-5]: memory");
+    cJSON *record = cJSON_CreateObject();
+    looks_write_json(record, &looks);
+    json_write(&lines, record);
+    cJSON_Delete(record);
+    assert_has(lines.data, "{\"gpu_busy_percent\":94,\"gpu_peak_mb\":61000,\"gpu_joules\":8850000,"
+                           "\"rank_peak_mb\":null}");
+    assert_has(lines.data, "\"findings\":[{\"kind\":\"memory-grows\",\"text\":\"n[2-5]: memory");
     looks_free(&looks);
     buf_free(&lines);
 }

@@ -58,7 +58,7 @@ static const struct {
     {"", "0,1,2,3", HEALTH_GOOD, ""},
     {"230 3 1", "0,1,2,3", HEALTH_BAD, "GPU 3 (0000:9b:00.0) needs a reset"},
     {"230 3 2", "3", HEALTH_BAD, "GPU 3 (0000:9b:00.0) needs a reboot"},
-    {"230 1 4", "GPU-a1", HEALTH_BAD, "GPU GPU-a1 (0000:99:00.0) needs a reset"},
+    {"230 1 4", "GPU-a1", HEALTH_BAD, "GPU 1 (0000:99:00.0) needs a reset"},
     {"230 3 1", "0,1", HEALTH_GOOD, ""}, /* it is another job's */
     {"handle 2 15", "1,2", HEALTH_BAD, "GPU 2 is lost"},
     {"handle 2 999", "1,2", HEALTH_BAD, "GPU 2 cannot be reached (NVML: unknown error)"},

@@ -1,8 +1,9 @@
-/* What follows an attempt. A made-up parent answers the policy's questions, and no time passes. */
+/* What follows an attempt. A made-up controller answers the policy's questions, and no time passes.
+ */
 #include <signal.h>
 
+#include "record/record.h"
 #include "run/explain.h"
-#include "run/parent.h"
 #include "unit.h"
 
 #define NOW 1000000
@@ -83,6 +84,7 @@ static void begin_run(uint32_t restarts, uint32_t continues, const char *spares)
     world.request.settings.restarts = restarts;
     world.request.settings.continues = continues;
     world.situation = (struct situation){.request = &world.request,
+                                         .is_run = true,
                                          .node_count = 4,
                                          .left_out = &world.left_out,
                                          .given_back = &world.given_back};
@@ -108,7 +110,8 @@ static void end_attempt(struct situation *s, const struct ending_row *row)
     s->wish = WISH_NONE;
     if (has(row, "job-has-requeued-thrice"))
         s->requeues.for_restart = 3;
-    s->is_in_script = true;
+    s->script = 1;
+    s->has_no_more_steps = has(row, "out-of-steps");
     s->was_interrupted = has(row, "interrupted");
     s->was_warned = has(row, "warned-between");
     s->input_is_lost = has(row, "flooded");
@@ -117,7 +120,7 @@ static void end_attempt(struct situation *s, const struct ending_row *row)
     s->script_ended_at = has(row, "script-warned") || has(row, "script-ended") ? NOW : 0;
     s->peers =
         (struct peers){.are_busy = has(row, "peer-saves"), .want_requeue = has(row, "peer-wishes")};
-    questions_forget(&s->answers);
+    answers_forget(&s->answers);
 }
 
 /* Returns false for a question that gets no answer. */
@@ -149,13 +152,14 @@ static bool answer(struct situation *s, const struct decision *question,
         s->job.state = JOB_WAS_REQUEUED;
     }
     answers->step_has_gone |= question->next == NEXT_ASK_STEP;
+    answers->has_tried_step |= question->next == NEXT_TRY_STEP;
     answers->has_excluded |= question->next == NEXT_EXCLUDE;
     return true;
 }
 
 static void carry_out(struct situation *s, const struct decision *decision)
 {
-    if (decision->next >= NEXT_RESTART)
+    if (next_closes_attempt(decision->next))
         policy_remember(&world.run, s, decision);
     s->requeues.for_time += decision->wish == WISH_TIME_LIMIT;
     s->requeues.for_restart += decision->wish == WISH_RESTART;
@@ -185,7 +189,7 @@ static void follow(struct buf *out, const struct ending_row *row)
         d = policy_decide(&world.run, s);
         explain_decision(&line, &world.run, s, &d);
         s->wish = d.wish;
-    } while (d.next < NEXT_WAIT && answer(s, &d, row));
+    } while (next_is_question(d.next) && answer(s, &d, row));
     if (!line.len)
         explain_wait(&line, &d);
     const char *name = d.next == NEXT_LEAVE && d.wish ? "requeue" : names[d.next];
@@ -443,9 +447,9 @@ START_TEST(without_a_warning_the_job_is_requeued_shortly_before_its_limit)
     ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_REQUEUE);
     s->job_age = 30;
     ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_ASK_JOB);
-    s->step_is_told_to_end = true;
+    s->step.is_told_to_end = true;
     ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_WAIT);
-    s->step_is_told_to_end = false;
+    s->step.is_told_to_end = false;
     s->requeues.for_time = 1;
     ck_assert_int_eq(policy_decide(&world.run, s).next, NEXT_WAIT);
 }

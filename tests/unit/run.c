@@ -17,25 +17,34 @@ static void begin(struct journal *journal, struct run *run, uint32_t allocation,
     journal_free(journal);
     journal_open(
         journal,
-        &(struct job){.id = 7, .requeues = allocation, .submitted = 50, .may_requeue = true});
+        &(struct job){.id = 7, .requeues = allocation, .submitted = 50, .may_requeue = true}, true);
+    journal_close_orphans(journal);
+    journal_unlock(journal);
+    journal_write_records(journal, REPORT_TRY_LAST);
+    journal_lock(journal);
     *run = (struct run){.line = line, .command = command};
     journal_resume(journal, run);
 }
 
 static void put(struct journal *journal, struct run *run, enum stage stage, enum wish wish)
 {
-    static struct attempt attempt = {
-        .job_id = 7, .start = 100, .nodes = "n[1-2]", .report = "records"};
-    const struct record record = {.attempt = &attempt,
-                                  .details = "",
+    static const struct attempt attempt = {.start = 100, .nodes = "n[1-2]"};
+    static const struct labels labels = {.job_id = 7};
+    const struct record record = {.labels = &labels,
+                                  .attempt = &attempt,
                                   .run = run->id,
                                   .left_out = &journal->left_out,
                                   .suspects = &run->suspects};
+    cJSON *files = cJSON_Parse(stage == STAGE_CLOSED ? "{}" : "{\"user\": \"records\"}");
 
-    journal_put_attempt(
-        journal,
-        &(struct journal_entry){
-            .run = run, .number = run->attempts, .stage = stage, .wish = wish, .record = &record});
+    journal_put_attempt(journal, &(struct journal_entry){.run = run,
+                                                         .number = run->attempts,
+                                                         .stage = stage,
+                                                         .wish = wish,
+                                                         .ends_run = stage == STAGE_CLOSED,
+                                                         .record = &record,
+                                                         .files = files});
+    cJSON_Delete(files);
 }
 
 START_TEST(a_run_is_found_again_and_its_lost_attempt_is_recorded)
@@ -73,23 +82,71 @@ START_TEST(what_the_journal_does_not_explain_counts_against_the_limits)
     put(&journal, &run, STAGE_WAITS, WISH_TIME_LIMIT);
     begin(&journal, &run, 1, 1, 1);
     put(&journal, &run, STAGE_WAITS, WISH_PREEMPTED);
+    /* Nothing tells of the next two. Somebody else may have requeued the job, which we believe
+     * once. */
     begin(&journal, &run, 3, 1, 1);
+    ck_assert_uint_eq(journal_count_requeues(&journal).for_time, 1);
+    begin(&journal, &run, 4, 1, 1);
     put(&journal, &run, STAGE_WAITS, WISH_PREEMPTED);
     append(journal.file.path, "{\"run\": \"cut sho");
-    append("idr-torch/restarts/c.7.0badf00d-0", "of release 1.3.0");
-    append("idr-torch/restarts/c.71.jsonl", "");
-    begin(&journal, &run, 4, 1, 1);
+    begin(&journal, &run, 5, 1, 1);
     const struct requeues counts = journal_count_requeues(&journal);
     ck_assert(counts.for_time == 3 && counts.for_restart == 2 && counts.unexplained == 2);
     assert_has(buf_text(&logged), "c.7.jsonl is damaged");
-    assert_has(buf_text(&logged), "an older release's state of this job is set aside");
-    ck_assert(access("idr-torch/restarts/c.7.0badf00d-0.old", F_OK) == 0 &&
-              access("idr-torch/restarts/c.71.jsonl", F_OK) == 0);
     /* The same id, when it has come round again. */
     journal_unlock(&journal);
     journal_free(&journal);
-    journal_open(&journal, &(struct job){.id = 7, .submitted = 51});
+    journal_open(&journal, &(struct job){.id = 7, .submitted = 51}, true);
     ck_assert_ptr_null(journal_find_step(&journal, NO_STEP));
+    journal_free(&journal);
+    leave_folder();
+}
+END_TEST
+
+START_TEST(two_stages_whose_arguments_change_each_keep_their_own_run)
+{
+    struct journal journal = {.file.fd = -1};
+    struct run second;
+    struct run run;
+
+    enter_folder();
+    begin(&journal, &run, 0, 1, 10);
+    put(&journal, &run, STAGE_CLOSED, WISH_NONE);
+    begin(&journal, &second, 0, 2, 10);
+    put(&journal, &second, STAGE_WAITS, WISH_TIME_LIMIT);
+    begin(&journal, &run, 1, 3, 10);
+    ck_assert_str_ne(run.id, second.id);
+    put(&journal, &run, STAGE_CLOSED, WISH_NONE);
+    begin(&journal, &run, 1, 4, 10);
+    ck_assert_str_eq(run.id, second.id);
+    journal_free(&journal);
+    leave_folder();
+}
+END_TEST
+
+START_TEST(a_journal_stays_small_and_keeps_what_counts)
+{
+    struct journal journal = {.file.fd = -1};
+    struct node_set bad = {0};
+    struct run unfinished;
+    struct run run;
+
+    enter_folder();
+    node_set_add_list(&bad, "n2");
+    begin(&journal, &unfinished, 0, 1, 1);
+    put(&journal, &unfinished, STAGE_WAITS, WISH_TIME_LIMIT);
+    journal_put_nodes(&journal, &bad, &(struct node_set){0});
+    for (uint32_t line = 2; line < 200; line++) {
+        begin(&journal, &run, 1, line, 2);
+        ck_assert_uint_eq(run.place, line - 2);
+        put(&journal, &run, STAGE_CLOSED, WISH_NONE);
+        ck_assert_int_lt(journal.file.offset, 32 * KIB);
+    }
+    begin(&journal, &run, 1, 1, 1);
+    ck_assert_str_eq(run.id, unfinished.id);
+    ck_assert(node_set_has(&journal.left_out, "n2") &&
+              journal_count_requeues(&journal).for_time == 1);
+    node_set_free(&bad);
     journal_free(&journal);
     leave_folder();
 }
@@ -124,5 +181,7 @@ void add_run_tests(TCase *tests)
 {
     tcase_add_test(tests, a_run_is_found_again_and_its_lost_attempt_is_recorded);
     tcase_add_test(tests, what_the_journal_does_not_explain_counts_against_the_limits);
+    tcase_add_test(tests, two_stages_whose_arguments_change_each_keep_their_own_run);
+    tcase_add_test(tests, a_journal_stays_small_and_keeps_what_counts);
     tcase_add_test(tests, a_summary_of_many_attempts_has_15_lines);
 }

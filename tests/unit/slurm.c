@@ -161,9 +161,10 @@ START_TEST(the_gpus_of_a_job_are_asked_for_as_each_release_writes_them)
     node_set_add_list(&nodes, "n[2-4]");
     side_step_run(&output, &nodes, &job,
                   &(struct side_step){.program = "p", .words = {"x"}, .has_gpus = true});
-    assert_called(
-        "-w n[2,4] -N 2 -n 2 --ntasks-per-node=1 --cpus-per-task=1 --mem=0 --gres gpu:a100:2 ");
-    assert_called("-w n3 -N 1 -n 1 --ntasks-per-node=1 --cpus-per-task=1 --mem=0 --gres none ");
+    assert_called("-w n[2,4] -N 2 -n 2 --ntasks-per-node=1 --cpus-per-task=1 --mem=0 --mpi=none "
+                  "--kill-on-bad-exit=0 --wait=0 --gres gpu:a100:2 ");
+    assert_called("-w n3 -N 1 -n 1 --ntasks-per-node=1 --cpus-per-task=1 --mem=0 --mpi=none "
+                  "--kill-on-bad-exit=0 --wait=0 --gres none ");
     ck_assert_uint_eq(nodes.count, 3);
     node_set_free(&nodes);
     buf_free(&output);

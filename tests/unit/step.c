@@ -503,8 +503,11 @@ const struct played *step_play(const char *text, uint64_t seed)
     /* The step starts at midnight on the second day of 1970. */
     step.monitor.evidence.end_date = 86400 + (step.now - START_MS) / 1000;
     buf_puts(&result->said, buf_text(&step.monitor.notices));
+    cJSON *details = cJSON_CreateObject();
     if (result->is_over)
-        conclude_step(&result->attempt, &step.monitor, &result->said, &result->details);
+        conclude_step(&result->attempt, &step.monitor, &result->said, details);
+    json_write(&result->details, details);
+    cJSON_Delete(details);
     monitor_free(&step.monitor);
     return result;
 }

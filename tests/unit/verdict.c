@@ -70,7 +70,7 @@ static void write_result(struct buf *out, const struct played *played, const cha
         if (strcmp(key, results[i][0]) == 0)
             buf_puts(out, results[i][1]);
     if (strcmp(key, "exit") == 0)
-        buf_printf(out, "%u", attempt->exit_code);
+        buf_printf(out, "%d", attempt->exit_code);
     if (strcmp(key, "sigterm") == 0)
         write_time(out, played->terminated);
     if (strcmp(key, "sigkill") == 0)
@@ -167,7 +167,10 @@ START_TEST(ten_thousand_different_errors_make_a_short_report)
     ck_assert_uint_le(lines, 25);
     ck_assert_uint_le(text.len, 4000);
     buf_free(&text);
-    details_write(&text, &verdict);
+    cJSON *details = cJSON_CreateObject();
+    details_write(details, &verdict);
+    json_write(&text, details);
+    cJSON_Delete(details);
     ck_assert_uint_le(text.len, 200000);
     buf_free(&text);
     verdict_free(&verdict);

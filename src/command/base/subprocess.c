@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +15,14 @@
 #define POLL_MS 100
 #define READ_BYTES 65536
 /* A process that is stuck in a driver does not die when we kill it. */
-#define KILLED_MS 1000
+#define KILLED_MS 200
+
+static bool (*wait_through)(int fd, int milliseconds);
+
+void subprocess_set_waiter(bool (*waiter)(int fd, int milliseconds))
+{
+    wait_through = waiter;
+}
 
 pid_t subprocess_fork(struct subprocess *child)
 {
@@ -25,6 +33,7 @@ pid_t subprocess_fork(struct subprocess *child)
         return -1;
     *child = (struct subprocess){.pid = fork(), .output = ends[0]};
     if (child->pid == 0) {
+        wait_through = NULL;
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
@@ -88,9 +97,12 @@ static bool await_end(struct subprocess *child, struct buf *output, size_t limit
 {
     struct stopwatch watch = stopwatch_start();
 
-    while (!subprocess_work(child, output, limit, POLL_MS))
+    while (!subprocess_work(child, output, limit, wait_through ? 0 : POLL_MS)) {
         if (stopwatch_read(&watch) >= milliseconds)
             return false;
+        if (wait_through && !wait_through(child->output, child->output < 0 ? 1 : POLL_MS))
+            return false;
+    }
     return true;
 }
 
@@ -99,8 +111,24 @@ int subprocess_finish(struct subprocess *child, struct buf *output, size_t limit
     if (await_end(child, output, limit, milliseconds))
         return process_exit_code(child->status);
     subprocess_kill(child);
-    await_end(child, output, limit, KILLED_MS);
+    for (int waited = 0; waited < KILLED_MS && !subprocess_work(child, output, limit, 0); waited++)
+        poll(NULL, 0, 1);
+    if (child->output >= 0)
+        close(child->output);
     return PROCESS_TIMED_OUT;
+}
+
+int subprocess_call(struct buf *output, int (*function)(const void *arg), const void *arg,
+                    int milliseconds)
+{
+    struct subprocess child;
+    pid_t pid = subprocess_fork(&child);
+
+    if (pid == 0)
+        _exit(function(arg));
+    if (pid < 0)
+        return PROCESS_TIMED_OUT;
+    return subprocess_finish(&child, output, SIZE_MAX, milliseconds);
 }
 
 int subprocess_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,

@@ -33,7 +33,17 @@ void subprocess_kill(const struct subprocess *child);
 /* Returns its exit code as a shell gives it, or PROCESS_TIMED_OUT after killing it. */
 int subprocess_finish(struct subprocess *child, struct buf *output, size_t limit, int milliseconds);
 
-/* All of the above in one call. */
+/*
+ * From now on subprocess_finish() waits through this, so that the caller's other work goes on. It
+ * returns when `fd` is readable or after that long, and false if the child should be given up.
+ */
+void subprocess_set_waiter(bool (*waiter)(int fd, int milliseconds));
+
+/* Runs a function in a child, as for a file system that may hang. Its result is the exit code. */
+int subprocess_call(struct buf *output, int (*function)(const void *arg), const void *arg,
+                    int milliseconds);
+
+/* The same for a program. */
 int subprocess_run(struct buf *output, size_t limit, const char *const *argv, char *const *env,
                    int milliseconds);
 

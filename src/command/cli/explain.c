@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "base/json.h"
 #include "cli/cli.h"
 #include "cli/doctor/site.h"
 #include "cli/launch/find.h"
@@ -22,7 +23,7 @@ enum format { TABLE, JSON, SHELL };
 
 struct printer {
     enum format format;
-    unsigned rows;
+    cJSON *variables;
 };
 
 /* A NULL value means unset. */
@@ -35,11 +36,9 @@ static void print_row(struct printer *printer, const char *name, const char *val
             quote_for_shell(value);
         putchar('\n');
     } else if (printer->format == JSON) {
-        printf("%s\n    \"%s\": {\"value\": ", printer->rows ? "," : "", name);
-        quote_for_json(value);
-        fputs(", \"origin\": ", stdout);
-        quote_for_json(origin);
-        putchar('}');
+        cJSON *variable = json_set_object(printer->variables, name);
+        json_set_text(variable, "value", value);
+        json_set_text(variable, "origin", origin);
     } else {
         printf("%-*s ", NAME_WIDTH, name);
         quote_for_terminal(value ? value : "(unset)", VALUE_WIDTH);
@@ -47,7 +46,6 @@ static void print_row(struct printer *printer, const char *name, const char *val
         quote_for_terminal(origin, 0);
         putchar('\n');
     }
-    printer->rows++;
 }
 
 static void describe_origin(struct error *text, const char *name, const char *origin,
@@ -106,19 +104,15 @@ static void print_item(struct printer *printer, const struct plan_item *item)
     print_row(printer, item->name, item->value, origin.text);
 }
 
-static void print_json_settings(char *records)
+static void write_json_settings(cJSON *settings, char *records)
 {
     struct setting_record record;
 
-    fputs("  \"settings\": [", stdout);
-    for (const char *separator = ""; layers_next_record(&records, &record); separator = ",") {
-        printf("%s\n    {\"setting\": ", separator);
-        quote_for_json(record.setting);
-        fputs(", \"origin\": ", stdout);
-        quote_for_json(record.origin);
-        putchar('}');
+    while (layers_next_record(&records, &record)) {
+        cJSON *setting = json_set_object(settings, NULL);
+        json_set_text(setting, "setting", record.setting);
+        json_set_text(setting, "origin", record.origin);
     }
-    fputs("\n  ],\n", stdout);
 }
 
 static void print_settings(char *records)
@@ -134,17 +128,16 @@ static void print_settings(char *records)
     buf_free(&text);
 }
 
-static void print_head(enum format format, const struct launch *launch)
+static void print_head(cJSON *json, const struct launch *launch)
 {
     struct buf records = {0};
 
     if (launch->scope != PLAN_FRESH)
         marker_get_settings(&records, getenv(MARKER_VARIABLE));
     buf_puts(&records, buf_text(&launch->settings_text));
-    if (format == JSON) {
-        printf("{\n  \"source\": \"%s\",\n", launch->source);
-        print_json_settings(records.data);
-        fputs("  \"variables\": {", stdout);
+    if (json) {
+        json_set_text(json, "source", launch->source);
+        write_json_settings(json_set_array(json, "settings"), records.data);
     } else {
         printf("# %s\n", launch->source);
         print_settings(records.data);
@@ -154,17 +147,18 @@ static void print_head(enum format format, const struct launch *launch)
 
 static void print_all(enum format format, const struct launch *launch, const struct plan *plan)
 {
-    struct printer printer = {format, 0};
+    cJSON *json = format == JSON ? cJSON_CreateObject() : NULL;
 
-    print_head(format, launch);
+    print_head(json, launch);
+    struct printer printer = {format, json_set_object(json, "variables")};
     if (format == TABLE)
         print_row(&printer, "VARIABLE", "VALUE", "ORIGIN");
     if (launch->scope != PLAN_FRESH)
         print_kept(&printer, plan);
     for (size_t i = 0; i < plan->count; i++)
         print_item(&printer, &plan->items[i]);
-    if (format == JSON)
-        puts("\n  }\n}");
+    if (json)
+        json_print(json);
 }
 
 struct question {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/step_budget.h"
 #include "job/fold.h"
 #include "job/slurm_env.h"
 #include "util/env.h"
@@ -66,6 +67,8 @@ int inquiry_ask(struct buf *output, struct node_set *silent, struct node_set *no
 {
     struct node_states states = {0};
 
+    if (nodes->count && step_budget_check(job, err) < 0)
+        return -1;
     /* srun would wait for these in vain. */
     slurm_ask_nodes(&states);
     node_set_add_all(&states.silent, &states.down);
@@ -75,6 +78,7 @@ int inquiry_ask(struct buf *output, struct node_set *silent, struct node_set *no
     size_t asked = nodes->count;
     step.program = cli_own_path();
     side_step_run(output, nodes, job, &step);
+    step_budget_note(job, output);
     node_set_add_all(silent, nodes);
     bool has_failed = asked && nodes->count == asked;
     node_set_free(nodes);

@@ -8,9 +8,9 @@
 #include "cli/stacks/on_node.h"
 #include "cli/status/on_node.h"
 #include "config/layers.h"
+#include "run/keeper.h"
 #include "run/on_node.h"
-#include "run/parent.h"
-#include "run/step.h"
+#include "run/start.h"
 #include "util/log.h"
 #include "util/spelling.h"
 #include "util/text.h"
@@ -124,7 +124,9 @@ static int run_helper(const char *role, const char *release)
         return supervisor_main(&plugin);
     if (strcmp(role, ROLE_WATCHER) == 0)
         return watcher_main(&plugin);
-    return step_main(&plugin);
+    if (strcmp(role, ROLE_KEEPER) == 0)
+        return keeper_main(&plugin);
+    return start_step(&plugin);
 }
 
 /* The nodes' end of a side step. */
@@ -144,7 +146,7 @@ static int answer_on_node(int count, char **words)
             continue;
         /* In a heterogeneous job this is the first component's, and the node knows only its own. */
         setenv("SLURM_JOB_ID", words[0], 1);
-        side_step_say("begin", "%s", "");
+        side_step_say("begin", "%s", text_or_empty(getenv("SLURM_STEP_ID")));
         questions[i].answer(words + 2);
         side_step_say("done", "%s", "");
         return EXIT_SUCCESS;
@@ -164,7 +166,7 @@ static int dispatch(int argc, char **argv)
     if (argc == 4 && strcmp(argv[1], "helper") == 0)
         return run_helper(argv[2], argv[3]);
     if (argc > 1 && strcmp(argv[1], "attempts") == 0)
-        return parent_main(argc - 2, argv + 2);
+        return start_run(argc - 2, argv + 2);
     if (argc > 1 && strcmp(argv[1], "on-node") == 0)
         return answer_on_node(argc - 2, argv + 2);
     if (argc < 2 || asks_for_help(argc, argv)) {

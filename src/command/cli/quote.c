@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/json.h"
 #include "util/text.h"
 
 void quote_for_terminal(const char *text, int width)
@@ -36,13 +35,4 @@ void quote_for_shell(const char *text)
         }
     }
     putchar('\'');
-}
-
-void quote_for_json(const char *text)
-{
-    struct buf json = {0};
-
-    json_add_text(&json, text);
-    fputs(buf_text(&json), stdout);
-    buf_free(&json);
 }

@@ -8,7 +8,4 @@ void quote_for_terminal(const char *text, int width);
 /* Control characters are spelled out, so the output is safe on a terminal too. */
 void quote_for_shell(const char *text);
 
-/* NULL becomes null, and bytes that are not UTF-8 become U+FFFD. */
-void quote_for_json(const char *text);
-
 #endif

@@ -28,8 +28,18 @@ struct gpu_uses {
     struct gpu_use items[GPU_USES_MAX];
 };
 
+#define SLOWDOWN_COUNTERS 3
+
+/* NVML's counts of the time for which each GPU was slowed, as last read. Start from {0}. */
+struct slowdowns {
+    struct slowdown {
+        int64_t time;
+        uint64_t ms[SLOWDOWN_COUNTERS];
+    } items[GPU_USES_MAX];
+};
+
 /* Watches them for that long. They are in the order of `gpus`; under MIG there are none. */
-void gpu_uses_read(struct gpu_uses *uses, const struct nvml *nvml, const struct gpus *gpus,
-                   int milliseconds);
+void gpu_uses_read(struct gpu_uses *uses, struct slowdowns *slowdowns, const struct nvml *nvml,
+                   const struct gpus *gpus, int milliseconds);
 
 #endif

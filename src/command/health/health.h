@@ -36,7 +36,8 @@ struct health_answer {
 
 struct health {
     struct health_answer answers[HEALTH_SOURCES];
-    uint32_t is_partial; /* 1 if it covers only the GPUs of one task */
+    uint32_t is_partial;   /* 1 if it covers only the GPUs of one task */
+    uint32_t lacks_checks; /* 1 if the node cannot run node-check= as the host would */
 };
 
 /* Keeps the worse answer from each source. */

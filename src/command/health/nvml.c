@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 enum { FIELD_REMAP_PENDING = 144, FIELD_REMAP_FAILED = 145, FIELD_RECOVERY_ACTION = 230 };
-enum { TYPE_UNSIGNED_INT = 1, TYPE_UNSIGNED_LONG, TYPE_UNSIGNED_LONG_LONG };
 
 struct condition {
     enum health_state state;
@@ -42,13 +41,6 @@ static struct condition judge_result(int result)
     return (struct condition){HEALTH_UNKNOWN, ""};
 }
 
-static bool has_value(const struct nvml_field *field, unsigned value)
-{
-    if (field->type == TYPE_UNSIGNED_LONG || field->type == TYPE_UNSIGNED_LONG_LONG)
-        return field->value.wide == value;
-    return field->value.narrow == value;
-}
-
 static struct condition read_fields(const struct nvml *nvml, void *device)
 {
     struct nvml_field fields[] = {
@@ -61,7 +53,7 @@ static struct condition read_fields(const struct nvml *nvml, void *device)
         if (judge_result(field->result).state == HEALTH_BAD)
             return judge_result(field->result);
         for (size_t i = 0; field->result == NVML_SUCCESS && i < COUNT_OF(signs); i++)
-            if (signs[i].field == field->id && has_value(field, signs[i].value))
+            if (signs[i].field == field->id && nvml_field_value(field) == signs[i].value)
                 return signs[i].condition;
     }
     return (struct condition){HEALTH_GOOD, ""};
@@ -72,7 +64,7 @@ static struct health_answer read_gpu(const struct nvml *nvml, const struct gpus 
 {
     struct health_answer answer = {0};
     struct nvml_pci pci = {0};
-    char address[32] = "";
+    struct buf name = {0};
     void *device = NULL;
     char id[GPU_ID_SIZE];
     int result = nvml_find(nvml, gpus, position, id, &device);
@@ -81,18 +73,20 @@ static struct health_answer read_gpu(const struct nvml *nvml, const struct gpus 
     /* This is how a GPU that has fallen off the bus often shows. */
     if (result == NVML_UNKNOWN)
         condition = (struct condition){HEALTH_BAD, "cannot be reached (NVML: unknown error)"};
-    if (result == NVML_SUCCESS && nvml->get_pci) {
-        int pci_result = nvml->get_pci(device, &pci);
-        condition = judge_result(pci_result);
-        if (pci_result == NVML_SUCCESS)
-            snprintf(address, sizeof address, " (%04x:%02x:%02x.0)", pci.domain, pci.bus,
-                     pci.device);
-    }
+    if (result == NVML_SUCCESS && nvml->get_pci)
+        condition = judge_result(nvml->get_pci(device, &pci));
+    /* A GPU that cannot be reached has only the name by which we have asked for it. */
+    if (result == NVML_SUCCESS)
+        buf_printf(&name, "%u", nvml_find_number(nvml, gpus, position, device));
+    else
+        buf_printf(&name, "%.48s", id);
+    nvml_write_address(&name, nvml_pack_address(&pci));
     if (result == NVML_SUCCESS && nvml->get_fields && condition.state != HEALTH_BAD)
         condition = read_fields(nvml, device);
     answer.state = condition.state;
     if (*condition.words)
-        snprintf(answer.text, sizeof answer.text, "GPU %.48s%s %s", id, address, condition.words);
+        snprintf(answer.text, sizeof answer.text, "GPU %s %s", buf_text(&name), condition.words);
+    buf_free(&name);
     return answer;
 }
 

@@ -77,3 +77,39 @@ int nvml_find(const struct nvml *nvml, const struct gpus *gpus, uint32_t positio
         return nvml->get_by_uuid(id, device);
     return NVML_NOT_FOUND;
 }
+
+/* Behind a device cgroup only the number of its device file tells a GPU from those of other tasks.
+ */
+uint32_t nvml_find_number(const struct nvml *nvml, const struct gpus *gpus, uint32_t position,
+                          void *device)
+{
+    char id[GPU_ID_SIZE];
+    uint32_t number = position;
+    void *unused;
+
+    nvml_find(nvml, gpus, position, id, &unused);
+    bool has_number = text_to_u32(id, 0, UINT32_MAX, &number);
+    if ((nvml->count <= gpus->count || !has_number) && device && nvml->get_minor)
+        nvml->get_minor(device, &number);
+    return number;
+}
+
+uint32_t nvml_pack_address(const struct nvml_pci *pci)
+{
+    return pci->domain << 16 | pci->bus << 8 | pci->device;
+}
+
+void nvml_write_address(struct buf *out, uint32_t address)
+{
+    if (address)
+        buf_printf(out, " (%04x:%02x:%02x.0)", address >> 16, address >> 8 & 255, address & 255);
+}
+
+unsigned long long nvml_field_value(const struct nvml_field *field)
+{
+    enum { TYPE_UNSIGNED_LONG = 2, TYPE_UNSIGNED_LONG_LONG };
+
+    if (field->type == TYPE_UNSIGNED_LONG || field->type == TYPE_UNSIGNED_LONG_LONG)
+        return field->value.wide;
+    return field->value.narrow;
+}

@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "plan/gpu.h"
+#include "util/buf.h"
 
 enum {
     NVML_SUCCESS = 0,
@@ -83,5 +84,14 @@ int nvml_open(struct nvml *nvml, char *const *env);
  */
 int nvml_find(const struct nvml *nvml, const struct gpus *gpus, uint32_t position,
               char id[GPU_ID_SIZE], void **device);
+
+/* Our lines name a GPU by these two, as in "GPU 3 (0000:9b:00.0)". An address is 0 if unknown. */
+uint32_t nvml_find_number(const struct nvml *nvml, const struct gpus *gpus, uint32_t position,
+                          void *device);
+uint32_t nvml_pack_address(const struct nvml_pci *pci);
+void nvml_write_address(struct buf *out, uint32_t address);
+
+/* The value of a field that has been read. */
+unsigned long long nvml_field_value(const struct nvml_field *field);
 
 #endif

@@ -1,25 +1,25 @@
 #include "record/labels.h"
 
 #include <pwd.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/report_path.h"
+#include "base/proc.h"
 #include "util/env.h"
 #include "util/text.h"
 
-/* srun has the job's name and partition in its environment by the time that it launches. */
-void labels_read(struct attempt *attempt, const struct settings *settings)
+void labels_read(struct labels *labels, uint32_t job_id, const char *command, char *const *env)
 {
     const struct passwd *account = getpwuid(getuid());
+    struct stat log;
 
-    TEXT_COPY(attempt->user, account ? account->pw_name : env_get_or(environ, "USER", ""));
-    TEXT_COPY(attempt->job_name, env_get_or(environ, "SLURM_JOB_NAME", ""));
-    TEXT_COPY(attempt->partition, env_get_or(environ, "SLURM_JOB_PARTITION", ""));
-    if (settings->report[0])
-        report_path_locate_users(attempt->report, settings, attempt->job_id);
-    if (settings->site_report[0])
-        report_path_locate(attempt->site_report, settings->site_report, attempt->job_id, NULL);
-    if (strcmp(attempt->report, attempt->site_report) == 0)
-        attempt->site_report[0] = '\0';
+    *labels = (struct labels){.job_id = job_id};
+    TEXT_COPY(labels->user, account ? account->pw_name : env_get_or(env, "USER", ""));
+    TEXT_COPY(labels->job_name, env_get_or(env, "SLURM_JOB_NAME", ""));
+    TEXT_COPY(labels->partition, env_get_or(env, "SLURM_JOB_PARTITION", ""));
+    TEXT_COPY(labels->command, command);
+    if (!getcwd(labels->folder, sizeof labels->folder))
+        labels->folder[0] = '\0';
+    if (fstat(STDERR_FILENO, &log) == 0 && S_ISREG(log.st_mode))
+        proc_name_descriptor(labels->log, sizeof labels->log, getpid(), STDERR_FILENO);
 }

@@ -32,59 +32,64 @@ void record_make_run_id(char id[RUN_ID_SIZE])
     text_copy(id, RUN_ID_SIZE, token);
 }
 
-static void add_nodes(struct buf *out, const char *name, const struct node_set *nodes)
-{
-    struct buf list = {0};
-
-    node_set_write(&list, nodes, 0);
-    json_add_member(out, name, buf_text(&list));
-    buf_free(&list);
-}
-
 bool record_is_in_array(const struct record *record)
 {
     return record->slurm_name && strchr(record->slurm_name, '_');
 }
 
-void record_write(struct buf *out, const struct record *record)
+/* An attempt with no verdict has these members too, so that all records look alike. */
+static void set_details(cJSON *json, const cJSON *details)
 {
-    const struct attempt *attempt = record->attempt;
+    static const char *const arrays[] = {"ranks", "groups", "health", "findings"};
+    static const char *const others[] = {"first_progress", "first_progress_at", "progress",
+                                         "progress_at", "usage"};
+    const cJSON *member;
 
-    buf_printf(out, "{\"job\": %u", attempt->job_id);
-    if (attempt->step_id == NO_STEP)
-        json_add_member(out, "step", NULL);
-    else
-        buf_printf(out, ", \"step\": %u", attempt->step_id);
-    buf_printf(out, ", \"attempt\": %u, \"requeues\": %u", record->restarts, record->requeues);
-    json_add_member(out, "run", record->run);
-    json_add_member(out, "user", attempt->user);
-    json_add_member(out, "job_name", attempt->job_name);
-    json_add_member(out, "array", record_is_in_array(record) ? record->slurm_name : NULL);
-    json_add_member(out, "command", attempt->command);
-    json_add_member(out, "partition", attempt->partition);
-    json_add_member(out, "step_nodes", attempt->nodes);
-    buf_printf(out, ", \"tasks\": %u, \"gpus\": %u", attempt->tasks, attempt->gpus);
-    json_add_date(out, "start", attempt->start);
-    json_add_date(out, "end", attempt->end);
-    json_add_date(out, "failed_at", attempt->failed_at);
-    json_add_member(out, "outcome", outcome_names[attempt->outcome % OUTCOMES]);
-    json_add_member(out, "reason", reason_names[record->reason]);
-    buf_printf(out, ", \"exit_code\": %u", attempt->exit_code);
-    json_add_member(out, "nodes", attempt->blamed);
-    json_add_member(out, "cause", attempt->cause);
-    json_add_member(out, "kind", kind_names[attempt->kind % FAULT_KINDS]);
-    json_add_member(out, "rule", attempt->rule);
-    json_add_member(out, "verdict", attempt->verdict);
-    if (*record->details)
-        buf_printf(out, ", %s", record->details);
-    else
-        buf_puts(out, ", \"ranks\": [], \"groups\": [], \"health\": [], \"first_progress\": null, "
-                      "\"first_progress_at\": null, \"progress\": null, \"progress_at\": null, "
-                      "\"usage\": null, \"findings\": []");
-    add_nodes(out, "suspects", record->suspects);
-    add_nodes(out, "left_out", record->left_out);
-    json_add_member(out, "next", sequel_names[record->next]);
-    buf_puts(out, "}\n");
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        json_set_array(json, arrays[i]);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        json_set_text(json, others[i], NULL);
+    cJSON_ArrayForEach (member, details)
+        json_set(json, member->string, cJSON_Duplicate(member, true));
+}
+
+cJSON *record_make(const struct record *record)
+{
+    const struct labels *labels = record->labels;
+    const struct attempt *attempt = record->attempt;
+    cJSON *json = cJSON_CreateObject();
+
+    json_set_number(json, "job", labels->job_id);
+    json_set_figure(json, "step", attempt->step_id != NO_STEP, attempt->step_id);
+    json_set_number(json, "attempt", record->restarts);
+    json_set_number(json, "requeues", record->requeues);
+    json_set_text(json, "run", record->run);
+    json_set_text(json, "user", labels->user);
+    json_set_text(json, "job_name", labels->job_name);
+    json_set_text(json, "array", record_is_in_array(record) ? record->slurm_name : NULL);
+    json_set_text(json, "command", labels->command);
+    json_set_text(json, "partition", labels->partition);
+    json_set_text(json, "folder", labels->folder);
+    json_set_text(json, "log", labels->log[0] ? labels->log : NULL);
+    json_set_text(json, "step_nodes", attempt->nodes);
+    json_set_number(json, "tasks", attempt->tasks);
+    json_set_number(json, "gpus", attempt->gpus);
+    json_set_date(json, "start", attempt->start);
+    json_set_date(json, "end", attempt->end);
+    json_set_date(json, "failed_at", attempt->failed_at);
+    json_set_text(json, "outcome", outcome_names[attempt->outcome]);
+    json_set_text(json, "reason", reason_names[record->reason]);
+    json_set_number(json, "exit_code", attempt->exit_code);
+    json_set_text(json, "nodes", attempt->blamed);
+    json_set_text(json, "cause", attempt->cause);
+    json_set_text(json, "kind", kind_names[attempt->kind]);
+    json_set_text(json, "rule", attempt->rule);
+    json_set_text(json, "verdict", attempt->verdict);
+    set_details(json, record->details);
+    json_set_nodes(json, "suspects", record->suspects);
+    json_set_nodes(json, "left_out", record->left_out);
+    json_set_text(json, "next", sequel_names[record->next]);
+    return json;
 }
 
 static void describe_abandonment(cJSON *record, const struct abandonment *abandonment)
@@ -107,20 +112,11 @@ static void describe_abandonment(cJSON *record, const struct abandonment *abando
     json_set_text(record, "rule", "no-evidence");
 }
 
-char *record_close(const char *line, const struct abandonment *abandonment)
+void record_close(cJSON *record, const struct abandonment *abandonment)
 {
-    cJSON *record = cJSON_Parse(line);
-    char *closed = NULL;
-
     if (!json_get_date(record, "end"))
         describe_abandonment(record, abandonment);
     if (abandonment->reason != REASON_NONE)
         json_set_text(record, "reason", reason_names[abandonment->reason]);
     json_set_text(record, "next", sequel_names[abandonment->next]);
-    char *text = cJSON_PrintUnformatted(record);
-    if (text && asprintf(&closed, "%s\n", text) < 0)
-        closed = NULL;
-    free(text);
-    cJSON_Delete(record);
-    return closed;
 }

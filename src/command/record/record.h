@@ -2,7 +2,7 @@
 #ifndef IDR_RECORD_RECORD_H
 #define IDR_RECORD_RECORD_H
 
-#include "job/node_set.h"
+#include "record/labels.h"
 #include "watch/attempt.h"
 
 #define RUN_ID_SIZE 17
@@ -25,8 +25,9 @@ extern const char *const reason_names[REASONS];
 extern const char *const sequel_names[SEQUELS];
 
 struct record {
+    const struct labels *labels;
     const struct attempt *attempt;
-    const char *details; /* the verdict's members, or "" */
+    const cJSON *details; /* the verdict's members, or NULL */
     const char *run;
     uint32_t restarts;
     uint32_t requeues;
@@ -41,8 +42,7 @@ void record_make_run_id(char id[RUN_ID_SIZE]);
 
 bool record_is_in_array(const struct record *record);
 
-/* Appends the line, with its line end. */
-void record_write(struct buf *out, const struct record *record);
+cJSON *record_make(const struct record *record);
 
 /* What we know of an attempt whose run has died. */
 struct abandonment {
@@ -52,7 +52,7 @@ struct abandonment {
     enum sequel next;
 };
 
-/* Completes the record that such an attempt had so far. Free it; NULL if that is no record. */
-char *record_close(const char *line, const struct abandonment *abandonment);
+/* Completes the record that such an attempt had so far. */
+void record_close(cJSON *record, const struct abandonment *abandonment);
 
 #endif

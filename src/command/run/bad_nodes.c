@@ -19,7 +19,7 @@ bool bad_nodes_are_few(const char *list, const struct attempt *attempt)
 
 bool bad_nodes_failed_early(const struct attempt *attempt)
 {
-    uint32_t failed = attempt->failed_at ? attempt->failed_at : attempt->end;
+    int64_t failed = attempt->failed_at ? attempt->failed_at : attempt->end;
 
     return failed <= attempt->start + EARLY_SECONDS;
 }
@@ -55,7 +55,7 @@ static uint32_t hash_early_error(const struct attempt *attempt)
 /* A hash of the culprit's rank and of how it failed, or 0 if no rank is to blame. */
 static uint32_t hash_fault(const struct attempt *attempt)
 {
-    const uint32_t parts[] = {attempt->culprit, attempt->outcome, attempt->exit_code,
+    const uint32_t parts[] = {attempt->culprit, attempt->outcome, (uint32_t)attempt->exit_code,
                               hash_error(attempt)};
 
     if (!attempt->culprit || attempt->lost[0] || attempt->bad[0])

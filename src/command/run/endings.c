@@ -79,6 +79,8 @@ bool endings_run_is_cancelled(const struct situation *s)
 {
     bool is_told_to_end = s->terminated_at || (s->script_ended_at && !script_died_of_warning(s));
 
+    if (s->step.is_aborted && s->wish != WISH_PREEMPTED)
+        return true;
     return s->was_interrupted ||
            (is_told_to_end && s->job.state == JOB_RUNS && s->job_age != JOB_HAS_NEWS);
 }
@@ -103,7 +105,7 @@ int64_t endings_kill_time(const struct situation *s)
     return told + s->request->kill_wait;
 }
 
-enum reason endings_find_steps_reason(const struct attempt *attempt, const struct job *job)
+static enum reason find_steps_reason(const struct attempt *attempt, const struct job *job)
 {
     bool was_killed = job_has_nodes(job) && attempt->stop == STOP_KILL;
 
@@ -127,14 +129,19 @@ enum reason endings_find_steps_reason(const struct attempt *attempt, const struc
 
 enum reason endings_find_reason(const struct situation *s)
 {
-    static const enum reason reasons[WISHES] = {
-        [WISH_TIME_LIMIT] = REASON_TIME_LIMIT, [WISH_PREEMPTED] = REASON_PREEMPTED};
     enum reason reason = REASON_NONE;
 
     if (s->job.state == JOB_WAS_REQUEUED && s->wish != WISH_NONE)
-        return reasons[s->wish];
+        return wish_reasons[s->wish];
+    if (s->step.is_aborted && s->wish == WISH_PREEMPTED && !endings_job_is_cancelled(s))
+        return REASON_PREEMPTED;
+    /* An srun that has made its own job has just ended it, which says nothing. */
+    if (!s->is_run && s->job.state == JOB_HAS_ENDED && s->last->stop == STOP_NONE)
+        return find_steps_reason(s->last, &(struct job){0});
     if (s->last)
-        reason = endings_find_steps_reason(s->last, &s->job);
+        reason = find_steps_reason(s->last, &s->job);
+    if (!s->is_run)
+        return reason;
     if (endings_job_is_cancelled(s) && s->job.state != JOB_HAS_ENDED)
         return REASON_CANCELLED;
     if (reason != REASON_NONE || s->job.state == JOB_UNKNOWN)

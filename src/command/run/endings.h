@@ -7,11 +7,8 @@
 
 #include "run/policy.h"
 
-/* Why the attempt has ended, if that was not up to its ranks. A step that is no run needs it too.
+/* Why the attempt has ended, if that was not up to its ranks. It also holds between two attempts.
  */
-enum reason endings_find_steps_reason(const struct attempt *attempt, const struct job *job);
-
-/* The same with all that a run knows, and also between two attempts. */
 enum reason endings_find_reason(const struct situation *s);
 
 /* Whether the program has finished with 0, and no signal had asked it to. */

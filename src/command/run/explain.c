@@ -25,7 +25,7 @@ static void explain_dropped(struct buf *out, const struct decision *decision)
                text_or_empty(decision->dropped.count > 1 && clause[1] ? clause[1] : clause[0]));
 }
 
-static const char *const causes[] = {
+static const char *const causes[WHYS] = {
     [WHY_INTERRUPTED] = "srun got a signal",
     [WHY_JOB_ENDS] = "the job is ending",
     [WHY_NO_SQUEUE] = "restarts= and continue= need scontrol; put it in PATH, together with squeue",
@@ -39,6 +39,8 @@ static const char *const causes[] = {
     [WHY_SIGNALLED] = "the step was stopped or warned by a signal",
     [WHY_REFUSED] = "srun's own options do not allow the step that this run needs",
     [WHY_NO_STEP] = "srun has made no step in ten minutes; see its errors above",
+    [WHY_NO_MORE_STEPS] =
+        "this allocation allows no further step, and the job cannot be requeued; submit it again",
     [WHY_NO_RESTARTS] = "the step has had all that restarts= allows",
     [WHY_NO_CONTINUES] = "the job's time is up, and it has had all that continue= allows",
     [WHY_NO_TIME] =
@@ -57,7 +59,10 @@ static const char *const causes[] = {
 static void explain_stop(struct buf *out, const struct situation *s, const struct decision *d)
 {
     bool has_verdict = s->last && s->last->verdict[0];
-    bool is_refusal = d->why >= WHY_NO_SQUEUE && d->why <= WHY_NO_JOB;
+    bool is_refusal = d->why == WHY_NO_SQUEUE || d->why == WHY_NO_BATCH_JOB ||
+                      d->why == WHY_NO_REQUEUEABLE_JOB || d->why == WHY_NO_JOB;
+    bool is_about_nodes = d->why == WHY_NO_REQUEUE || d->why == WHY_TOO_MANY_REQUEUES ||
+                          d->why == WHY_NO_OTHER_NODES || d->why == WHY_EXCLUSION_UNTESTED;
     bool has_hit_limit = d->why == WHY_NO_CONTINUES || d->why == WHY_TOO_MANY_REQUEUES;
 
     /* Slurm has its own line for these, and whoever cancels a healthy step knows why it ends. */
@@ -68,7 +73,7 @@ static void explain_stop(struct buf *out, const struct situation *s, const struc
         return;
     if (!is_refusal)
         buf_puts(out, "not restarting: ");
-    if (d->why >= WHY_NO_REQUEUE) {
+    if (is_about_nodes) {
         struct node_set all = {0};
         node_set_add_all(&all, s->left_out);
         node_set_add_all(&all, &d->bad);
@@ -95,9 +100,17 @@ static void explain_wish(struct buf *out, const struct run *run, const struct si
 {
     if (decision->wish == WISH_PREEMPTED) {
         buf_puts(out, "requeueing the job, since it is preempted");
+        if (s->job.state == JOB_IS_PREEMPTED && s->job.preemption.keeps_mark)
+            buf_puts(out, "; under PreemptMode=CANCEL, Slurm may show it as PREEMPTED even when it "
+                          "has finished, and afterok would not fire");
     } else if (decision->wish == WISH_TIME_LIMIT) {
         buf_printf(out, "continuation %u of %u: requeueing the job, since its time is nearly up",
                    s->requeues.for_time + 1, s->request->settings.continues);
+    } else if (!decision->dropped.count) {
+        buf_printf(
+            out,
+            "restart %u of %u: requeueing the job, since this allocation allows no further step",
+            run->restarts + 1, s->request->settings.restarts);
     } else {
         buf_printf(
             out, "restart %u of %u: requeueing the job, since no spare node can take the place of ",
@@ -138,7 +151,7 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
         buf_puts(out, "Slurm has not started the step, so we try again; that uses no restart");
     else if (decision->wish != WISH_NONE && decision->wish != s->wish)
         explain_wish(out, run, s, decision);
-    if (decision->given_back.count && decision->next >= NEXT_RESTART) {
+    if (decision->given_back.count && next_closes_attempt(decision->next)) {
         buf_puts(out, out->len ? "; " : "");
         node_set_write(out, &decision->given_back, FOLD_BYTES);
         buf_puts(out, " was not to blame, and is no longer left out");
@@ -147,7 +160,7 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
 
 void explain_wait(struct buf *out, const struct decision *decision)
 {
-    static const char *const waits[] = {
+    static const char *const waits[NEXTS] = {
         [NEXT_ASK_JOB] = "waiting for Slurm to answer about the job",
         [NEXT_ASK_NODES] = "waiting for sinfo to answer about the nodes",
         [NEXT_ASK_STEP] = "waiting for Slurm to end the last processes of the old step",
@@ -161,7 +174,7 @@ void explain_wait(struct buf *out, const struct decision *decision)
         buf_puts(out, "waiting for the job's other runs to end their attempts");
     else if (decision->why == WHY_SELF_KILL)
         buf_puts(out, "waiting until a node that we cannot reach must have ended its own ranks");
-    else if (decision->next < COUNT_OF(waits) && waits[decision->next])
+    else if (waits[decision->next])
         buf_puts(out, waits[decision->next]);
     if (decision->next == NEXT_SWEEP)
         node_set_write(out, &decision->unclear, FOLD_BYTES);

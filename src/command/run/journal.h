@@ -9,8 +9,10 @@
 #define IDR_RUN_JOURNAL_H
 
 #include "record/account.h"
+#include "record/reports.h"
 #include "run/journal_file.h"
 #include "run/run.h"
+#include "slurm/job.h"
 
 enum stage {
     STAGE_RUNS, /* or is about to */
@@ -32,8 +34,8 @@ struct journal {
     bool has_said_unwritable;
 };
 
-/* Locks it too. The attempts that earlier allocations have left open are closed and recorded. */
-void journal_open(struct journal *journal, const struct job *job);
+/* Locks it too. A run says what is wrong with the file, and the keeper need not say that again. */
+void journal_open(struct journal *journal, const struct job *job, bool tells_faults);
 /* For a reader that is no run. */
 void journal_peek(struct journal *journal, const char *cluster, const struct job *job);
 void journal_free(struct journal *journal);
@@ -42,10 +44,14 @@ void journal_free(struct journal *journal);
 void journal_lock(struct journal *journal);
 void journal_unlock(struct journal *journal);
 
+/* Closes the attempts that earlier allocations have left open. */
+void journal_close_orphans(struct journal *journal);
+
 struct requeues journal_count_requeues(const struct journal *journal);
 struct peers journal_find_peers(const struct journal *journal, const struct run *run);
 
-/* Takes up the unfinished run that has this line or else this command, or gives `run` a new id. */
+/* Takes up the unfinished run that an earlier allocation had in this place, or gives `run` a new
+ * id. */
 void journal_resume(const struct journal *journal, struct run *run);
 
 struct journal_entry {
@@ -56,6 +62,7 @@ struct journal_entry {
     enum wish wish;
     bool ends_run;
     const struct record *record; /* NULL for a first attempt that never started */
+    const cJSON *files;          /* that the record belongs in; see record/reports.h */
 };
 
 /* Each writes only what is new. */
@@ -63,8 +70,11 @@ void journal_put_attempt(struct journal *journal, const struct journal_entry *en
 void journal_put_nodes(struct journal *journal, const struct node_set *bad,
                        const struct node_set *given_back);
 
-/* Writes the records that report= still lacks. Where that fails, only the last try says so. */
-void journal_write_records(struct journal *journal, bool is_last_try);
+/*
+ * Writes the records that their files still lack: ours, and those of runs that have died. That may
+ * take long, so call it without the lock.
+ */
+void journal_write_records(struct journal *journal, enum report_try try);
 
 /* Fills the account with the run's closed attempts. Free it with account_free(). */
 void journal_make_account(struct account *account, const struct journal *journal, const char *run);
@@ -72,11 +82,8 @@ void journal_make_account(struct account *account, const struct journal *journal
 /* The line of the attempt that is this step in this allocation, or of the last with NO_STEP. */
 const cJSON *journal_find_step(const struct journal *journal, uint32_t step);
 
-/* For a job that is over: removes the journal, unless a run still works on it. */
+/* For a job that is over: writes the last records and removes the journal, unless a run still
+ * works. */
 void journal_finish(struct journal *journal);
-
-/* child.c: whether a run's parent still lives. One on another host is taken to. */
-bool child_peer_lives(const char *host, pid_t pid);
-void child_name_self(char *host, size_t size, pid_t *pid);
 
 #endif

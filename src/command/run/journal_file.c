@@ -1,129 +1,108 @@
 #include "run/journal_file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "record/report_file.h"
-#include "util/env.h"
-#include "util/log.h"
+#include "record/state_folder.h"
 #include "util/text.h"
 
-#define SUFFIX ".jsonl"
-#define SET_ASIDE ".old"
-/* A job that is cancelled while it waits in the queue leaves its file, for a later job to find. */
-#define KEPT_SECONDS (90L * 24 * 3600)
-/* Another run may write its records while it has the lock. */
+#define PREPARE_MS 20000
 #define LOCK_MS 10000
 
 /* Several clusters may share one home folder. */
 void journal_file_locate(struct journal_file *file, const char *cluster, uint32_t job_id)
 {
-    const char *state = env_get_or(environ, "XDG_STATE_HOME", "");
-    const char *below = "";
+    char name[256];
 
-    if (*state != '/') {
-        state = env_get_or(environ, "HOME", ".");
-        below = "/.local/state";
-    }
     *file = (struct journal_file){.fd = -1};
-    snprintf(file->path, sizeof file->path, "%.3000s%s/idr-torch/restarts/%.200s.%u" SUFFIX, state,
-             below, cluster, job_id);
+    snprintf(name, sizeof name, "restarts/%.200s.%u.jsonl", cluster, job_id);
+    state_folder_locate(file->path, name);
 }
 
-/* Older releases named their files CLUSTER.JOB and CLUSTER.JOB.SOMETHING. */
-static bool is_of_older_release(const char *name, const char *own_name)
+/* A job that is cancelled while it waits in the queue leaves its file, for a later job to remove.
+ */
+static int prepare(const void *path)
 {
-    size_t len = strlen(own_name) - strlen(SUFFIX);
-
-    return strncmp(name, own_name, len) == 0 && (!name[len] || name[len] == '.') &&
-           strcmp(name, own_name) != 0 && !strstr(name + len, SET_ASIDE);
+    if (access(path, F_OK) < 0)
+        state_folder_prepare(path);
+    return 0;
 }
 
-void journal_file_prepare(const struct journal_file *file)
+void journal_file_prepare(struct journal_file *file)
 {
-    const char *own_name = text_base_name(file->path);
-    char folder[PATH_MAX];
-    char aside[NAME_MAX + sizeof SET_ASIDE];
-    struct stat found;
-    bool has_set_aside = false;
+    struct buf unused = {0};
 
-    text_copy(folder, (size_t)(own_name - file->path) + 1, file->path);
-    for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(folder, 0700);
-        *slash = '/';
-    }
-    DIR *list = opendir(folder);
-    for (const struct dirent *entry; list && (entry = readdir(list));) {
-        snprintf(aside, sizeof aside, "%s" SET_ASIDE, entry->d_name);
-        if (fstatat(dirfd(list), entry->d_name, &found, 0) < 0 || !S_ISREG(found.st_mode))
-            continue;
-        if (time(NULL) - found.st_mtime > KEPT_SECONDS)
-            unlinkat(dirfd(list), entry->d_name, 0);
-        else if (is_of_older_release(entry->d_name, own_name))
-            has_set_aside |= renameat(dirfd(list), entry->d_name, dirfd(list), aside) == 0;
-    }
-    if (list)
-        closedir(list);
-    if (has_set_aside)
-        log_line(LOG_ERROR,
-                 "an older release's state of this job is set aside in %.400s, so the job's "
-                 "requeues so far count against restarts= and continue=",
-                 folder);
+    file->is_out_of_reach = subprocess_call(&unused, prepare, file->path, PREPARE_MS) != 0;
+    if (file->is_out_of_reach)
+        file->error = ETIMEDOUT;
+    buf_free(&unused);
 }
 
-static void read_news(struct journal_file *file, int fd, struct buf *lines)
+static void read_news(struct journal_file *file, struct buf *lines)
 {
     struct stat found;
-    char bytes[4096];
+    char bytes[16384];
 
-    if (fstat(fd, &found) < 0 || !S_ISREG(found.st_mode))
+    if (fstat(file->fd, &found) < 0 || !S_ISREG(found.st_mode))
         return;
-    file->was_replaced = found.st_ino != file->inode || found.st_size < file->offset;
-    if (file->was_replaced)
-        file->offset = 0;
-    file->inode = found.st_ino;
     file->last_sign = found.st_mtime;
-    for (ssize_t got; (got = pread(fd, bytes, sizeof bytes, file->offset)) > 0;) {
+    for (ssize_t got; (got = pread(file->fd, bytes, sizeof bytes, file->offset)) > 0;) {
         buf_add(lines, bytes, (size_t)got);
         file->offset += got;
         file->ends_in_half_line = bytes[got - 1] != '\n';
     }
 }
 
-/* NFS shows us what other hosts have written only in a file that we open or lock anew. */
+/* On NFS, taking the lock is also what shows us the lines that other hosts have written. */
+static bool lock_current(const struct journal_file *file)
+{
+    struct stat found;
+    struct stat named;
+
+    if (file->fd < 0)
+        return false;
+    report_file_lock(file->fd, LOCK_MS);
+    /* NFS only renames a file that is removed while it is open, so its name is what counts. */
+    return fstat(file->fd, &found) == 0 && stat(file->path, &named) == 0 &&
+           found.st_ino == named.st_ino && found.st_size >= file->offset;
+}
+
 void journal_file_lock(struct journal_file *file, struct buf *lines)
 {
-    file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
-    if (file->fd < 0) {
-        file->error = errno;
-        return;
+    file->was_replaced = false;
+    /* Another run may remove or replace the file between our open and our lock. */
+    for (int tries = 0; !file->is_out_of_reach && !lock_current(file) && tries < 3; tries++) {
+        journal_file_close(file);
+        file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
+        if (file->fd < 0) {
+            file->error = errno;
+            return;
+        }
+        file->was_replaced = true;
     }
-    report_file_lock(file->fd, LOCK_MS);
-    read_news(file, file->fd, lines);
+    read_news(file, lines);
 }
 
 void journal_file_peek(struct journal_file *file, struct buf *lines)
 {
-    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-    read_news(file, fd, lines);
-    if (fd >= 0)
-        close(fd);
+    file->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    read_news(file, lines);
+    journal_file_close(file);
 }
 
-void journal_file_append(struct journal_file *file, const char *line)
+void journal_file_append(struct journal_file *file, const char *lines)
 {
     if (file->fd < 0)
         return;
-    int len = dprintf(file->fd, "%s%s\n", file->ends_in_half_line ? "\n" : "", line);
-    if (len > 0 && fdatasync(file->fd) == 0) {
+    int len = dprintf(file->fd, "%s%s", file->ends_in_half_line ? "\n" : "", lines);
+    if (len >= 0 && fdatasync(file->fd) == 0) {
         file->offset += len;
         file->ends_in_half_line = false;
         return;
@@ -134,19 +113,29 @@ void journal_file_append(struct journal_file *file, const char *line)
     journal_file_remove(file);
 }
 
-void journal_file_empty(struct journal_file *file)
+/* The new file is whole and locked before it gets its name, so no run ever sees a part of it. */
+void journal_file_replace(struct journal_file *file, const char *lines)
 {
-    if (ftruncate(file->fd, 0) < 0)
-        journal_file_remove(file);
-    file->offset = 0;
-    file->ends_in_half_line = false;
+    struct journal_file next = {.last_sign = file->last_sign};
+
+    snprintf(next.path, sizeof next.path, "%.4000s.new", file->path);
+    next.fd = open(next.path, O_RDWR | O_APPEND | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    report_file_lock(next.fd, LOCK_MS);
+    journal_file_append(&next, lines);
+    if (next.fd < 0 || rename(next.path, file->path) < 0) {
+        journal_file_remove(&next);
+        return;
+    }
+    journal_file_close(file);
+    file->fd = next.fd;
+    file->offset = next.offset;
 }
 
 void journal_file_remove(struct journal_file *file)
 {
-    unlink(file->path);
-    journal_file_unlock(file);
-    file->offset = 0;
+    if (file->fd >= 0)
+        unlink(file->path);
+    journal_file_close(file);
 }
 
 void journal_file_unlock(struct journal_file *file)
@@ -154,6 +143,26 @@ void journal_file_unlock(struct journal_file *file)
     if (file->fd < 0)
         return;
     futimens(file->fd, NULL);
-    close(file->fd);
+    fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+}
+
+void journal_file_close(struct journal_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
     file->fd = -1;
+    file->offset = 0;
+    file->ends_in_half_line = false;
+}
+
+bool journal_file_is_shared(const struct journal_file *file)
+{
+    /* The magic numbers of NFS, Lustre, GPFS, BeeGFS and CephFS. */
+    static const uint32_t kinds[] = {0x6969, 0x0bd00bd0, 0x47504653, 0x19830326, 0x00c36400};
+    struct statfs system;
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (fstatfs(file->fd, &system) == 0 && (uint32_t)system.f_type == kinds[i])
+            return true;
+    return false;
 }

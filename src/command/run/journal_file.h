@@ -6,16 +6,17 @@
 #define IDR_RUN_JOURNAL_FILE_H
 
 #include <limits.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-#include "slurm/job.h"
+#include "util/buf.h"
 
 struct journal_file {
     char path[PATH_MAX];
-    int fd; /* -1 unless it is locked */
-    ino_t inode;
-    off_t offset;     /* up to which we have read it */
-    time_t last_sign; /* when a run last wrote or touched it, before we locked it */
+    int fd; /* it stays open, since opening is what a busy file server is slowest at; or -1 */
+    bool is_out_of_reach; /* its file system has not answered, so we leave it alone */
+    off_t offset;         /* up to which we have read it */
+    time_t last_sign;     /* when a run last wrote or touched it, before we locked it */
     bool ends_in_half_line;
     bool was_replaced; /* since we last read it */
     int error;         /* why it could not be written, or 0 */
@@ -23,17 +24,22 @@ struct journal_file {
 
 void journal_file_locate(struct journal_file *file, const char *cluster, uint32_t job_id);
 
-/* Makes the folder, prunes it, and sets aside what an older release has kept for this job. */
-void journal_file_prepare(const struct journal_file *file);
+/* Makes and prunes the folder, in a child with a deadline. */
+void journal_file_prepare(struct journal_file *file);
 
 /* Each appends the lines that are new to `lines`. The second takes no lock, and creates nothing. */
 void journal_file_lock(struct journal_file *file, struct buf *lines);
 void journal_file_peek(struct journal_file *file, struct buf *lines);
 
 /* These need the lock. Unlocking also leaves a sign of life, as the file's time. */
-void journal_file_append(struct journal_file *file, const char *line);
-void journal_file_empty(struct journal_file *file);
+void journal_file_append(struct journal_file *file, const char *lines);
+void journal_file_replace(struct journal_file *file, const char *lines);
 void journal_file_remove(struct journal_file *file);
 void journal_file_unlock(struct journal_file *file);
+
+void journal_file_close(struct journal_file *file);
+
+/* Whether its file system is of a kind that all of a cluster's nodes share. */
+bool journal_file_is_shared(const struct journal_file *file);
 
 #endif

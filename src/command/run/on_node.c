@@ -2,47 +2,29 @@
 
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "health/reading.h"
 #include "slurm/side_step.h"
 #include "util/clock.h"
 #include "util/env.h"
-#include "util/log.h"
 #include "util/tag.h"
 #include "util/text.h"
 #include "watch/task/tree.h"
 
 #define SWEEP_WAIT_MS 30000
 
-/* Each node says "good", or "bad" and why. */
-static void sort_nodes(struct node_set *good, struct node_set *bad, struct buf *output,
-                       bool tells_why)
-{
-    struct buf lists[2] = {{0}};
-    struct node_line line;
-
-    for (char *rest = output->data; side_step_next(&rest, &line);) {
-        bool is_bad = strcmp(line.word, "bad") == 0;
-        if (is_bad || strcmp(line.word, "good") == 0)
-            buf_printf(&lists[is_bad], " %s", line.node);
-        if (is_bad && tells_why)
-            log_line(LOG_ERROR, "%.64s is no spare, since it failed its check: %s", line.node,
-                     line.text);
-    }
-    node_set_add_list(good, buf_text(&lists[0]));
-    node_set_add_list(bad, buf_text(&lists[1]));
-    buf_free(&lists[0]);
-    buf_free(&lists[1]);
-    buf_free(output);
-}
-
-void on_node_sweep(struct node_set *swept, struct node_set *stuck, const struct node_set *nodes,
+bool on_node_sweep(struct node_set *swept, struct node_set *stuck, const struct node_set *nodes,
                    const struct job *job, uint32_t tag)
 {
     struct node_set silent = {0};
     struct buf output = {0};
+    struct buf good = {0};
+    struct buf bad = {0};
+    struct node_line line;
     char number[16];
 
     snprintf(number, sizeof number, "%u", tag);
@@ -51,8 +33,17 @@ void on_node_sweep(struct node_set *swept, struct node_set *stuck, const struct 
                   &(struct side_step){.program = COMMAND_PATH,
                                       .words = {"sweep", number},
                                       .milliseconds = SWEEP_WAIT_MS});
-    sort_nodes(swept, stuck, &output, false);
+    bool had_step = !side_step_lacks_steps(&output);
+    for (char *rest = output.data; side_step_next(&rest, &line);)
+        if (text_is_one_of(line.word, "good bad"))
+            buf_printf(strcmp(line.word, "good") == 0 ? &good : &bad, " %s", line.node);
+    node_set_add_list(swept, buf_text(&good));
+    node_set_add_list(stuck, buf_text(&bad));
     node_set_free(&silent);
+    buf_free(&output);
+    buf_free(&good);
+    buf_free(&bad);
+    return had_step;
 }
 
 void on_node_answer_sweep(char **words)
@@ -67,18 +58,41 @@ void on_node_answer_sweep(char **words)
     side_step_say(left ? "bad" : "good", "%zu processes are left", left);
 }
 
-void on_node_check(struct node_set *good, struct node_set *bad, struct node_set *nodes,
-                   const struct job *job, struct node_checks checks)
+static struct health read_health(const char *text)
+{
+    cJSON *answers = cJSON_Parse(text);
+    struct health health = {.is_partial = 1};
+
+    for (int source = 0; source < HEALTH_SOURCES; source++) {
+        const cJSON *answer = cJSON_GetArrayItem(answers, source);
+        health.answers[source].state =
+            json_get_number(answer, "state", HEALTH_UNKNOWN) % HEALTH_STATES;
+        TEXT_COPY(health.answers[source].text, json_get_text(answer, "text"));
+    }
+    cJSON_Delete(answers);
+    return health;
+}
+
+bool on_node_check(struct node_set *nodes, const struct job *job, struct node_checks checks,
+                   health_taker *take, void *owner)
 {
     struct buf output = {0};
+    struct node_line line;
 
     side_step_run(&output, nodes, job,
                   &(struct side_step){.program = COMMAND_PATH,
                                       .words = {"check", checks.sites, checks.users},
-                                      .has_gpus = true,
+                                      .has_gpus = checks.reads_gpus,
                                       .stays_in_folder = true,
                                       .milliseconds = HEALTH_COMMAND_MS});
-    sort_nodes(good, bad, &output, true);
+    bool had_step = !side_step_lacks_steps(&output);
+    for (char *rest = output.data; side_step_next(&rest, &line);) {
+        const struct health health = read_health(line.text);
+        if (strcmp(line.word, "health") == 0)
+            take(owner, line.node, &health);
+    }
+    buf_free(&output);
+    return had_step;
 }
 
 /* A spare's ports have no earlier state to be compared with, so they are not read. */
@@ -96,9 +110,14 @@ void on_node_answer_check(char **words)
                   clock_now());
     while (reading_work(&reading, clock_now()))
         poll(NULL, 0, READING_POLL_MS);
-    enum health_source fault = health_find_fault(&reading.health);
-    if (fault == HEALTH_SOURCES)
-        side_step_say("good", "%s", "");
-    else
-        side_step_say("bad", "%s", reading.health.answers[fault].text);
+    cJSON *answers = cJSON_CreateArray();
+    for (int source = 0; source < HEALTH_SOURCES; source++) {
+        cJSON *answer = json_set_object(answers, NULL);
+        json_set_number(answer, "state", reading.health.answers[source].state);
+        json_set_text(answer, "text", reading.health.answers[source].text);
+    }
+    char *text = cJSON_PrintUnformatted(answers);
+    side_step_say("health", "%s", text_or_empty(text));
+    free(text);
+    cJSON_Delete(answers);
 }

@@ -27,6 +27,8 @@
 #define PATIENCE_SECONDS 600
 /* A job outlives its time limit while slurmctld is away, and can then still be requeued. */
 #define OVERTIME_SECONDS 1800
+/* The states of the nodes only help to choose them, so a restart waits no longer for those. */
+#define OPTIONAL_SECONDS 20
 #define UNLIMITED_SECONDS 86400
 
 static bool decide(struct decision *d, enum next next, enum why why)
@@ -52,9 +54,17 @@ static bool wait_until(struct decision *d, int64_t date, enum why why)
     return decide(d, NEXT_WAIT, why);
 }
 
-bool attempt_was_launched(const struct attempt *attempt)
+static bool interrupt(struct decision *d, const struct situation *s)
 {
-    return attempt->step_id != NO_STEP && !attempt->failed_to_launch;
+    if (s->step.is_aborted)
+        return wait_until(d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
+    return decide(d, NEXT_INTERRUPT, WHY_NOTHING);
+}
+
+/* For a question that we can do without. */
+static bool has_waited_for(const struct situation *s, enum next question, int64_t seconds)
+{
+    return s->unanswered == question && s->waiting_since && s->now - s->waiting_since >= seconds;
 }
 
 /* Requeues */
@@ -82,8 +92,11 @@ static bool requeue(struct decision *d, const struct situation *s, enum wish wis
         return wait_for_peers(d, s);
     d->is_ready = !s->is_running;
     /* Only Slurm's own requeue takes the mark off a job that it has begun to preempt. */
-    if (s->job.state == JOB_IS_PREEMPTED && s->job.preemption.requeues_at_exit && s->is_in_script &&
-        !s->is_running && !s->peers.are_busy) {
+    if (s->job.state == JOB_IS_PREEMPTED && s->job.preemption.requeues_at_exit && s->script) {
+        if (s->is_running && s->script_ended_at)
+            return wait_until(d, s->now + 1, WHY_NOTHING);
+        if (s->is_running)
+            return interrupt(d, s);
         d->ends_script = true;
         return decide(d, NEXT_LEAVE, WHY_NOTHING);
     }
@@ -128,10 +141,10 @@ static bool heed_people(struct decision *d, const struct situation *s)
     if (!endings_run_is_cancelled(s))
         return false;
     d->reason = REASON_CANCELLED;
-    if (s->is_running && !s->was_interrupted)
-        return decide(d, NEXT_INTERRUPT, WHY_NOTHING);
-    if (s->is_running)
+    if (s->is_running && s->was_interrupted)
         return wait_until(d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
+    if (s->is_running)
+        return interrupt(d, s);
     return stop(d, WHY_INTERRUPTED);
 }
 
@@ -163,6 +176,17 @@ static bool heed_slurm(struct decision *d, const struct situation *s)
     return endings_job_is_cancelled(s) && stop(d, WHY_JOB_ENDS);
 }
 
+/* What a running step needs of us, whether or not it is part of a run. */
+static bool serve_step(struct decision *d, const struct situation *s)
+{
+    if (s->step.has_last_call && s->step.has_programs && job_is_ending(&s->job))
+        return decide(d, NEXT_CONCLUDE, WHY_NOTHING);
+    /* The job ends with its script, so nothing would be left to record the attempt. */
+    if (s->script_ended_at && s->job.state == JOB_RUNS)
+        return interrupt(d, s);
+    return s->step.needs_check && ask(d, NEXT_CHECK_NODES);
+}
+
 /* While an attempt runs, all that is left to us is a requeue at the last safe moment. */
 static bool follow_attempt(struct decision *d, const struct situation *s)
 {
@@ -171,12 +195,11 @@ static bool follow_attempt(struct decision *d, const struct situation *s)
 
     if (!s->is_running)
         return false;
-    bool may_go_on = s->job.state != JOB_WAS_REQUEUED && !s->step_is_told_to_end;
+    bool may_go_on = s->job.state != JOB_WAS_REQUEUED && !s->step.is_told_to_end;
     if (may_go_on && endings_is_out_of_time(s) && continue_job(d, s))
         return true;
-    /* The job ends with its script, so nothing would be left to record the attempt. */
-    if (s->script_ended_at && s->job.state == JOB_RUNS)
-        return decide(d, NEXT_INTERRUPT, WHY_NOTHING);
+    if (serve_step(d, s))
+        return true;
     if (last_moment > s->now && last_moment < until)
         until = last_moment;
     return wait_until(d, until, WHY_NOTHING);
@@ -215,7 +238,7 @@ static bool look_at_nodes(struct decision *d, const struct situation *s)
 {
     if (!s->last || !job_has_nodes(&s->job))
         return false;
-    if (!s->answers.knows_nodes)
+    if (!s->answers.knows_nodes && !has_waited_for(s, NEXT_ASK_NODES, OPTIONAL_SECONDS))
         return ask(d, NEXT_ASK_NODES);
     /* A step on a node that nothing can reach stays listed for minutes. */
     bool may_wait = !s->last->lost[0] && !bad_nodes_has_down(s) && !endings_is_out_of_time(s) &&
@@ -230,7 +253,7 @@ static bool look_at_nodes(struct decision *d, const struct situation *s)
 /* Under --no-kill, Slurm takes a failed node away and kills the step. Nobody has cancelled that. */
 static bool heed_kill(struct decision *d, const struct situation *s)
 {
-    if (!s->last || s->last->stop != STOP_KILL || !job_has_nodes(&s->job))
+    if (!s->last || s->last->stop != STOP_KILL || s->step.is_aborted || !job_has_nodes(&s->job))
         return false;
     if (bad_nodes_has_down(s)) {
         d->reason = REASON_NONE;
@@ -261,6 +284,14 @@ static bool heed_time(struct decision *d, const struct situation *s)
     return stop(d, WHY_NO_TIME);
 }
 
+/* A new allocation counts its steps anew, and has a controller of the plugin's own release. */
+static bool requeue_for_steps(struct decision *d, const struct situation *s)
+{
+    if (!may_requeue(s) || s->requeues.for_restart >= s->request->settings.restarts)
+        return stop(d, WHY_NO_MORE_STEPS);
+    return requeue(d, s, WISH_RESTART);
+}
+
 /* srun has its own line for options that it refuses. A line that has worked before is tried again.
  */
 static bool heed_failed_launch(struct decision *d, const struct run *run, const struct situation *s)
@@ -269,6 +300,11 @@ static bool heed_failed_launch(struct decision *d, const struct run *run, const 
 
     if (!s->last || attempt_was_launched(s->last) || d->bad.count)
         return false;
+    if (s->last->step_id == NO_STEP && run->attempts && !s->has_no_more_steps &&
+        !s->answers.has_tried_step)
+        return ask(d, NEXT_TRY_STEP);
+    if (s->has_no_more_steps)
+        return requeue_for_steps(d, s);
     if (s->last->step_id == NO_STEP) {
         bool slurm_was_away = s->unanswered == NEXT_ASK_JOB && s->waiting_since >= s->last->start;
         if (!run->attempts && !slurm_was_away)
@@ -306,10 +342,8 @@ static bool heed_ending(struct decision *d, const struct run *run, const struct 
 
 static bool must_ask_for_spares(const struct situation *s)
 {
-    bool has_waited_enough = s->unanswered == NEXT_FIND_SPARES && s->waiting_since &&
-                             s->now - s->waiting_since >= PATIENCE_SECONDS;
-
-    return !s->answers.knows_spares && !has_waited_enough;
+    return !s->answers.knows_spares && !s->has_no_more_steps &&
+           !has_waited_for(s, NEXT_FIND_SPARES, PATIENCE_SECONDS);
 }
 
 static bool has_spares(struct decision *d, const struct situation *s)
@@ -420,6 +454,10 @@ static void go_on(struct decision *d, const struct run *run, const struct situat
     d->reason = REASON_NONE;
     if (heed_same_error(d, run, s) || replace_nodes(d, s))
         return;
+    if (s->has_no_more_steps) {
+        requeue_for_steps(d, s);
+        return;
+    }
     if (s->peers.want_requeue) {
         wait_for_peers(d, s);
         return;
@@ -443,7 +481,7 @@ static bool must_give_up(const struct decision *d, const struct situation *s)
 {
     int64_t killed_at = endings_kill_time(s);
 
-    if (d->next != s->unanswered || !s->waiting_since || d->next >= NEXT_WAIT)
+    if (d->next != s->unanswered || !s->waiting_since || !next_is_question(d->next))
         return false;
     if (killed_at)
         return s->now >= killed_at - 1;
@@ -460,7 +498,7 @@ static int find_exit_code(const struct decision *d, const struct situation *s)
     if (d->reason == REASON_TIME_LIMIT || d->reason == REASON_PREEMPTED)
         return EXIT_OUT_OF_TIME;
     if (s->last && s->last->exit_code)
-        return (int)s->last->exit_code;
+        return s->last->exit_code;
     if (s->last && d->reason == REASON_NONE && d->why == WHY_NOTHING)
         return EXIT_SUCCESS;
     if (d->reason == REASON_CANCELLED && d->why != WHY_NO_JOB)
@@ -474,10 +512,27 @@ static bool needs_fresh_answer(const struct decision *d)
            d->ends_script;
 }
 
+/* A plain step can do without Slurm's answer, so it asks once, and not when the user is waiting. */
+static struct decision decide_for_plain_step(const struct situation *s)
+{
+    struct decision d = {0};
+    bool was_interrupted = s->was_interrupted || (s->last && s->last->signal == SIGINT);
+
+    if (s->job_age == JOB_HAS_NEWS && !was_interrupted && !has_waited_for(s, NEXT_ASK_JOB, 0))
+        ask(&d, NEXT_ASK_JOB);
+    else if (s->is_running && !serve_step(&d, s))
+        wait_until(&d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
+    else if (!s->is_running)
+        d = (struct decision){
+            .next = NEXT_STOP, .reason = endings_find_reason(s), .exit_code = s->last->exit_code};
+    return d;
+}
+
 struct decision policy_decide(const struct run *run, const struct situation *s)
 {
+    if (!s->is_run)
+        return decide_for_plain_step(s);
     struct decision d = {.reason = endings_find_reason(s)};
-
     bad_nodes_find(&d, run, s);
     if (!(heed_people(&d, s) || heed_refusals(&d, s) || heed_slurm(&d, s) ||
           follow_attempt(&d, s) || look_at_nodes(&d, s) || heed_kill(&d, s) || heed_time(&d, s) ||
@@ -490,23 +545,16 @@ struct decision policy_decide(const struct run *run, const struct situation *s)
         ask(&d, NEXT_ASK_JOB);
     }
     if (must_give_up(&d, s) && s->is_running)
-        decide(&d, NEXT_INTERRUPT, WHY_NOTHING);
+        interrupt(&d, s);
     else if (must_give_up(&d, s))
         stop(&d, WHY_NO_ANSWER);
     /* Slurm may yet carry out a requeue that we have asked for, and the journal must count it. */
-    bool keeps_wish = d.next < NEXT_WAIT || d.next == NEXT_LEAVE || s->took_requeue == REPLY_YES;
+    bool keeps_wish = next_is_question(d.next) || d.next == NEXT_LEAVE || s->step.is_aborted ||
+                      s->took_requeue == REPLY_YES;
     if (d.wish == WISH_NONE && keeps_wish)
         d.wish = s->wish;
     d.exit_code = find_exit_code(&d, s);
     return d;
-}
-
-void decision_free(struct decision *decision)
-{
-    node_set_free(&decision->bad);
-    node_set_free(&decision->given_back);
-    node_set_free(&decision->dropped);
-    node_set_free(&decision->unclear);
 }
 
 void policy_remember(struct run *run, const struct situation *s, const struct decision *d)

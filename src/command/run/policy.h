@@ -1,7 +1,7 @@
 /*
- * All that a run decides. This is a pure function of the run so far and of what we know now. Where
- * it needs to know more, its answer is a question. The caller finds that out, and asks again. If
- * the question got no answer, the caller first waits, a little longer each time.
+ * What a controller does next. This is a pure function of the run so far and of what we know now.
+ * Where it needs to know more, its answer is a question. The caller finds that out, and asks again.
+ * If the question got no answer, the caller first waits, a little longer each time.
  *
  * Dates are seconds since 1970.
  */
@@ -23,6 +23,8 @@ enum next {
     NEXT_ASK_STEP,
     NEXT_SWEEP,
     NEXT_FIND_SPARES,
+    NEXT_CHECK_NODES,
+    NEXT_TRY_STEP,
     NEXT_TEST_EXCLUSION,
     NEXT_EXCLUDE,
     NEXT_REQUEUE, /* the job's state answers it */
@@ -30,12 +32,17 @@ enum next {
     NEXT_WAIT,      /* until `until`, or until something happens */
     NEXT_LAUNCH,    /* start srun */
     NEXT_INTERRUPT, /* send srun SIGTERM */
+    NEXT_CONCLUDE,  /* give the verdict now, since Slurm is about to kill srun and us */
     NEXT_RETRY,     /* Slurm has started no program, so the same attempt is launched again */
     /* These close the attempt. */
     NEXT_RESTART, /* in this allocation */
     NEXT_LEAVE,   /* the job is requeued */
     NEXT_STOP,
+    NEXTS
 };
+
+bool next_is_question(enum next next);
+bool next_closes_attempt(enum next next);
 
 enum reply { NOT_ASKED, REPLY_YES, REPLY_NO };
 
@@ -53,12 +60,25 @@ struct answers {
     enum exclusion exclusion;
     struct error refusal; /* with EXCLUSION_UNTESTED */
     bool has_excluded;
+    bool has_tried_step;
+};
+
+void answers_forget(struct answers *answers);
+
+/* What is known about the step while its attempt runs. Start from {0}. */
+struct step_facts {
+    bool has_programs;   /* its start-up is over */
+    bool is_told_to_end; /* by a signal that is not Slurm's own */
+    bool has_last_call;  /* if the job is ending, Slurm's SIGKILL is near */
+    bool needs_check;    /* its nodes wait for node-check= to be run from outside */
+    bool is_aborted;     /* by NEXT_INTERRUPT */
 };
 
 #define JOB_HAS_NEWS INT64_MAX
 
 struct situation {
     const struct run_request *request;
+    bool is_run; /* or else a plain watched step, which has one attempt and no journal */
     int64_t now;
 
     /* The job, and its journal. */
@@ -73,7 +93,9 @@ struct situation {
 
     /* The step. */
     bool is_running;
-    bool srun_lives;            /* its monitor may end the attempt first */
+    bool srun_lives; /* the attempt may end first */
+    struct step_facts step;
+    bool has_no_more_steps;     /* this allocation can give us no further step */
     const struct attempt *last; /* from its end until it is closed or retried; else NULL */
     struct node_set nodes;      /* as far as we know them */
     uint32_t node_count;        /* 0 if we do not know */
@@ -82,12 +104,11 @@ struct situation {
     bool input_is_lost;         /* the next attempt could not read what this one did */
 
     /* Signals. */
-    bool was_interrupted;     /* by Ctrl-C, a hang-up or NEXT_INTERRUPT */
-    bool was_warned;          /* we got SIGUSR1 or SIGUSR2 while there was no step */
-    bool step_is_told_to_end; /* by a signal that is not Slurm's own */
-    int64_t signalled_at;     /* the first signal since Slurm last said that the job runs, or 0 */
-    int64_t terminated_at;    /* when we got SIGTERM, or 0 */
-    bool is_in_script;
+    bool was_interrupted;  /* by Ctrl-C or a hang-up */
+    bool was_warned;       /* we got SIGUSR1 or SIGUSR2 while there was no step */
+    int64_t signalled_at;  /* the first signal since Slurm last said that the job runs, or 0 */
+    int64_t terminated_at; /* when we got SIGTERM, or 0 */
+    pid_t script;          /* the batch script, or 0 if we are in none */
     int64_t script_ended_at;
     uint32_t script_signal; /* that ended it, or 0 */
 
@@ -95,6 +116,9 @@ struct situation {
     enum next unanswered; /* the question that has had no answer since `waiting_since` */
     int64_t waiting_since;
 };
+
+/* Any signal may mean that something has happened to the job. */
+void situation_note_signal(struct situation *s, int64_t now);
 
 enum why {
     WHY_NOTHING,
@@ -110,6 +134,7 @@ enum why {
     WHY_SIGNALLED,
     WHY_REFUSED,
     WHY_NO_STEP,
+    WHY_NO_MORE_STEPS,
     WHY_NO_RESTARTS,
     WHY_NO_CONTINUES,
     WHY_NO_TIME,
@@ -134,6 +159,7 @@ enum why {
     WHY_ONLY_ONE_WITH_ERROR,
     WHY_DRAINED,
     WHY_BAD_BEFORE,
+    WHYS
 };
 
 struct decision {

@@ -1,9 +1,11 @@
-/* The answers to the policy's questions, from Slurm and from the nodes. */
+#include "run/questions.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #include "run/job_output.h"
 #include "run/on_node.h"
-#include "run/parent.h"
+#include "run/step.h"
 #include "slurm/requeue.h"
 #include "slurm/side_step.h"
 #include "util/clock.h"
@@ -12,25 +14,18 @@
 /* Slurm is signalling the job's processes just now, and scontrol may be one of them. */
 #define EXCLUDE_TRIES 3
 
-void questions_forget(struct answers *answers)
+/* What happens while we wait for the answer makes that answer old at once. */
+static bool ask_job(struct controller *c)
 {
-    node_states_free(&answers->nodes);
-    node_set_free(&answers->swept);
-    node_set_free(&answers->stuck);
-    node_set_free(&answers->spares);
-    node_set_free(&answers->bad_spares);
-    *answers = (struct answers){0};
-}
+    struct situation *s = &c->situation;
 
-static bool ask_job(struct parent *parent)
-{
-    struct situation *s = &parent->situation;
-
-    if (!job_ask(&s->job))
-        return false;
-    parent->asked_at = clock_date();
     s->job_age = 0;
-    if (job_has_nodes(&s->job))
+    if (!job_ask(&s->job)) {
+        s->job_age = JOB_HAS_NEWS;
+        return false;
+    }
+    c->asked_at = clock_date();
+    if (job_has_nodes(&s->job) && s->job_age != JOB_HAS_NEWS)
         s->signalled_at = 0;
     return true;
 }
@@ -51,16 +46,16 @@ static bool ask_nodes(struct situation *s)
 }
 
 /* Slurm lists a step until its last process has gone. Adds the other steps' nodes to `busy`. */
-static bool ask_steps(struct parent *parent, struct node_set *busy)
+static bool ask_steps(struct controller *c, struct node_set *busy)
 {
-    struct situation *s = &parent->situation;
+    struct situation *s = &c->situation;
     struct buf lines = {0};
     bool has_answered = job_ask_steps(&lines, &s->job);
     bool is_listed = false;
     struct step_line step;
 
     for (char *rest = lines.data; parser_next_step(&rest, &step);) {
-        if (step.id == parent->attempt.step_id)
+        if (step.id == c->step.attempt.step_id)
             is_listed = true;
         else if (busy && !side_step_is_ours(&step))
             node_set_add_list(busy, step.nodes);
@@ -70,33 +65,33 @@ static bool ask_steps(struct parent *parent, struct node_set *busy)
     return has_answered;
 }
 
-static bool sweep(struct parent *parent, const struct node_set *nodes)
+static bool sweep(struct controller *c, const struct node_set *nodes)
 {
-    struct answers *answers = &parent->situation.answers;
+    struct answers *answers = &c->situation.answers;
     size_t swept_before = answers->swept.count;
     bool is_first = !answers->has_swept;
 
     answers->has_swept = true;
     node_set_free(&answers->stuck);
-    on_node_sweep(&answers->swept, &answers->stuck, nodes, &parent->situation.job,
-                  parent->plan.tag);
+    c->situation.has_no_more_steps |=
+        !on_node_sweep(&answers->swept, &answers->stuck, nodes, &c->situation.job, c->plan.tag);
     return is_first || answers->swept.count - swept_before == nodes->count;
 }
 
 /* The job's nodes that the step does not have, and that nothing speaks against. */
-static bool find_idle_nodes(struct node_set *idle, struct parent *parent,
+static bool find_idle_nodes(struct node_set *idle, struct controller *c,
                             const struct decision *question)
 {
-    struct situation *s = &parent->situation;
+    struct situation *s = &c->situation;
     struct node_set taken = {0};
 
-    node_set_add_list(&taken, parent->request.excluded);
+    node_set_add_list(&taken, c->request.excluded);
     node_set_add_all(&taken, &s->nodes);
     node_set_add_all(&taken, s->left_out);
     node_set_add_all(&taken, &question->dropped);
     job_add_nodes(idle, &s->job);
     node_set_remove_all(idle, &taken);
-    bool has_answered = !idle->count || (ask_steps(parent, &taken) && ask_nodes(s));
+    bool has_answered = !idle->count || (ask_steps(c, &taken) && ask_nodes(s));
     node_set_add_all(&taken, &s->answers.nodes.down);
     /* A job's first step may use a drained node, as it would without us. */
     if (s->last)
@@ -106,31 +101,85 @@ static bool find_idle_nodes(struct node_set *idle, struct parent *parent,
     return has_answered;
 }
 
-static bool find_spares(struct parent *parent, const struct decision *question)
+static void sort_spare(void *owner, const char *node, const struct health *health)
 {
-    struct answers *answers = &parent->situation.answers;
-    const struct settings *settings = &parent->request.settings;
-    struct node_checks checks = {settings->site_node_check, settings->node_check};
+    struct answers *answers = owner;
+    enum health_source fault = health_find_fault(health);
+
+    node_set_add_list(fault == HEALTH_SOURCES ? &answers->spares : &answers->bad_spares, node);
+    if (fault != HEALTH_SOURCES)
+        log_line(LOG_ERROR, "%.64s is no spare, since it failed its check: %s", node,
+                 health->answers[fault].text);
+}
+
+static bool find_spares(struct controller *c, const struct decision *question)
+{
+    struct answers *answers = &c->situation.answers;
+    const struct settings *settings = &c->request.settings;
+    struct node_checks checks = {settings->site_node_check, settings->node_check, true};
     struct node_set idle = {0};
 
     /* A check that has just failed on most nodes would say nothing about the spares either. */
-    if (parent->attempt.ignored_sources & 1U << HEALTH_SITE_CHECK)
+    if (c->step.attempt.ignored_sources & 1U << HEALTH_SITE_CHECK)
         checks.sites = "";
-    if (parent->attempt.ignored_sources & 1U << HEALTH_USER_CHECK)
+    if (c->step.attempt.ignored_sources & 1U << HEALTH_USER_CHECK)
         checks.users = "";
-    answers->knows_spares = parent->request.has_fixed_nodes || parent->attempt.is_heterogeneous ||
-                            parent->situation.job.count > 1;
-    if (answers->knows_spares || !find_idle_nodes(&idle, parent, question)) {
+    answers->knows_spares = c->request.has_fixed_nodes || c->step.attempt.is_heterogeneous ||
+                            c->situation.job.count > 1;
+    if (answers->knows_spares || !find_idle_nodes(&idle, c, question)) {
         node_set_free(&idle);
         return answers->knows_spares;
     }
     node_set_remove_all(&idle, &answers->spares);
-    on_node_check(&answers->spares, &answers->bad_spares, &idle, &parent->situation.job, checks);
+    c->situation.has_no_more_steps |=
+        !on_node_check(&idle, &c->situation.job, checks, sort_spare, answers);
     /* The silent ones matter only if they could make up the number. */
     answers->knows_spares = answers->spares.count >= question->spares_needed ||
                             answers->spares.count + idle.count < question->spares_needed;
     node_set_free(&idle);
     return answers->knows_spares;
+}
+
+static void add_health(void *owner, const char *node, const struct health *health)
+{
+    struct controller *c = owner;
+    const struct evidence *evidence = &c->step.monitor.evidence;
+
+    for (uint32_t i = 0; c->step.has_monitor && i < evidence->node_count; i++)
+        if (strcmp(evidence->nodes[i].name, node) == 0)
+            step_handle(c, &(struct event){EVENT_HEALTH, i, 0, health});
+}
+
+/* The step's own processes are in a container, and a step of ours runs on the host. */
+static void check_nodes(struct controller *c)
+{
+    const struct settings *settings = &c->request.settings;
+    struct node_set nodes = {0};
+
+    c->situation.step.needs_check = false;
+    node_set_add_list(&nodes, c->step.attempt.nodes);
+    if (c->situation.job.count || ask_job(c))
+        on_node_check(&nodes, &c->situation.job,
+                      (struct node_checks){settings->site_node_check, settings->node_check, false},
+                      add_health, c);
+    if (c->step.has_monitor)
+        monitor_end_outside_check(&c->step.monitor);
+    node_set_free(&nodes);
+}
+
+/* Only a step of our own shows why srun has made none, since we do not read what srun prints. */
+static void try_step(struct controller *c)
+{
+    struct situation *s = &c->situation;
+    struct node_set node = {0};
+    struct node_set unused = {0};
+
+    job_add_nodes(&node, &s->job);
+    node_set_keep_first(&node, 1);
+    s->has_no_more_steps |= !on_node_sweep(&unused, &unused, &node, &s->job, c->plan.tag);
+    s->answers.has_tried_step = true;
+    node_set_free(&node);
+    node_set_free(&unused);
 }
 
 static bool test_exclusion(struct situation *s, const struct decision *question)
@@ -158,12 +207,12 @@ static void exclude(struct situation *s, const struct decision *question)
     node_set_free(&all);
 }
 
-static void requeue(struct parent *parent)
+static void requeue(struct controller *c)
 {
-    struct situation *s = &parent->situation;
+    struct situation *s = &c->situation;
     struct error err;
 
-    job_output_keep(parent->run.attempts);
+    job_output_keep(c->run.attempts);
     enum requeue_answer answer = slurm_requeue(&s->job, &err);
     if (answer == REQUEUE_REFUSED || (answer == REQUEUE_NOT_NOW && s->took_requeue == NOT_ASKED))
         log_line(LOG_ERROR, "scontrol requeue failed (%s)%s", err.text,
@@ -173,27 +222,33 @@ static void requeue(struct parent *parent)
     s->job_age = JOB_HAS_NEWS;
 }
 
-bool questions_answer(struct parent *parent, const struct decision *question)
+bool questions_answer(struct controller *c, const struct decision *question)
 {
     switch (question->next) {
     case NEXT_ASK_JOB:
-        return ask_job(parent);
+        return ask_job(c);
     case NEXT_ASK_NODES:
-        return ask_nodes(&parent->situation);
+        return ask_nodes(&c->situation);
     case NEXT_ASK_STEP:
-        ask_steps(parent, NULL);
-        return parent->situation.answers.step_has_gone;
+        ask_steps(c, NULL);
+        return c->situation.answers.step_has_gone;
     case NEXT_SWEEP:
-        return sweep(parent, &question->unclear);
+        return sweep(c, &question->unclear);
     case NEXT_FIND_SPARES:
-        return find_spares(parent, question);
+        return find_spares(c, question);
+    case NEXT_CHECK_NODES:
+        check_nodes(c);
+        return true;
+    case NEXT_TRY_STEP:
+        try_step(c);
+        return true;
     case NEXT_REQUEUE:
-        requeue(parent);
+        requeue(c);
         return false;
     case NEXT_TEST_EXCLUSION:
-        return test_exclusion(&parent->situation, question);
+        return test_exclusion(&c->situation, question);
     default:
-        exclude(&parent->situation, question);
+        exclude(&c->situation, question);
         return true;
     }
 }

@@ -8,11 +8,16 @@
 /* Why a run wants the job to be requeued. */
 enum wish { WISH_NONE, WISH_RESTART, WISH_TIME_LIMIT, WISH_PREEMPTED, WISHES };
 
+/* The reason that a record gives for each. */
+static const enum reason wish_reasons[WISHES] = {
+    [WISH_TIME_LIMIT] = REASON_TIME_LIMIT, [WISH_PREEMPTED] = REASON_PREEMPTED};
+
 /* Start from {0}. */
 struct run {
     char id[RUN_ID_SIZE];
     uint32_t line;           /* a hash of srun's words */
     uint32_t command;        /* a hash of the program and its script */
+    uint32_t place;          /* how many runs of that command the script has had before it */
     uint32_t attempts;       /* that are closed */
     uint32_t restarts;       /* that it has used */
     uint32_t quick_failures; /* in a row */
@@ -37,6 +42,7 @@ struct requeues {
 struct peers {
     bool are_busy; /* an attempt runs, or has ended and its run has not yet decided */
     bool want_requeue;
+    enum wish wish; /* that one of them has had in this allocation, though it may have gone since */
     bool ask_first; /* one that wants it began before ours, and so is the one to ask Slurm */
 };
 

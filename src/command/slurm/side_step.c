@@ -85,7 +85,7 @@ struct target {
     const struct job *job;
     const struct job_part *part;
     struct node_set nodes;
-    const char *gres;
+    const char *gres; /* NULL for what the job has asked for */
 };
 
 static void launch(struct buf *output, const struct target *target, const struct side_step *step)
@@ -108,11 +108,15 @@ static void launch(struct buf *output, const struct target *target, const struct
     const char *words[40] = {
         "srun", "--jobid", id, "--job-name", name, "--overlap", "--quiet", "-w", buf_text(&list),
         "-N", count, "-n", count, "--ntasks-per-node=1", "--cpus-per-task=1", "--mem=0",
-        "--gres", target->gres, "--mpi=none", "--kill-on-bad-exit=0", "--wait=0"};
+        "--mpi=none", "--kill-on-bad-exit=0", "--wait=0"};
     /* clang-format on */
     const char **next = words;
     while (*next)
         next++;
+    if (target->gres) {
+        *next++ = "--gres";
+        *next++ = target->gres;
+    }
     if (component) {
         snprintf(group, sizeof group, "--het-group=%.8s", component + 1);
         *next++ = group;
@@ -187,8 +191,28 @@ static void ask_with_gpus(struct buf *kept, struct node_set *silent, struct targ
         ask_target(kept, silent, target, step);
         buf_free(&list);
     }
+    /* Under PrivateData=nodes, scontrol does not tell. If the job's request fails, we do without.
+     */
+    for (int round = 0; !count && round < 2; round++) {
+        target->gres = round ? "none" : NULL;
+        node_set_add_all(&target->nodes, &target->part->nodes);
+        ask_target(kept, silent, target, step);
+    }
     free(lines);
     buf_free(&output);
+}
+
+uint32_t side_step_find_id(const struct buf *output)
+{
+    char *copy = strdup(buf_text(output));
+    struct node_line line;
+    uint32_t highest = 0;
+
+    for (char *rest = copy; side_step_next(&rest, &line);)
+        if (strcmp(line.word, "begin") == 0)
+            text_to_u32(line.text, highest, UINT32_MAX, &highest);
+    free(copy);
+    return highest;
 }
 
 bool side_step_lacks_steps(const struct buf *output)

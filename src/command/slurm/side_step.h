@@ -5,7 +5,7 @@
  *
  *   idr-torch-answer NODE WORD TEXT
  *
- * Each node's first line has the word "begin", and its last one "done".
+ * Each node's first line has the word "begin" and the step's number, and its last one "done".
  */
 #ifndef IDR_SLURM_SIDE_STEP_H
 #define IDR_SLURM_SIDE_STEP_H
@@ -29,6 +29,9 @@ void side_step_run(struct buf *output, struct node_set *nodes, const struct job 
 
 /* Whether that output says that the job has had all the steps that MaxStepCount allows. */
 bool side_step_lacks_steps(const struct buf *output);
+
+/* The highest number that our steps in that output have had. */
+uint32_t side_step_find_id(const struct buf *output);
 
 bool side_step_is_ours(const struct step_line *step);
 

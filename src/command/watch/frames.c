@@ -37,6 +37,7 @@ static const struct field health_fields[] = {
     FIELD_TEXT(7, health, answers[HEALTH_SITE_CHECK].text),
     FIELD_NUMBER(8, health, answers[HEALTH_USER_CHECK].state),
     FIELD_TEXT(9, health, answers[HEALTH_USER_CHECK].text),
+    FIELD_NUMBER(10, health, lacks_checks),
     {0},
 };
 

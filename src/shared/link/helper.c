@@ -52,6 +52,16 @@ static void keep_chroot_across_exec(void)
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_CHROOT, 0, 0);
 }
 
+bool helper_is_in_image(int root)
+{
+    struct stat host;
+    struct stat own;
+
+    if (root < 0 || fstat(root, &host) < 0 || stat("/", &own) < 0)
+        return false;
+    return host.st_dev != own.st_dev || host.st_ino != own.st_ino;
+}
+
 /*
  * A container's image has neither our command nor its libraries, and a node's health is the host's.
  * pyxis enters an image as the user, in a user namespace, and a task has the right to change its
@@ -60,12 +70,8 @@ static void keep_chroot_across_exec(void)
 static int return_to_host(int root)
 {
     char folder[PATH_MAX];
-    struct stat host;
-    struct stat own;
 
-    if (root < 0 || fstat(root, &host) < 0 || stat("/", &own) < 0)
-        return 0;
-    if (host.st_dev == own.st_dev && host.st_ino == own.st_ino)
+    if (!helper_is_in_image(root))
         return 0;
     if (!getcwd(folder, sizeof folder))
         folder[0] = '\0';

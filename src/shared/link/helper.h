@@ -19,7 +19,8 @@
 
 #define ROLE_SUPERVISOR "supervisor"
 #define ROLE_WATCHER "watcher"
-#define ROLE_MONITOR "monitor"
+#define ROLE_CONTROLLER "controller"
+#define ROLE_KEEPER "keeper"
 
 /* The command may be on a network file system, which many nodes ask at the same time. */
 #define HELPER_START_MS 30000
@@ -41,6 +42,8 @@ struct node_brief {
     uint32_t local_rank;
     enum program_kind program_kind;
     pid_t program;
+    bool is_in_image;           /* another plugin has moved the task into a container */
+    char cgroups[CGROUPS_SIZE]; /* that it was in before, as the host names them */
 };
 
 /* For standard output and error: whether a descriptor comes, to take that stream's place. */
@@ -57,9 +60,9 @@ struct slurm_policy {
 };
 
 /*
- * For the monitor, at the launch. srun's standard output and error come with it, and in a run the
- * channel to the parent. If the start-up succeeds, srun then sends WATCH, and a NODE for each node.
- * When srun is about to exit it sends END, and the monitor answers with srun's exit code.
+ * For the controller, at the launch. srun's standard output and error come with it. If the start-up
+ * succeeds, srun then sends WATCH, and a NODE for each node. When srun is about to exit it sends
+ * END, and the controller answers with srun's exit code.
  */
 struct step_brief {
     struct handoff handoff;
@@ -68,9 +71,16 @@ struct step_brief {
     uint32_t step_id;
     uint32_t nodes;
     uint32_t tasks;
+    pid_t script; /* the batch script that has started srun, or 0 */
     bool is_heterogeneous;
-    bool is_later; /* its run has had an attempt already */
     char command[COMMAND_NAME_SIZE];
+};
+
+/* For the process that stays until a batch script has ended, if sbatch itself has notify=. */
+struct keeper_brief {
+    uint32_t job_id;
+    pid_t script;
+    char notify[NODE_CHECK_SIZE];
 };
 
 struct step_watch {
@@ -119,6 +129,9 @@ struct helper_place {
 /* Starts a helper, and waits until it is ready. Returns its pid, or -1. */
 pid_t helper_start(struct channel *channel, const char *role, struct helper_place place,
                    struct error *err);
+
+/* Whether we have left the host's root folder, which is open as `root` or else -1. */
+bool helper_is_in_image(int root);
 
 /* Becomes a helper whose end of the channel is `socket`. Returns only on failure, with errno. */
 void helper_become(const char *role, int socket, int root);

@@ -5,28 +5,41 @@
  * KillWait.
  *
  * A hold is a listening socket with an abstract name, so it ends with its process and leaves no
- * file.
+ * file. Any user can take such a name, so each has a random part, and both ends check who the other
+ * is. The job's own processes use the holds to reach each other, too.
  */
 #ifndef IDR_LINK_HOLD_H
 #define IDR_LINK_HOLD_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
-/* Returns a socket that becomes readable at the script's end; -1 outside a batch script. */
-int hold_open(void);
+#include "link/channel.h"
 
-/* The same for the one process that tidies up after the job. It fails if another has this hold. */
-int hold_open_last(void);
+/* The controller of an srun line, or the one process that stays until the script has ended. */
+enum holder { HOLDER_ANY = 0, HOLDER_LINE = 'l', HOLDER_KEEPER = 'k' };
+
+/* Returns a socket that is readable when somebody calls, or -1. */
+int hold_open(uint32_t job_id, enum holder holder);
 
 /*
- * Call this when the socket is readable. Returns whether that was slurmstepd, and then replaces the
- * socket and gives the signal that has ended the script, or 0.
+ * Takes a call of slurmstepd's or of our own user's, and its first frame. The caller closes the
+ * channel, but that of FRAME_SCRIPT_ENDED only by its own end, which slurmstepd waits for.
  */
-bool hold_accept(int *hold, uint32_t *signal);
+bool hold_accept(int hold, struct channel *caller, struct frame *frame);
 
-/* For slurmstepd, as root. It reads nothing from the sockets, and heeds only those of `user`. */
-void hold_await(uint32_t job_id, uid_t user, uint8_t signal, int milliseconds);
+#define HOLDS_MAX 256U
+
+/* Connects to those holds of the job on this host that are the user's. Returns how many. */
+size_t hold_connect(int fds[HOLDS_MAX], uint32_t job_id, enum holder holder, uid_t user,
+                    bool reads_answers);
+
+size_t hold_count(uint32_t job_id, enum holder holder);
+
+/* Sends the frames to each of our own user's, and frees them. Returns whether any has taken them.
+ */
+bool hold_tell(uint32_t job_id, enum holder holder, struct buf *frames);
+
+/* For slurmstepd, as root: tells each hold the script's wait status, and waits for its end. */
+void hold_await(uint32_t job_id, uid_t user, int status, int milliseconds);
 
 #endif

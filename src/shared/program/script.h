@@ -10,4 +10,7 @@
  */
 bool script_runs_python_alone(char *const *argv);
 
+/* The same for Python or a launcher such as torchrun, where only srun would do. */
+bool script_lacks_srun(char *const *argv);
+
 #endif

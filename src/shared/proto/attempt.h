@@ -1,18 +1,18 @@
 /*
- * What srun and the parent of a run tell each other, over a socket that srun inherits.
- *
- *   the first srun:  RUN_REQUEST, and then it becomes the parent
- *   the parent:      ATTEMPT_PLAN, to each srun that it starts
- *   its monitor:     ATTEMPT at the launch, SIGNALLED now and then, at the end DETAILS and ATTEMPT
+ * How a run begins. The user's srun leaves a RUN_REQUEST, and becomes the controller. That starts
+ * an srun for each attempt, and sends it an ATTEMPT_PLAN over a socket that it inherits. The same
+ * socket then carries the messages of link/helper.h.
  */
 #ifndef IDR_PROTO_ATTEMPT_H
 #define IDR_PROTO_ATTEMPT_H
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "config/settings.h"
 #include "proto/fields.h"
 #include "util/limits.h"
+#include "util/release.h"
 
 /* The number of that socket. */
 #define RUN_VARIABLE "SLURM_IDR_TORCH_RUN"
@@ -26,6 +26,7 @@
 struct run_request {
     struct settings settings;
     uint32_t job_id;
+    pid_t script; /* the batch script that has started srun, or 0 */
     uint32_t kill_wait;
     uint32_t node_count;  /* that srun asks for; 0 if it leaves that to Slurm */
     bool has_fixed_nodes; /* the user has named them, or the master */
@@ -46,6 +47,7 @@ struct attempt_plan {
     uint32_t overlaps;             /* Slurm still lists the old step */
     uint32_t signal;               /* a warning that came between two attempts, or 0 */
     uint32_t tasks;                /* 0 if any number is right */
+    char release[RELEASE_SIZE];    /* the controller's */
     char nodes[FOLDED_NODES_SIZE]; /* "" leaves the choice to Slurm */
     char left_out[FOLDED_NODES_SIZE];
 };

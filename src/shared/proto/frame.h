@@ -45,11 +45,12 @@ enum frame_type {
     FRAME_HEALTH = 'w',
     FRAME_HEALTH_RULING = 'V', /* the fault that counts against the node, or "" */
     FRAME_KILL = 'X',
-    /* Between srun and the parent of a run; see attempt.h. */
+    /* Between srun and the controller of a run; see attempt.h. */
     FRAME_RUN_REQUEST = 'q',
     FRAME_ATTEMPT_PLAN = 'N',
-    FRAME_ATTEMPT = 'n',
-    FRAME_DETAILS = 'd',
+    /* To a hold; see link/hold.h. */
+    FRAME_SCRIPT_ENDED = 'Z',
+    FRAME_LINE_ENDED = 'z',
     /* Between the plugin and a helper; see link/helper.h. */
     FRAME_READY = 'r',
     FRAME_BRIEF = 'B',

@@ -17,7 +17,7 @@ struct task_exit {
     uint32_t stage;
     uint32_t program_status;
     uint32_t saw_memory_kill;    /* 1 if it has outlived a kill for memory */
-    char abort_line[CAUSE_SIZE]; /* a line about MPI_Abort, if one came just before */
+    char abort_line[CAUSE_SIZE]; /* why MPI may just have had Slurm kill the step */
 };
 
 extern const struct message_kind task_exit_message;

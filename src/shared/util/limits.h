@@ -22,6 +22,7 @@
 #define PLAN_BYTES_MAX (KIB * KIB)
 
 /* Buffer sizes, the final NUL included. */
+#define CGROUPS_SIZE 2048
 #define HOST_SIZE 256
 #define IP_SIZE 48
 #define INTERFACE_SIZE 16

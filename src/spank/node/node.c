@@ -5,13 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "proto/task_exit.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "util/thread.h"
 
 #define REPORTER_MS 5000
+#define CLOSE_SECONDS 1
 
 void node_init(struct node *node, uint32_t tasks)
 {
@@ -44,15 +47,33 @@ void node_connect(struct node *node, const struct ticket *ticket, uid_t user)
         node->mode = NODE_LINKED;
 }
 
-void node_free(struct node *node)
+static void *close_sockets(void *arg)
 {
+    struct node *node = arg;
+
     for (int end = HOLDER_KEEPS; end <= HOLDER_TAKES; end++)
         if (node->port_holder[end] >= 0)
             close(node->port_holder[end]);
     link_close(&node->link);
+    return NULL;
+}
+
+/*
+ * The user's processes have had these sockets too. With SO_LINGER they can make our close() wait
+ * for as long as they like, so a thread does it, which the end of slurmstepd cuts short.
+ */
+void node_free(struct node *node)
+{
+    struct timespec deadline;
+    pthread_t closer;
+
     shared_close(&node->shared);
     host_free(&node->host);
     free(node->handoff_text);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += CLOSE_SECONDS;
+    if (thread_start(&closer, close_sockets, node) == 0)
+        pthread_timedjoin_np(closer, NULL, &deadline);
 }
 
 void node_record(struct node *node, const struct world *world)
@@ -138,7 +159,7 @@ void node_end_task(struct node *node, uint32_t local_rank, int status)
         return;
     if (shared_finish(shared, SHARED_TASK_DIED)) {
         pass_on_exit(node, local_rank, status);
-        link_close(&node->link);
+        shutdown(node->link.fd, SHUT_RDWR);
         record_failure(node, "a task ended during the start-up", false);
     } else if (shared->data->answer.watch) {
         pass_on_exit(node, local_rank, status);

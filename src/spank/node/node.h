@@ -21,9 +21,10 @@ struct node {
     enum node_mode mode;
     char *handoff_text;     /* as srun has sent it, or NULL */
     struct handoff handoff; /* its settings are read only in a task */
-    int host_root;        /* under watch and in a task, the root folder outside any image; or -1 */
-    char name[HOST_SIZE]; /* Slurm's NodeName */
-    char step[128];       /* the job, the step and the user, for slurmd's log */
+    int host_root; /* under watch and in a task, the root folder outside any image; or -1 */
+    char cgroups[CGROUPS_SIZE]; /* likewise, the task's /proc/self/cgroup */
+    char name[HOST_SIZE];       /* Slurm's NodeName */
+    char step[128];             /* the job, the step and the user, for slurmd's log */
     struct host host;
     struct link link;
     struct shared shared;

@@ -21,7 +21,8 @@ static void put_order(struct buf *out, const struct roster *roster)
     free(order);
 }
 
-/* The monitor sends the answer, so no program starts before the monitor has that node's link. */
+/* The controller sends the answer, so no program starts before the controller has that node's link.
+ */
 static void hand_over(struct session *session, struct member *member, struct buf *frames)
 {
     struct connection *link = member->owner;
@@ -35,7 +36,7 @@ static void hand_over(struct session *session, struct member *member, struct buf
         buf_add(&frame, buf_text(&link->out), link->out.len);
     buf_add(&frame, frames->data, frames->len);
     frame_end(&frame, begun);
-    channel_send_with(session->config.monitor, &frame, link ? &link->fd : NULL, node.has_link);
+    channel_send_with(session->config.controller, &frame, link ? &link->fd : NULL, node.has_link);
     if (link)
         connections_let_go(&session->connections, link);
     member->owner = NULL;
@@ -46,7 +47,7 @@ static void answer_nodes(struct session *session)
 {
     const struct roster *roster = &session->roster;
     struct answer answer = {.world = session->world,
-                            .watch = session->config.monitor != NULL,
+                            .watch = session->config.controller != NULL,
                             .activity_ms = settings_activity_ms(&session->config.settings)};
     struct buf order = {0};
 
@@ -73,7 +74,7 @@ static void enter(struct session *session)
     /* Before any task can print. */
     roster_report(&session->roster, &session->world);
     /* A link cannot be given away while its frame is being handled, so that waits for finish(). */
-    if (session->config.monitor)
+    if (session->config.controller)
         session->done = true;
     else
         answer_nodes(session);
@@ -90,10 +91,10 @@ static void finish(struct session *session)
     const struct step_watch watch = {roster->world_size, roster->count, roster->gpus};
     struct buf frame = {0};
 
-    if (!session->config.monitor)
+    if (!session->config.controller)
         return;
     helper_put(&frame, FRAME_WATCH, &watch, sizeof watch, NULL);
-    channel_send(session->config.monitor, &frame);
+    channel_send(session->config.controller, &frame);
     answer_nodes(session);
 }
 

@@ -9,9 +9,13 @@
  * container image. The others follow within this time, which our refusal would hide.
  */
 #define SPREAD_MS 1000
+/* Each node fails to fetch an image in its own time, so we wait longer for those that are silent.
+ */
+#define IMAGE_MS 20000
 
 struct failed {
     int64_t since; /* when the nodes are refused */
+    int64_t latest;
     bool has_refused;
 };
 
@@ -36,13 +40,55 @@ static void on_lost(struct session *session, struct connection *node)
     node_set_add_list(&session->result.nodes, node->name);
 }
 
+static void on_frame(struct session *session, struct connection *node, const struct frame *frame)
+{
+    if (frame->type == FRAME_CHECKIN && !node->checked_in) {
+        node->checked_in = true;
+        node->member = UINT32_MAX;
+        node_set_add_list(&session->result.nodes, node->name);
+    }
+}
+
+static bool awaits_nodes(const struct session *session)
+{
+    const struct connection *node;
+
+    if (!session->result.exited_nodes || clock_now() >= ((struct failed *)session->state)->latest)
+        return false;
+    TAILQ_FOREACH (node, &session->connections.admitted, link)
+        if (!node->checked_in)
+            return true;
+    return false;
+}
+
+/* What happens on most nodes is no node's fault. */
+static void tell_failure(struct session *session)
+{
+    struct session_result *result = &session->result;
+    struct failed *failed = session->state;
+
+    if (failed->has_refused)
+        return;
+    failed->has_refused = true;
+    if (session->config.is_attempt && 2 * (size_t)result->exited_nodes > result->nodes.count) {
+        error_format(&result->failure,
+                     "the tasks ended before their programs started, as when another plugin cannot "
+                     "load a container's image; see the errors above");
+        node_set_add_all(&result->failing, &result->nodes);
+        node_set_free(&result->missing);
+    }
+    log_line(LOG_ERROR, "%s", result->failure.text);
+}
+
 static void on_tick(struct session *session)
 {
     struct failed *failed = session->state;
     struct connection *node;
 
+    if (!failed->has_refused && awaits_nodes(session))
+        failed->since = clock_now() + 1;
     if (!failed->has_refused && clock_now() >= failed->since) {
-        failed->has_refused = true;
+        tell_failure(session);
         TAILQ_FOREACH (node, &session->connections.admitted, link)
             refuse(session, node, 0);
     }
@@ -59,10 +105,11 @@ static void enter(struct session *session)
     struct session_result *result = &session->result;
 
     failed->since = clock_now();
-    if (result->missing.count && session->config.is_attempt)
+    if (result->missing.count && session->config.is_attempt) {
+        failed->latest = failed->since + IMAGE_MS;
         failed->since += SPREAD_MS;
+    }
     result->failed = true;
-    log_line(LOG_ERROR, "%s", result->failure.text);
     roster_add_nodes(&result->nodes, &session->roster);
     node_set_add_all(&result->nodes, &result->missing);
     node_set_add_all(&result->nodes, &result->failing);
@@ -73,4 +120,6 @@ const struct phase failed_phase = {.state_size = sizeof(struct failed),
                                    .enter = enter,
                                    .hello = on_hello,
                                    .lost = on_lost,
-                                   .tick = on_tick};
+                                   .frame = on_frame,
+                                   .tick = on_tick,
+                                   .leave = tell_failure};

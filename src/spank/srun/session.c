@@ -1,7 +1,7 @@
 /*
  * The session admits nodes, and hands their frames to the current phase:
  *
- *   gather -> check -> answer, which under watch hands the nodes to the monitor
+ *   gather -> check -> answer, which under watch hands the nodes to the controller
  *      \________\-> failed
  */
 #include "srun/phase.h"
@@ -106,9 +106,12 @@ static void note_early_exit(struct session *session, const struct frame *frame)
 {
     struct task_exit report;
 
-    if (!session->has_ended_step && message_get(&report, &task_exit_message, frame) &&
-        WIFSIGNALED((int)report.status))
+    if (session->has_ended_step || !message_get(&report, &task_exit_message, frame))
+        return;
+    if (WIFSIGNALED((int)report.status))
         session->result.killed_nodes++;
+    else
+        session->result.exited_nodes++;
 }
 
 static bool on_frame(void *owner, struct connection *node, const struct frame *frame)
@@ -206,8 +209,11 @@ struct session_result session_stop(struct session *session)
     connections_stop(&session->connections);
     pthread_join(session->thread, NULL);
 
-    struct session_result result = session->result;
+    /* A node reports a task's exit before srun hears of it, but we may not have read that yet. */
+    if (!session->done)
+        connections_poll(&session->connections, 0);
     leave_phase(session);
+    struct session_result result = session->result;
     connections_close(&session->connections);
     roster_free(&session->roster);
     free(session);

@@ -12,7 +12,7 @@ struct session;
 struct session_config {
     struct ticket ticket;
     struct settings settings;
-    const struct channel *monitor; /* NULL without watch */
+    const struct channel *controller; /* NULL without watch */
     /* In a run: nodes that the step must not have, and its size, or 0 for any. */
     const struct node_set *left_out;
     uint32_t world_size;
@@ -33,6 +33,7 @@ struct session_result {
     /* The rest is about that failure. The caller frees the sets. */
     bool was_refused;        /* it is not the step that the run needs */
     uint32_t killed_nodes;   /* where a signal that was not ours ended a task */
+    uint32_t exited_nodes;   /* where a task exited before our plugin had run in it */
     struct node_set nodes;   /* those of the step that we know of */
     struct node_set missing; /* that dropped out, or never came */
     struct node_set failing; /* that have reported an error */

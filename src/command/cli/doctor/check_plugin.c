@@ -130,7 +130,7 @@ void check_command(struct doctor *doctor)
 {
     struct channel channel;
     struct error err;
-    pid_t helper = helper_start(&channel, ROLE_MONITOR, (struct helper_place){.root = -1}, &err);
+    pid_t helper = helper_start(&channel, ROLE_CONTROLLER, (struct helper_place){.root = -1}, &err);
 
     if (helper < 0) {
         findings_add(&doctor->findings, LEVEL_ERROR, "%s", err.text);

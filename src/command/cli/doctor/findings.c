@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/quote.h"
+#include "base/json.h"
 #include "job/fold.h"
 #include "util/text.h"
 
@@ -79,42 +79,40 @@ static void write_hosts(struct buf *out, const struct findings *findings, size_t
     free(hosts);
 }
 
-static void print_one(const struct finding *finding, const char *hosts, bool json, bool first)
+static void print_one(cJSON *json, const struct finding *finding, const char *hosts)
 {
-    if (!json) {
+    cJSON *element = json_set_object(json, NULL);
+
+    json_set_text(element, "hosts", hosts);
+    json_set_text(element, "level", level_names[finding->level]);
+    json_set_text(element, "text", finding->text);
+    if (!json)
         printf("%s: %s: %s\n", hosts, level_names[finding->level], finding->text);
-        return;
-    }
-    printf("%s\n    {\"hosts\": ", first ? "" : ",");
-    quote_for_json(hosts);
-    printf(", \"level\": \"%s\", \"text\": ", level_names[finding->level]);
-    quote_for_json(finding->text);
-    putchar('}');
 }
 
 unsigned findings_print(const struct findings *findings, bool quiet, bool json)
 {
     bool *done = calloc(findings->count + 1, sizeof *done);
     unsigned counts[LEVELS] = {0};
-    unsigned printed = 0;
     struct buf hosts = {0};
 
     if (!done)
         return 1;
-    if (json)
-        fputs("{\n  \"findings\": [", stdout);
+    cJSON *report = json ? cJSON_CreateObject() : NULL;
+    cJSON *elements = json_set_array(report, "findings");
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
         if (done[i] || (quiet && finding->level == LEVEL_OK))
             continue;
         write_hosts(&hosts, findings, i, done);
-        print_one(finding, buf_text(&hosts), json, !printed++);
+        print_one(elements, finding, buf_text(&hosts));
         counts[finding->level]++;
     }
     write_hosts(&hosts, findings, ALL, done);
+    json_set_number(report, "errors", counts[LEVEL_ERROR]);
+    json_set_number(report, "warnings", counts[LEVEL_WARNING]);
     if (json)
-        printf("\n  ],\n  \"errors\": %u,\n  \"warnings\": %u\n}\n", counts[LEVEL_ERROR],
-               counts[LEVEL_WARNING]);
+        json_print(report);
     else if (!quiet)
         printf("%s: %u error%s, %u warning%s\n", buf_text(&hosts), counts[LEVEL_ERROR],
                text_plural(counts[LEVEL_ERROR]), counts[LEVEL_WARNING],

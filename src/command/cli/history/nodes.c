@@ -166,18 +166,21 @@ static void add_hours(struct ranking *ranking, struct rows *rows)
     }
 }
 
-static void write_json(struct buf *out, const struct tally *tally)
+static cJSON *make_json(const struct tally *tally)
 {
-    buf_puts(out, "  {\"node\": ");
-    json_add_text(out, tally->node);
-    buf_printf(out, ", \"faults\": %zu, \"kinds\": {", tally->faults);
+    cJSON *json = cJSON_CreateObject();
+
+    json_set_text(json, "node", tally->node);
+    json_set_number(json, "faults", (int64_t)tally->faults);
+    cJSON *kinds = json_set_object(json, "kinds");
     for (int kind = 0; kind < NODE_FAULTS; kind++)
-        buf_printf(out, "%s\"%s\": %zu", kind ? ", " : "", fault_names[kind], tally->kinds[kind]);
-    buf_puts(out, "}");
-    json_add_date(out, "last", (time_t)tally->last);
-    json_add_member(out, "last_cause", tally->last_cause);
-    buf_printf(out, ", \"jobs\": %zu, \"users\": %zu, \"hours\": %.1f}", tally->jobs, tally->users,
-               (double)tally->seconds / 3600);
+        json_set_number(kinds, fault_names[kind], (int64_t)tally->kinds[kind]);
+    json_set_date(json, "last", tally->last);
+    json_set_text(json, "last_cause", tally->last_cause);
+    json_set_number(json, "jobs", (int64_t)tally->jobs);
+    json_set_number(json, "users", (int64_t)tally->users);
+    json_set_decimal(json, "hours", (double)tally->seconds / 3600, 1);
+    return json;
 }
 
 /* Records of release 1.2.0 name neither the user nor the step's nodes. */
@@ -202,7 +205,7 @@ static void write_line(struct buf *out, const struct tally *tally, int width)
     buf_puts(out, "\n");
 }
 
-static void print_ranking(const struct ranking *ranking, bool as_json)
+static void print_table(const struct ranking *ranking)
 {
     int width = (int)strlen("NODE");
     struct buf out = {0};
@@ -210,22 +213,13 @@ static void print_ranking(const struct ranking *ranking, bool as_json)
     for (size_t i = 0; i < ranking->count; i++)
         if ((int)strlen(ranking->tallies[i].node) > width)
             width = (int)strlen(ranking->tallies[i].node);
-    if (as_json)
-        buf_puts(&out, "[");
-    else if (ranking->count)
+    if (ranking->count)
         buf_printf(&out, "%-*s  FAULTS  LAST         JOBS  USERS     HOURS  KINDS\n", width,
                    "NODE");
     else
         buf_puts(&out, "no fault counts against any node\n");
-    for (size_t i = 0; i < ranking->count; i++) {
-        if (as_json) {
-            buf_puts(&out, i ? ",\n" : "\n");
-            write_json(&out, &ranking->tallies[i]);
-        } else {
-            write_line(&out, &ranking->tallies[i], width);
-        }
-    }
-    buf_puts(&out, as_json ? "\n]\n" : "");
+    for (size_t i = 0; i < ranking->count; i++)
+        write_line(&out, &ranking->tallies[i], width);
     fputs(buf_text(&out), stdout);
     buf_free(&out);
 }
@@ -244,7 +238,12 @@ bool view_nodes(struct rows *rows, bool as_json)
         add_hours(&ranking, rows);
         qsort(ranking.tallies, ranking.count, sizeof *ranking.tallies, by_faults);
     }
-    print_ranking(&ranking, as_json);
+    for (size_t i = 0; as_json && i < ranking.count; i++)
+        json_print_element(make_json(&ranking.tallies[i]), i);
+    if (as_json)
+        json_end_array(ranking.count);
+    else
+        print_table(&ranking);
     free(ranking.faults);
     free(ranking.tallies);
     return !ranking.failed;

@@ -38,7 +38,7 @@ static void read_faults(struct rows *rows, struct row *row, const cJSON *record)
     struct buf lists[NODE_FAULTS] = {{0}};
     const char *blamed = json_get_text(record, "nodes");
     int kind = json_get_choice(record, "kind", kind_names, FAULT_SETUP, FAULT_UNKNOWN);
-    const cJSON *health = cJSON_GetObjectItemCaseSensitive(record, "health");
+    const cJSON *health = json_get(record, "health");
 
     if (row->entry.outcome == OUTCOME_NODE_LOST)
         add_nodes(&lists[NODE_LOST], blamed);

@@ -20,58 +20,57 @@ static int by_start(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void add_spent(struct buf *out, struct spent spent)
+static void add_spent(cJSON *json, struct spent spent)
 {
-    buf_printf(out, ", \"seconds_ran\": %lld, \"seconds_lost\": %lld, \"seconds_waited\": %lld",
-               (long long)spent.ran, (long long)spent.lost, (long long)spent.waited);
+    json_set_number(json, "seconds_ran", spent.ran);
+    json_set_number(json, "seconds_lost", spent.lost);
+    json_set_number(json, "seconds_waited", spent.waited);
 }
 
-static void add_attempt(struct buf *out, const struct account *account, const struct row *row,
+static void add_attempt(cJSON *out, const struct account *account, const struct row *row,
                         size_t index)
 {
     struct buf left_out = {0};
 
-    buf_printf(out, "%s{\"attempt\": %u, \"requeues\": %u", index ? ", " : "", row->attempt,
-               row->requeues);
-    if (row->step == NO_STEP)
-        json_add_member(out, "step", NULL);
-    else
-        buf_printf(out, ", \"step\": %u", row->step);
-    json_add_date(out, "start", (time_t)row->entry.start);
-    json_add_date(out, "end", (time_t)row->entry.end);
-    json_add_member(out, "outcome", outcome_names[row->entry.outcome]);
-    json_add_member(out, "reason", reason_names[row->entry.reason]);
-    json_add_member(out, "headline", row->entry.headline);
+    json_set_number(out, "attempt", row->attempt);
+    json_set_number(out, "requeues", row->requeues);
+    json_set_figure(out, "step", row->step != NO_STEP, row->step);
+    json_set_date(out, "start", row->entry.start);
+    json_set_date(out, "end", row->entry.end);
+    json_set_text(out, "outcome", outcome_names[row->entry.outcome]);
+    json_set_text(out, "reason", reason_names[row->entry.reason]);
+    json_set_text(out, "headline", row->entry.headline);
     account_write_left_out(&left_out, account, index, 0);
-    json_add_member(out, "left_out", buf_text(&left_out));
-    json_add_member(out, "next", sequel_names[row->entry.next]);
-    json_add_member(out, "first_progress", *row->entry.progress ? row->entry.first_progress : NULL);
-    json_add_member(out, "progress", *row->entry.progress ? row->entry.progress : NULL);
+    json_set_text(out, "left_out", buf_text(&left_out));
+    json_set_text(out, "next", sequel_names[row->entry.next]);
+    json_set_text(out, "first_progress", *row->entry.progress ? row->entry.first_progress : NULL);
+    json_set_text(out, "progress", *row->entry.progress ? row->entry.progress : NULL);
     add_spent(out, account_spent(account, index));
-    buf_puts(out, "}");
     buf_free(&left_out);
 }
 
-static void add_run(struct buf *out, const struct account *account, const struct row *rows)
+static cJSON *make_run(const struct account *account, const struct row *rows)
 {
-    buf_printf(out, "  {\"job\": %u", rows->job);
-    json_add_member(out, "array", strchr(account->job, '_') ? account->job : NULL);
-    json_add_member(out, "command", account->command);
-    json_add_member(out, "run", rows->run);
-    json_add_member(out, "user", rows->user);
-    json_add_member(out, "job_name", rows->job_name);
-    json_add_member(out, "state", account_state(account));
-    json_add_date(out, "start", (time_t)rows->entry.start);
-    json_add_date(out, "end", (time_t)rows[account->count - 1].entry.end);
+    cJSON *out = cJSON_CreateObject();
+
+    json_set_number(out, "job", rows->job);
+    json_set_text(out, "array", strchr(account->job, '_') ? account->job : NULL);
+    json_set_text(out, "command", account->command);
+    json_set_text(out, "run", rows->run);
+    json_set_text(out, "user", rows->user);
+    json_set_text(out, "job_name", rows->job_name);
+    json_set_text(out, "state", account_state(account));
+    json_set_date(out, "start", rows->entry.start);
+    json_set_date(out, "end", rows[account->count - 1].entry.end);
     add_spent(out, account_total(account));
     if (account_share(account) < 0)
-        json_add_member(out, "running_percent", NULL);
+        json_set_text(out, "running_percent", NULL);
     else
-        buf_printf(out, ", \"running_percent\": %.1f", account_share(account));
-    buf_puts(out, ", \"attempts\": [");
+        json_set_decimal(out, "running_percent", account_share(account), 1);
+    cJSON *attempts = json_set_array(out, "attempts");
     for (size_t i = 0; i < account->count; i++)
-        add_attempt(out, account, &rows[i], i);
-    buf_puts(out, "]}");
+        add_attempt(json_set_object(attempts, NULL), account, &rows[i], i);
+    return out;
 }
 
 bool view_runs(const struct rows *rows, bool as_json)
@@ -88,7 +87,6 @@ bool view_runs(const struct rows *rows, bool as_json)
     }
     if (count)
         qsort(runs, count, sizeof *runs, by_start);
-    fputs(as_json ? "[" : "", stdout);
     for (size_t i = 0; i < count; i++) {
         const struct row *first = runs[i].first;
         const struct account account = {first->slurm_name, first->job_name, first->command,
@@ -96,15 +94,14 @@ bool view_runs(const struct rows *rows, bool as_json)
         for (size_t k = 0; k < account.count; k++)
             entries[k] = first[k].entry;
         buf_truncate(&out, 0);
-        if (as_json) {
-            buf_puts(&out, i ? ",\n" : "\n");
-            add_run(&out, &account, first);
-        } else {
+        if (as_json)
+            json_print_element(make_run(&account, first), i);
+        else
             account_write(&out, &account, 0);
-        }
         fputs(buf_text(&out), stdout);
     }
-    fputs(as_json ? "\n]\n" : "", stdout);
+    if (as_json)
+        json_end_array(count);
     bool is_whole = !out.failed;
     buf_free(&out);
     free(entries);

@@ -19,13 +19,15 @@ static void read_number(const struct worker *worker, const char *name, uint32_t 
         text_to_u32(text, 0, TASKS_MAX, value);
 }
 
+/* A supervisor has other children too: its own readers, and under pyxis a zombie. */
 struct tree stacks_find_program(const struct tree *all, pid_t task)
 {
     struct process_stat stat;
     bool is_watched = proc_read_stat(&stat, task) && strcmp(stat.name, SUPERVISOR_NAME) == 0;
 
     for (const struct process *at = all->items; is_watched && at < all->items + all->count; at++)
-        if (at->stat.parent == task)
+        if (at->stat.parent == task && at->stat.state != 'Z' &&
+            !text_starts_with(at->stat.name, "idr-torch"))
             return tree_below(all, at->pid);
     return tree_below(all, task);
 }

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/quote.h"
 #include "cli/stacks/slow.h"
 #include "util/text.h"
 
@@ -51,39 +50,37 @@ static void print_lines(const struct timing *timing, uint32_t seconds)
         puts("no rank stands out");
 }
 
-static void print_json(const struct timing *timing, uint32_t seconds)
+static void write_json(cJSON *json, const struct timing *timing, uint32_t seconds)
 {
-    struct buf members = {0};
-
-    printf("\"seconds\": %u, \"sampled\": %zu, \"places\": [", seconds, timing->ranks);
+    json_set_number(json, "seconds", seconds);
+    json_set_number(json, "sampled", (int64_t)timing->ranks);
+    cJSON *places = json_set_array(json, "places");
     for (size_t i = 0; i < count_shown(timing); i++) {
-        printf("%s\n    {\"place\": ", i ? "," : "");
-        quote_for_json(timing->functions[i].frame);
-        printf(", \"share\": %.3f, \"waits\": %s}", timing->functions[i].mean,
-               timing->functions[i].waits ? "true" : "false");
+        cJSON *place = json_set_object(places, NULL);
+        json_set_text(place, "place", timing->functions[i].frame);
+        json_set_decimal(place, "share", timing->functions[i].mean, 3);
+        json_set_flag(place, "waits", timing->functions[i].waits);
     }
-    fputs("\n  ], \"slow\": ", stdout);
     if (!timing->slow_count) {
-        fputs("null", stdout);
+        json_set_text(json, "slow", NULL);
         return;
     }
-    group_write_json(&members, &(struct group){timing->slow, timing->slow_count});
-    printf("{%s, \"place\": ", buf_text(&members));
-    quote_for_json(timing->slow_frame);
-    printf(", \"share\": %.3f, \"others_share\": %.3f, \"others_place\": ", timing->slow_share,
-           timing->others_share);
-    quote_for_json(timing->others_frame);
-    putchar('}');
-    buf_free(&members);
+    cJSON *slow = json_set_object(json, "slow");
+    group_write_json(slow, &(struct group){timing->slow, timing->slow_count});
+    json_set_text(slow, "place", timing->slow_frame);
+    json_set_decimal(slow, "share", timing->slow_share, 3);
+    json_set_decimal(slow, "others_share", timing->others_share, 3);
+    json_set_text(slow, "others_place", timing->others_frame);
 }
 
-bool slow_report_print(const struct answer *answers, size_t count, struct stacks_format format)
+bool slow_report_print(cJSON *json, const struct answer *answers, size_t count,
+                       struct stacks_format format)
 {
     struct timing timing;
 
     timing_make(&timing, answers, count);
-    if (format.json)
-        print_json(&timing, format.seconds);
+    if (json)
+        write_json(json, &timing, format.seconds);
     else if (timing.ranks)
         print_lines(&timing, format.seconds);
     timing_free(&timing);

@@ -4,7 +4,8 @@
 
 #include "cli/stacks/snapshot.h"
 
-/* As lines, or as JSON members. Returns false if no rank has any samples. */
-bool slow_report_print(const struct answer *answers, size_t count, struct stacks_format format);
+/* Prints lines, or sets members of `json`. Returns false if no rank has any samples. */
+bool slow_report_print(cJSON *json, const struct answer *answers, size_t count,
+                       struct stacks_format format);
 
 #endif

@@ -4,37 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/quote.h"
-
-static void print_frames(const char *frames, bool json)
+static void print_frames(cJSON *json, const char *frames)
 {
     char frame[512];
 
     for (const char *at = frames; *at; at += strcspn(at, "\n") + 1) {
         snprintf(frame, sizeof frame, "%.*s", (int)strcspn(at, "\n"), at);
-        if (json) {
-            fputs(at == frames ? "" : ", ", stdout);
-            quote_for_json(frame);
-        } else {
+        if (json)
+            json_set_text(json, NULL, frame);
+        else
             printf("    %s\n", frame);
-        }
     }
 }
 
-static void print_json_group(const struct group *group, bool first)
+static void write_json_group(cJSON *json, const struct group *group)
 {
-    struct buf members = {0};
-
-    group_write_json(&members, group);
-    printf("%s\n    {%s, \"place\": ", first ? "" : ",", buf_text(&members));
-    quote_for_json(group->first->place);
-    fputs(", \"frames\": [", stdout);
-    print_frames(group->first->frames, true);
-    fputs(group->first->is_unranked ? "], \"workers\": true}" : "]}", stdout);
-    buf_free(&members);
+    group_write_json(json, group);
+    json_set_text(json, "place", group->first->place);
+    print_frames(json_set_array(json, "frames"), group->first->frames);
+    if (group->first->is_unranked)
+        json_set_flag(json, "workers", true);
 }
 
-static void print_groups(struct position *positions, size_t count, bool json)
+static void print_groups(struct position *positions, size_t count, cJSON *json)
 {
     size_t group_count;
     struct group *groups = groups_make(positions, count, &group_count);
@@ -42,19 +34,19 @@ static void print_groups(struct position *positions, size_t count, bool json)
     for (size_t i = 0; i < group_count; i++) {
         struct buf line = {0};
         if (json) {
-            print_json_group(&groups[i], i == 0);
+            write_json_group(json_set_object(json, NULL), &groups[i]);
             continue;
         }
         group_write(&line, &groups[i], true);
         puts(buf_text(&line));
-        print_frames(groups[i].first->frames, false);
+        print_frames(NULL, groups[i].first->frames);
         buf_free(&line);
     }
     free(groups);
 }
 
-void snapshot_print(const struct answer *answers, size_t count, struct stacks_format format,
-                    bool reached_all)
+void snapshot_print(cJSON *json, const struct answer *answers, size_t count,
+                    struct stacks_format format, bool reached_all)
 {
     uint32_t world_size = answers->world_size <= TASKS_MAX ? answers->world_size : 0;
     struct position *positions = calloc(count + world_size, sizeof *positions);
@@ -78,8 +70,6 @@ void snapshot_print(const struct answer *answers, size_t count, struct stacks_fo
         if (at == count || answers[at].position.rank != missing.rank)
             positions[total++] = missing;
     }
-    fputs(format.json ? "\"groups\": [" : "", stdout);
-    print_groups(positions, total, format.json);
-    fputs(format.json ? "\n  ]" : "", stdout);
+    print_groups(positions, total, json_set_array(json, "groups"));
     free(positions);
 }

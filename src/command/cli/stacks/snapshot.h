@@ -11,10 +11,10 @@ struct stacks_format {
 };
 
 /*
- * Prints the groups of one step's answers, as lines or as a JSON member. The ranks that are missing
+ * Prints the groups of one step's answers, or sets them in `json`. The ranks that are missing
  * have exited, unless some nodes were not reached.
  */
-void snapshot_print(const struct answer *answers, size_t count, struct stacks_format format,
-                    bool reached_all);
+void snapshot_print(cJSON *json, const struct answer *answers, size_t count,
+                    struct stacks_format format, bool reached_all);
 
 #endif

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/quote.h"
 #include "cli/stacks/on_node.h"
 #include "cli/stacks/slow_report.h"
 #include "util/log.h"
@@ -56,31 +55,30 @@ static void end_progress_line(pid_t child)
 static bool print_steps(const struct inquiry *inquiry, struct stacks_format format)
 {
     const struct answers *answers = &inquiry->answers;
-    struct buf silent = {0};
+    cJSON *steps = format.json ? cJSON_CreateArray() : NULL;
     bool has_shown = !format.seconds;
+    char name[64];
 
-    node_set_write(&silent, &inquiry->silent, 0);
     for (size_t first = 0, end = 0; first < answers->count; first = end) {
         uint32_t step = answers->items[first].step;
         while (end < answers->count && answers->items[end].step == step)
             end++;
-        if (format.json)
-            printf("%s\n  {\"step\": \"%s.%u\", ", first ? "," : "[", inquiry->name.job, step);
-        else if (first || end < answers->count)
-            printf("step %s.%u:\n", inquiry->name.job, step);
+        cJSON *json = json_set_object(steps, NULL);
+        snprintf(name, sizeof name, "%.40s.%u", inquiry->name.job, step);
+        json_set_text(json, "step", name);
+        if (!json && (first || end < answers->count))
+            printf("step %s:\n", name);
         if (format.seconds)
-            has_shown |= slow_report_print(answers->items + first, end - first, format);
+            has_shown |= slow_report_print(json, answers->items + first, end - first, format);
         else
-            snapshot_print(answers->items + first, end - first, format, !silent.len);
-        if (format.json && silent.len) {
-            fputs(", \"silent_nodes\": ", stdout);
-            quote_for_json(silent.data);
-        }
-        if (format.json)
-            printf("}%s", end < answers->count ? "" : "\n]\n");
+            snapshot_print(json, answers->items + first, end - first, format,
+                           !inquiry->silent.count);
+        if (inquiry->silent.count)
+            json_set_nodes(json, "silent_nodes", &inquiry->silent);
     }
+    if (steps)
+        json_print(steps);
     fflush(stdout);
-    buf_free(&silent);
     return has_shown;
 }
 

@@ -60,41 +60,38 @@ static void write_restarts(struct buf *out, const cJSON *attempt)
 }
 
 /* The run's last attempts. `attempt` is its line in the journal, or NULL if there is no run. */
-static void write_run(struct buf *lines, struct buf *json, const struct job_view *now,
+static void write_run(struct buf *lines, cJSON *json, const struct job_view *now,
                       const cJSON *attempt)
 {
     size_t shown = now->request->is_brief ? BRIEF_ATTEMPTS_SHOWN : ATTEMPTS_SHOWN;
     struct account account;
 
     if (!attempt) {
-        json_add_member(json, "run", NULL);
+        json_set_text(json, "run", NULL);
         return;
     }
     journal_make_account(&account, &now->journal, json_get_text(attempt, "run"));
     if (account.count > shown)
         buf_printf(lines, "  %zu earlier attempts\n", account.count - shown);
     account_write_last(lines, &account, shown);
-    buf_printf(
-        json,
-        ", \"run\": {\"attempt\": %u, \"restarts\": %u, \"restarts_left\": %u, \"attempts\": [",
-        json_get_number(attempt, "number", 0) + 1, json_get_number(attempt, "restarts", 0),
-        restarts_left(attempt));
+    cJSON *run = json_set_object(json, "run");
+    json_set_number(run, "attempt", json_get_number(attempt, "number", 0) + 1);
+    json_set_number(run, "restarts", json_get_number(attempt, "restarts", 0));
+    json_set_number(run, "restarts_left", restarts_left(attempt));
+    cJSON *attempts = json_set_array(run, "attempts");
     for (size_t i = 0; i < account.count; i++) {
-        buf_printf(json, "%s{\"outcome\": \"%s\"", i ? ", " : "",
-                   outcome_names[account.entries[i].outcome]);
-        json_add_date(json, "start", (time_t)account.entries[i].start);
-        json_add_date(json, "end", (time_t)account.entries[i].end);
-        json_add_member(json, "reason", reason_names[account.entries[i].reason]);
-        json_add_member(json, "headline", account.entries[i].headline);
-        json_add_member(json, "next", sequel_names[account.entries[i].next]);
-        buf_puts(json, "}");
+        cJSON *past = json_set_object(attempts, NULL);
+        json_set_text(past, "outcome", outcome_names[account.entries[i].outcome]);
+        json_set_date(past, "start", account.entries[i].start);
+        json_set_date(past, "end", account.entries[i].end);
+        json_set_text(past, "reason", reason_names[account.entries[i].reason]);
+        json_set_text(past, "headline", account.entries[i].headline);
+        json_set_text(past, "next", sequel_names[account.entries[i].next]);
     }
-    buf_puts(json, "]}");
     account_free(&account);
 }
 
-static void write_step(struct buf *out, struct buf *json, struct job_view *now,
-                       struct step_state *step)
+static void write_step(struct buf *out, cJSON *json, struct job_view *now, struct step_state *step)
 {
     const cJSON *attempt = journal_find_step(&now->journal, step->id);
     struct buf lines = {0};
@@ -107,16 +104,13 @@ static void write_step(struct buf *out, struct buf *json, struct job_view *now,
     write_restarts(out, attempt);
     write_time_limit(out, &now->job);
     buf_puts(out, "\n");
-    buf_printf(json, "{\"step\": %u", step->id);
-    json_add_date(json, "start", (time_t)step->start);
-    node_set_write(&lines, &step->names, 0);
-    json_add_member(json, "nodes", buf_text(&lines));
-    buf_truncate(&lines, 0);
+    json_set_number(json, "step", step->id);
+    json_set_date(json, "start", step->start);
+    json_set_nodes(json, "nodes", &step->names);
     step_state_write(&lines, json, step,
                      now->job.end ? now->job.end - clock_date() : NO_TIME_LIMIT);
     add_indented(out, &lines);
     write_run(out, json, now, attempt);
-    buf_puts(json, "}");
 }
 
 /* Each component of a heterogeneous step has a line of its own. */
@@ -168,18 +162,19 @@ static int ask_nodes(struct job_view *now, struct error *err)
             exit(EXIT_FAILURE);
         node_set_add_all(&nodes, &now->steps[i].names);
     }
-    int rc = inquiry_ask(&now->output, &now->silent, &nodes, &now->job,
-                         (struct side_step){.words = {"status", now->request->step},
-                                            .has_gpus = true,
-                                            .milliseconds = LOOK_MS},
-                         err);
+    int rc =
+        inquiry_ask(&now->output, &now->silent, &nodes, &now->job,
+                    (struct side_step){.words = {"status", now->request->step},
+                                       .has_gpus = !slurm_steps_reset_gpus(now->request->config),
+                                       .milliseconds = LOOK_MS},
+                    err);
     for (char *rest = now->output.data; side_step_next(&rest, &line);)
         for (size_t i = 0; i < now->step_count; i++)
             step_state_add(&now->steps[i], &line);
     return rc;
 }
 
-static void write_steps(struct buf *out, struct buf *json, struct job_view *now)
+static void write_steps(struct buf *out, cJSON *json, struct job_view *now)
 {
     size_t shown = now->request->is_brief ? STEPS_SHOWN / 2 : STEPS_SHOWN;
     struct buf unshown = {0};
@@ -188,8 +183,7 @@ static void write_steps(struct buf *out, struct buf *json, struct job_view *now)
     int rc = ask_nodes(now, &err);
 
     for (size_t i = 0; i < now->step_count; i++) {
-        buf_puts(json, i ? ", " : "");
-        write_step(i < shown ? out : &unshown, json, now, &now->steps[i]);
+        write_step(i < shown ? out : &unshown, json_set_object(json, NULL), now, &now->steps[i]);
         step_state_free(&now->steps[i]);
     }
     if (now->step_count > shown)
@@ -203,7 +197,7 @@ static void write_steps(struct buf *out, struct buf *json, struct job_view *now)
 }
 
 /* A job that waits, is suspended or ends, or whose script is between two steps. */
-static void write_without_steps(struct buf *out, struct buf *json, const struct job_view *now,
+static void write_without_steps(struct buf *out, cJSON *json, const struct job_view *now,
                                 const struct listed_job *listed)
 {
     const cJSON *attempt = journal_find_step(&now->journal, NO_STEP);
@@ -231,7 +225,7 @@ static void write_without_steps(struct buf *out, struct buf *json, const struct 
     write_run(out, json, now, attempt);
 }
 
-static void write_heading(struct job_view *now, struct buf *json, const struct listed_job *listed)
+static void write_heading(struct job_view *now, cJSON *json, const struct listed_job *listed)
 {
     bool has_name = now->job.count;
     char job_name[LABEL_SIZE] = "";
@@ -241,20 +235,19 @@ static void write_heading(struct job_view *now, struct buf *json, const struct l
     text_sanitize(job_name);
     snprintf(now->heading, sizeof now->heading, "job %.40s%s%s%s", listed->name,
              has_name ? " (" : "", job_name, has_name ? ")" : "");
-    buf_printf(json, "  {\"job\": %u", listed->id);
-    json_add_member(json, "array", strchr(listed->name, '_') ? listed->name : NULL);
-    json_add_member(json, "job_name", has_name ? job_name : NULL);
-    json_add_member(json, "state", listed->state);
-    json_add_member(json, "reason", strcmp(listed->reason, "None") ? listed->reason : NULL);
-    json_add_date(json, "time_limit_at", job_has_nodes(&now->job) ? (time_t)now->job.end : 0);
-    buf_printf(json, ", \"requeues\": %u", now->job.requeues);
+    json_set_number(json, "job", listed->id);
+    json_set_text(json, "array", strchr(listed->name, '_') ? listed->name : NULL);
+    json_set_text(json, "job_name", has_name ? job_name : NULL);
+    json_set_text(json, "state", listed->state);
+    json_set_text(json, "reason", strcmp(listed->reason, "None") ? listed->reason : NULL);
+    json_set_date(json, "time_limit_at", job_has_nodes(&now->job) ? (time_t)now->job.end : 0);
+    json_set_number(json, "requeues", now->job.requeues);
 }
 
-int job_state_write(struct buf *lines, struct buf *json, const struct listed_job *listed,
+int job_state_write(struct buf *lines, cJSON *json, const struct listed_job *listed,
                     const struct status_request *request, struct error *err)
 {
-    struct job_view now = {.request = request, .job.id = listed->id};
-    struct buf silent = {0};
+    struct job_view now = {.request = request, .job.id = listed->id, .journal.file.fd = -1};
     /* The elements of an array that have never run share one line and one id. */
     bool is_one_job = !strchr(listed->name, '[');
 
@@ -268,14 +261,10 @@ int job_state_write(struct buf *lines, struct buf *json, const struct listed_job
     write_heading(&now, json, listed);
     if (!now.step_count)
         write_without_steps(lines, json, &now, listed);
-    buf_puts(json, ", \"steps\": [");
+    cJSON *steps = json_set_array(json, "steps");
     if (now.step_count)
-        write_steps(lines, json, &now);
-    buf_puts(json, "]");
-    node_set_write(&silent, &now.silent, 0);
-    json_add_member(json, "silent_nodes", buf_text(&silent));
-    buf_puts(json, "}");
-    buf_free(&silent);
+        write_steps(lines, steps, &now);
+    json_set_nodes(json, "silent_nodes", &now.silent);
     buf_free(&now.output);
     node_set_free(&now.silent);
     journal_free(&now.journal);

@@ -78,9 +78,12 @@ static void add_task(struct local_step *step, const struct tree *all,
     step->id = task->step;
     if (!step->is_watched)
         step->is_watched = board_read_bulletin(&step->bulletin, task->pid);
-    if (tree.count)
-        find_gpus(step, tree.items->pid);
     workers_find(&workers, &tree, task->rank);
+    /* A container's runtime may have emptied its own environment, so the program's counts too. */
+    if (tree.count) {
+        find_gpus(step, tree.items->pid);
+        find_gpus(step, workers.items[0].pid);
+    }
     for (uint32_t i = 0; i < workers.count && step->workers.count < WORKERS_MAX; i++)
         step->workers.items[step->workers.count++] = workers.items[i];
     tree_add_all(&step->processes, &tree);
@@ -112,7 +115,7 @@ static void say_use(struct local_step *step, const struct gpu_uses *gpus)
 {
     struct node_use use;
 
-    reader_finish(&use, &step->threads, &step->processes);
+    reader_finish(&use, &step->threads, &step->processes, "");
     if (step->is_watched) {
         use.growth_mb = step->bulletin.use.growth_mb;
         use.training = step->bulletin.use.training;
@@ -122,6 +125,10 @@ static void say_use(struct local_step *step, const struct gpu_uses *gpus)
     for (uint32_t i = 0; i < gpus->count && i < GPU_USES_MAX; i++)
         if (step->has_gpu[i] && (gpus->items[i].known || gpus->items[i].reasons))
             say_numbers("gpu", step->id, &gpus->items[i], sizeof gpus->items[i]);
+    /* Where our own step may have no GPUs, the watcher's last look stands in. */
+    for (uint32_t i = 0;
+         !gpus->count && step->is_watched && i < step->bulletin.gpus.count && i < GPU_USES_MAX; i++)
+        say_numbers("gpu", step->id, &step->bulletin.gpus.items[i], sizeof gpus->items[i]);
 }
 
 /* Takes at least LOOK_SPAN_MS. The result is shared with the child that reads it. */
@@ -138,7 +145,7 @@ static const struct gpu_uses *read_gpus(void)
 
     if (pid == 0) {
         if (nvml_open(&nvml, environ) == NVML_SUCCESS)
-            gpu_uses_read(uses, &nvml, &gpus, LOOK_SPAN_MS);
+            gpu_uses_read(uses, &(struct slowdowns){0}, &nvml, &gpus, LOOK_SPAN_MS);
         _exit(EXIT_SUCCESS);
     }
     poll(NULL, 0, LOOK_SPAN_MS);

@@ -19,7 +19,6 @@ static void start_job(struct subprocess *child, const struct listed_job *job,
                       const struct status_request *request, bool as_json)
 {
     struct buf lines = {0};
-    struct buf json = {0};
     struct error err;
     pid_t pid = subprocess_fork(child);
 
@@ -28,11 +27,16 @@ static void start_job(struct subprocess *child, const struct listed_job *job,
                       &(struct error){"cannot start a process; raise 'ulimit -u -n'"}));
     if (pid > 0)
         return;
-    if (job_state_write(&lines, &json, job, request, &err) < 0) {
+    cJSON *json = as_json ? cJSON_CreateObject() : NULL;
+    if (job_state_write(&lines, json, job, request, &err) < 0) {
         dprintf(STDOUT_FILENO, "%s", err.text);
         _exit(EXIT_FAILURE);
     }
-    dprintf(STDOUT_FILENO, "%s", buf_text(as_json ? &json : &lines));
+    if (as_json) {
+        buf_truncate(&lines, 0);
+        json_write(&lines, json);
+    }
+    dprintf(STDOUT_FILENO, "%s", buf_text(&lines));
     _exit(EXIT_SUCCESS);
 }
 
@@ -52,7 +56,7 @@ static size_t print_jobs(const struct listed_job *jobs, size_t count,
             log_line(LOG_ERROR, "%s",
                      output.len ? output.data : "a job gave no answer in five minutes");
         else if (as_json)
-            printf("%s%s", shown++ ? ",\n" : "\n", buf_text(&output));
+            json_print_element(cJSON_Parse(buf_text(&output)), shown++);
         else
             shown += fputs(buf_text(&output), stdout) >= 0;
         fflush(stdout);
@@ -109,13 +113,12 @@ static int show(struct step_name name, bool as_json, struct error *err)
             name.job);
     slurm_ask_config(&config, SLURM_ANSWER_MS);
     parser_get_setting(cluster, sizeof cluster, buf_text(&config), "ClusterName");
+    request.config = buf_text(&config);
     request.is_brief = count > 1;
     size_t asked = as_json || count < JOBS_AT_ONCE ? count : JOBS_AT_ONCE;
-    fputs(as_json ? "[" : "", stdout);
-    fflush(stdout);
     size_t shown = print_jobs(jobs, asked, &request, as_json);
     if (as_json)
-        puts("\n]");
+        json_end_array(shown);
     else if (!count)
         puts("you have no job that runs or waits");
     else if (count > asked)

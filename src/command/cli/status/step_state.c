@@ -80,21 +80,19 @@ void step_state_add(struct step_state *step, const struct node_line *line)
     }
 }
 
-static void write_progress(struct buf *lines, struct buf *json, const struct step_state *step)
+static void write_progress(struct buf *lines, cJSON *json, const struct step_state *step)
 {
-    json_add_member(json, "progress", step->progress);
-    if (!step->progress) {
-        json_add_member(json, "progress_seconds_ago", NULL);
+    json_set_text(json, "progress", step->progress);
+    json_set_figure(json, "progress_seconds_ago", step->progress, step->progress_age);
+    if (!step->progress)
         return;
-    }
-    buf_printf(json, ", \"progress_seconds_ago\": %u", step->progress_age);
     buf_puts(lines, "last progress, ");
     text_add_duration(lines, step->progress_age);
     buf_printf(lines, " ago: %s\n", step->progress);
 }
 
 /* Once the lines of progress= have begun, nothing else counts as progress. */
-static void write_standstill(struct buf *lines, struct buf *json, struct step_state *step)
+static void write_standstill(struct buf *lines, cJSON *json, struct step_state *step)
 {
     uint32_t seconds = step->progress ? step->unmatched : step->still;
     struct position *positions = calloc(step->ranks.count + 1, sizeof *positions);
@@ -106,15 +104,13 @@ static void write_standstill(struct buf *lines, struct buf *json, struct step_st
         positions[i] = step->ranks.items[i].position;
     struct group *groups = groups_make(positions, positions ? step->ranks.count : 0, &count);
     groups_write_line(&places, groups, count);
-    if (step->is_watched && seconds >= step->long_time) {
+    bool stands_still = step->is_watched && seconds >= step->long_time;
+    json_set_figure(json, "still_seconds", stands_still, seconds);
+    json_set_text(json, "places", stands_still ? buf_text(&places) : NULL);
+    if (stands_still) {
         buf_puts(lines, "no progress for ");
         text_add_duration(lines, seconds);
         buf_printf(lines, "%s%s\n", places.len ? "; " : "", buf_text(&places));
-        buf_printf(json, ", \"still_seconds\": %u", seconds);
-        json_add_member(json, "places", buf_text(&places));
-    } else {
-        json_add_member(json, "still_seconds", NULL);
-        json_add_member(json, "places", NULL);
     }
     buf_free(&places);
     free(groups);
@@ -148,46 +144,44 @@ static void write_odd_nodes(struct buf *lines, const struct overview *all)
     free(names);
 }
 
-static void write_gpus(struct buf *lines, struct buf *json, const struct overview *all)
+static void write_gpus(struct buf *lines, cJSON *json, const struct overview *all)
 {
     if (!all->busy_count || !all->memory_count) {
-        json_add_member(json, "gpus", NULL);
+        json_set_text(json, "gpus", NULL);
         return;
     }
     unsigned busy = (unsigned)(all->busy / all->busy_count);
     unsigned used_mb = (unsigned)(all->used_mb / all->memory_count);
     unsigned total_mb = (unsigned)(all->total_mb / all->memory_count);
-    buf_printf(
-        json,
-        ", \"gpus\": {\"count\": %u, \"busy_percent\": %u, \"used_mb\": %u, \"total_mb\": %u}",
-        all->gpus, busy, used_mb, total_mb);
+    cJSON *gpus = json_set_object(json, "gpus");
+    json_set_number(gpus, "count", all->gpus);
+    json_set_number(gpus, "busy_percent", busy);
+    json_set_number(gpus, "used_mb", used_mb);
+    json_set_number(gpus, "total_mb", total_mb);
     buf_printf(lines, "%u GPU%s: %u%% busy, with %.0f of %.0f GB in use", all->gpus,
                text_plural(all->gpus), busy, used_mb / 1024.0, total_mb / 1024.0);
     write_odd_nodes(lines, all);
     buf_puts(lines, "\n");
 }
 
-static void write_findings(struct buf *lines, struct buf *json, const struct overview *all)
+static void write_findings(struct buf *lines, cJSON *json, const struct overview *all)
 {
     bool *chosen = calloc(all->count + 1, sizeof *chosen);
-    struct buf found = {0};
+    cJSON *found = json_set_array(json, "findings");
 
     for (int waste = 0; chosen && waste < WASTES; waste++) {
         for (size_t i = 0; i < all->count; i++)
             chosen[i] = findings_has(all, i, waste);
-        findings_write(lines, &found, all, chosen, waste);
+        findings_write(lines, found, all, chosen, waste);
     }
-    buf_printf(json, ", \"findings\": [%s]", buf_text(&found));
-    buf_free(&found);
     free(chosen);
 }
 
-void step_state_write(struct buf *lines, struct buf *json, struct step_state *step,
-                      int64_t seconds_left)
+void step_state_write(struct buf *lines, cJSON *json, struct step_state *step, int64_t seconds_left)
 {
     const struct overview all = overview_make(step->nodes, step->names.count, seconds_left);
 
-    buf_printf(json, ", \"watched\": %s", step->is_watched ? "true" : "false");
+    json_set_flag(json, "watched", step->is_watched);
     write_progress(lines, json, step);
     write_standstill(lines, json, step);
     write_gpus(lines, json, &all);

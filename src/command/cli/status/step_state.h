@@ -28,7 +28,7 @@ void step_state_add(struct step_state *step, const struct node_line *line);
 void step_state_free(struct step_state *step);
 
 /* Appends the lines below the step's heading, and the same as members of a JSON object. */
-void step_state_write(struct buf *lines, struct buf *json, struct step_state *step,
+void step_state_write(struct buf *lines, cJSON *json, struct step_state *step,
                       int64_t seconds_left);
 
 #endif

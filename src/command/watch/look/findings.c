@@ -90,6 +90,8 @@ static const struct gpu_use *pick_gpus(struct buf *out, const struct gpu_uses *g
     if (out) {
         buf_printf(out, "GPU%s ", text_plural(count));
         fold_ranks(out, numbers, count);
+        if (count == 1)
+            nvml_write_address(out, first->address);
         buf_puts(out, count > 1 ? " are" : " is");
     }
     return first;
@@ -165,8 +167,8 @@ static void write_fact(struct buf *out, const struct overview *all, const struct
             "the ranks lack CPUs: they wait %u%% of their time for the %u that they are bound to",
             (waiting_share(use) + 5) / 10 * 10, use->cpus);
     } else if (waste == WASTE_UNUSED_FABRIC) {
-        buf_puts(out, "the fabric is unused: an RDMA port is active and no rank has it open, so "
-                      "NCCL can only be using TCP");
+        buf_puts(out, "the fabric is unused: an RDMA port is active and no rank has it open, while "
+                      "NCCL moves its data by TCP");
     } else {
         buf_printf(out,
                    "memory will run out: it grows by %.1f GB an hour, and at that rate meets its "
@@ -195,27 +197,27 @@ static const struct {
                               "look for a leak, or raise --mem"},
 };
 
-static void write_group(struct buf *lines, struct buf *json, const struct group *group,
-                        const char *fact, enum waste waste)
+static void write_group(struct buf *lines, cJSON *json, const struct group *group, const char *fact,
+                        enum waste waste)
 {
     struct buf text = {0};
 
     group_write_nodes(&text, group, FOLD_BYTES);
     buf_printf(&text, ": %s; %s", fact, wordings[waste].remedy);
     buf_printf(lines, "%s\n", buf_text(&text));
-    buf_printf(json, "%s{\"kind\": \"%s\"", json->len ? ", " : "", wordings[waste].name);
-    json_add_member(json, "text", buf_text(&text));
+    cJSON *finding = json_set_object(json, NULL);
+    json_set_text(finding, "kind", wordings[waste].name);
+    json_set_text(finding, "text", buf_text(&text));
     buf_truncate(&text, 0);
     group_write_nodes(&text, group, 0);
-    json_add_member(json, "nodes", buf_text(&text));
-    buf_puts(json, "}");
+    json_set_text(finding, "nodes", buf_text(&text));
     buf_free(&text);
 }
 
 /* Nodes with the same words share a line. Where that leaves many lines, one example stands for all.
  */
-void findings_write(struct buf *lines, struct buf *json, const struct overview *all,
-                    const bool *chosen, enum waste waste)
+void findings_write(struct buf *lines, cJSON *json, const struct overview *all, const bool *chosen,
+                    enum waste waste)
 {
     struct position *positions = calloc(all->count + 1, sizeof *positions);
     struct buf fact = {0};

@@ -5,6 +5,7 @@
 #ifndef IDR_WATCH_LOOK_FINDINGS_H
 #define IDR_WATCH_LOOK_FINDINGS_H
 
+#include "base/json.h"
 #include "watch/look/look.h"
 
 enum waste {
@@ -51,9 +52,9 @@ bool findings_has(const struct overview *all, size_t node, enum waste waste);
 
 /*
  * Appends a few lines for the nodes that are `chosen`, which all have that finding, and the same as
- * the elements of a JSON array. `json` must not be NULL.
+ * the elements of a JSON array.
  */
-void findings_write(struct buf *lines, struct buf *json, const struct overview *all,
-                    const bool *chosen, enum waste waste);
+void findings_write(struct buf *lines, cJSON *json, const struct overview *all, const bool *chosen,
+                    enum waste waste);
 
 #endif

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/tcp.h"
 #include "health/infiniband.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -94,23 +95,38 @@ static void read_cpus(struct node_use *use, const struct thread_times *before,
 
 static enum fabric find_open_device(pid_t pid)
 {
+    /* InfiniBand, RoCE and EFA; Omni-Path; Slingshot; and NVLink between nodes. */
+    static const char *const devices[] = {"/infiniband/uverbs", "/dev/hfi1", "/dev/cxi",
+                                          "-imex-channels/", NULL};
     struct proc_list files = proc_list_descriptors(pid);
     enum fabric fabric = files.is_forbidden ? FABRIC_UNKNOWN : FABRIC_UNUSED;
     char name[256];
 
     for (size_t i = 0; i < files.count && fabric == FABRIC_UNUSED; i++)
-        if (strstr(proc_name_descriptor(name, sizeof name, pid, files.items[i]),
-                   "/infiniband/uverbs"))
+        if (text_has_any(proc_name_descriptor(name, sizeof name, pid, files.items[i]), devices))
             fabric = FABRIC_IN_USE;
     free(files.items);
     return fabric;
+}
+
+/* A collective sends about as much as it receives, which neither a download nor an upload does. */
+static bool nccl_uses_tcp(const struct tree *processes)
+{
+    const uint64_t much = 128 * KIB * KIB;
+    struct sockets sockets = {0};
+
+    for (size_t i = 0; i < processes->count; i++)
+        if (workers_find_backends(processes->items[i].pid) & BACKEND_NCCL)
+            sockets_add_process(&sockets, processes->items[i].pid);
+    const struct tcp_traffic traffic = tcp_read_traffic(&sockets, 0);
+    return traffic.sent > much && traffic.received > much && traffic.sent < 4 * traffic.received &&
+           traffic.received < 4 * traffic.sent;
 }
 
 static enum fabric read_fabric(const struct tree *processes)
 {
     static struct infiniband ports;
     enum fabric fabric = FABRIC_UNUSED;
-    unsigned backends = 0;
 
     infiniband_find_active(&ports, INFINIBAND_FOLDER);
     if (!ports.count)
@@ -120,15 +136,13 @@ static enum fabric read_fabric(const struct tree *processes)
         if (own != FABRIC_UNUSED)
             fabric = own;
     }
-    for (size_t i = 0; i < processes->count && fabric == FABRIC_UNUSED; i++)
-        backends |= workers_find_backends(processes->items[i].pid);
-    /* Gloo speaks TCP by design. */
-    if (backends == BACKEND_GLOO)
+    if (fabric == FABRIC_UNUSED && !nccl_uses_tcp(processes))
         return FABRIC_NOT_NEEDED;
     return fabric;
 }
 
-void reader_finish(struct node_use *use, struct thread_times *before, const struct tree *processes)
+void reader_finish(struct node_use *use, struct thread_times *before, const struct tree *processes,
+                   const char *host_groups)
 {
     struct buf text = {0};
 
@@ -138,7 +152,7 @@ void reader_finish(struct node_use *use, struct thread_times *before, const stru
     if (!processes->count)
         return;
     use->fabric = read_fabric(processes);
-    memory_read_use_of(&use->memory_mb, &use->limit_mb, processes->items->pid);
+    memory_read_use_of(&use->memory_mb, &use->limit_mb, processes->items->pid, host_groups);
     for (size_t i = 0; i < processes->count; i++) {
         const char *status = proc_read(&text, processes->items[i].pid, "status");
         uint32_t peak = (uint32_t)(text_number_after(status, "\nVmHWM:") / KIB);

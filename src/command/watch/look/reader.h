@@ -20,6 +20,7 @@ struct thread_times {
 
 /* Call the second some time after the first, which it frees. `processes` are all of the step's. */
 void reader_begin(struct thread_times *before, const struct tree *processes);
-void reader_finish(struct node_use *use, struct thread_times *before, const struct tree *processes);
+void reader_finish(struct node_use *use, struct thread_times *before, const struct tree *processes,
+                   const char *host_groups);
 
 #endif

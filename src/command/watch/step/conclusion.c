@@ -58,7 +58,7 @@ static void describe_signals(struct attempt *attempt, const struct evidence *evi
     attempt->was_warned = (evidence->paired_signals & ~orders) != 0;
     if (!attempt->signal)
         return;
-    attempt->signalled_at = (uint32_t)evidence_date(evidence, evidence->signals[attempt->signal]);
+    attempt->signalled_at = evidence_date(evidence, evidence->signals[attempt->signal]);
     attempt->signal_is_paired = evidence->paired_signals >> attempt->signal & 1;
 }
 
@@ -85,7 +85,7 @@ static void describe_trouble(struct attempt *attempt, const struct verdict *verd
             attempt->wait_ms = (uint32_t)(node->lost + SELF_KILL_MS - evidence->end);
     }
     if (verdict->wording != SAYS_NOTHING)
-        attempt->failed_at = (uint32_t)evidence_date(evidence, began);
+        attempt->failed_at = evidence_date(evidence, began);
     for (int source = 0; source < HEALTH_SOURCES; source++)
         attempt->ignored_sources |= (uint32_t)evidence->fails_everywhere[source] << source;
     attempt->culprit = find_culprit(verdict);
@@ -103,27 +103,27 @@ void conclude_nodes(struct attempt *attempt, const struct evidence *evidence)
     copy_nodes(attempt->nodes, &(struct verdict){.evidence = evidence}, node_is_any);
 }
 
-static void write_progress(struct buf *out, const char *name, const char *date_name,
+static void write_progress(cJSON *out, const char *name, const char *date_name,
                            const struct progress_line *line, const struct evidence *evidence)
 {
-    json_add_member(out, name, line->time ? line->text : NULL);
-    json_add_date(out, date_name, line->time ? evidence_date(evidence, line->time) : 0);
+    json_set_text(out, name, line->time ? line->text : NULL);
+    json_set_date(out, date_name, line->time ? evidence_date(evidence, line->time) : 0);
 }
 
 void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf *report,
-                   struct buf *details)
+                   cJSON *details)
 {
     struct evidence *evidence = &monitor->evidence;
     struct verdict verdict;
     struct buf text = {0};
 
     verdict_make(&verdict, evidence);
-    attempt->end = (uint32_t)evidence->end_date;
+    attempt->end = evidence->end_date;
     attempt->tasks = evidence->world_size;
     attempt->node_count = evidence->node_count;
     attempt->outcome = verdict.outcome;
     attempt->kind = verdict.kind;
-    attempt->exit_code = (uint32_t)verdict.exit_code;
+    attempt->exit_code = verdict.exit_code;
     attempt->stop = verdict.stop;
     attempt->made_progress = monitor->stall.has_match;
     TEXT_COPY(attempt->rule, text_or_empty(verdict.rule));
@@ -148,10 +148,10 @@ void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf 
 
 static void end_now(struct attempt *attempt, int code)
 {
-    attempt->end = (uint32_t)clock_date();
+    attempt->end = clock_date();
     if (attempt->start > attempt->end)
         attempt->start = attempt->end;
-    attempt->exit_code = (uint32_t)code;
+    attempt->exit_code = code;
     attempt->outcome = code ? OUTCOME_FAILED : OUTCOME_COMPLETED;
     TEXT_COPY(attempt->rule, "no-evidence");
 }

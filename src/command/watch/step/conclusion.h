@@ -7,10 +7,10 @@
 
 /*
  * Fills the part of `attempt` that follows the launch. Appends the lines for the user to `report`,
- * if somebody is to blame, and the verdict's members of the record to `details`.
+ * if somebody is to blame, and sets the verdict's members of the record in `details`.
  */
 void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf *report,
-                   struct buf *details);
+                   cJSON *details);
 
 /* Fills the step's nodes, as soon as they are known. */
 void conclude_nodes(struct attempt *attempt, const struct evidence *evidence);

@@ -5,10 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "util/log.h"
 #include "util/text.h"
 
-#define TICK_MS 250
 #define SAMPLE_MS 1000
 /* A node reports an exit before Slurm does, but by another connection. */
 #define LAST_EVENTS_MS 300
@@ -38,7 +36,7 @@ static void send_to(struct links *links, uint32_t node, struct buf *frames)
 
 static void send_actions(struct links *links, uint32_t node, unsigned actions)
 {
-    const struct monitor *monitor = &links->monitor;
+    const struct monitor *monitor = links->monitor;
     const struct health *health = &monitor->evidence.nodes[node].health;
     enum health_source fault = evidence_find_fault(&monitor->evidence, node);
     struct buf frames = {0};
@@ -48,7 +46,7 @@ static void send_actions(struct links *links, uint32_t node, unsigned actions)
                     &(struct stack_request){monitor->stall.serial});
     if (actions & ACTION_ASK_HEALTH)
         frame_put_text(&frames, FRAME_ASK_HEALTH, "");
-    if (actions & ACTION_RULE_ON_HEALTH && health_find_fault(health) != HEALTH_SOURCES)
+    if (actions & ACTION_RULE_ON_HEALTH)
         frame_put_text(&frames, FRAME_HEALTH_RULING,
                        fault == HEALTH_SOURCES ? "" : health->answers[fault].text);
     if (actions & ACTION_TERMINATE)
@@ -58,17 +56,18 @@ static void send_actions(struct links *links, uint32_t node, unsigned actions)
     send_to(links, node, &frames);
 }
 
-static void handle(struct links *links, const struct event *event)
+void links_send(struct links *links, unsigned actions)
 {
-    struct monitor *monitor = &links->monitor;
-    unsigned actions = monitor_handle(monitor, event, clock_now());
+    const struct monitor *monitor = links->monitor;
 
-    log_lines(LOG_ERROR, &monitor->notices);
-    for (uint32_t i = 0; actions && i < monitor->evidence.node_count; i++)
+    for (uint32_t i = 0; actions && links->nodes && i < monitor->evidence.node_count; i++)
         if (liveness_has_tasks(&monitor->liveness, i))
             send_actions(links, i, actions);
-    if (actions || event->type == EVENT_SIGNALLED)
-        links->on_news(links, event, actions);
+}
+
+static void handle(struct links *links, const struct event *event)
+{
+    links_send(links, links->handle(links->owner, event));
 }
 
 static bool on_frame(void *links, struct connection *node, const struct frame *frame)
@@ -97,21 +96,21 @@ static void on_lost(void *links, struct connection *node)
     handle(links, &(struct event){.type = EVENT_HUNG_UP, .node = node->member});
 }
 
-static bool receive_node(struct links *links, uint32_t index)
+static bool receive_node(struct links *links, struct channel *srun, uint32_t index)
 {
-    struct watched_node *watched = &links->monitor.evidence.nodes[index];
+    struct watched_node *watched = &links->monitor->evidence.nodes[index];
     struct connection *link = NULL;
     struct step_node node;
     struct buf answer = {0};
     struct frame frame;
 
-    if (!channel_receive(links->srun, &frame, clock_now() + HELPER_START_MS) ||
+    if (!channel_receive(srun, &frame, clock_now() + HELPER_START_MS) ||
         !helper_get(&node, sizeof node, &frame, FRAME_NODE))
         return false;
     watched->name = strdup(node.name);
     watched->tasks = node.tasks;
     if (node.has_link)
-        link = connections_add(&links->connections, channel_take_descriptor(links->srun));
+        link = connections_add(&links->connections, channel_take_descriptor(srun));
     if (!link || !connections_admit(&links->connections, link, node.name)) {
         watched->hung_up = true;
         return watched->name;
@@ -124,64 +123,58 @@ static bool receive_node(struct links *links, uint32_t index)
     return watched->name;
 }
 
-bool links_open(struct links *links, const struct step_watch *watch)
+bool links_open(struct links *links, struct channel *srun)
 {
     static const struct connection_events handlers = {on_frame, on_lost, NULL};
-    struct evidence *evidence = &links->monitor.evidence;
+    uint32_t count = links->monitor->evidence.node_count;
     struct rlimit limit;
 
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    links->nodes = calloc(watch->nodes, sizeof(struct connection *));
-    if (!links->nodes || connections_open(&links->connections, -1, &handlers, links) < 0 ||
-        !monitor_init(&links->monitor, &links->brief->handoff.settings, watch->world_size,
-                      watch->nodes, clock_now()))
+    links->nodes = calloc(count, sizeof(struct connection *));
+    links->next_tick = clock_now() + LINKS_TICK_MS;
+    if (!links->nodes || connections_open(&links->connections, -1, &handlers, links) < 0)
         return false;
-    evidence->job_id = links->brief->job_id;
-    evidence->step_id = links->brief->step_id;
-    evidence->slurm = links->brief->slurm;
-    for (uint32_t i = 0; i < watch->nodes; i++)
-        if (!receive_node(links, i))
+    for (uint32_t i = 0; i < count; i++)
+        if (!receive_node(links, srun, i))
             return false;
     return true;
 }
 
+void links_close(struct links *links)
+{
+    if (links->nodes)
+        connections_close(&links->connections);
+    free(links->nodes);
+    links->nodes = NULL;
+}
+
 static void sample_silence(struct links *links)
 {
-    for (uint32_t i = 0; i < links->monitor.evidence.node_count; i++) {
+    for (uint32_t i = 0; i < links->monitor->evidence.node_count; i++) {
         const struct connection *link = links->nodes[i];
         if (link)
             handle(links, &(struct event){EVENT_SILENCE, i, io_silence(link->fd), NULL});
     }
 }
 
-bool links_serve(struct links *links, struct frame *frame)
+void links_work(struct links *links)
 {
-    int64_t next_tick = clock_now() + TICK_MS;
-    int64_t next_sample = 0;
-
-    while (!channel_receive(links->srun, frame, 0)) {
-        struct pollfd fds[] = {{links->srun->fd, POLLIN, 0}, {links->connections.epoll, POLLIN, 0}};
-        if (links->srun->fd < 0)
-            return false;
-        poll(fds, COUNT_OF(fds), TICK_MS);
-        connections_poll(&links->connections, 0);
-        if (clock_now() < next_tick)
-            continue;
-        next_tick = clock_now() + TICK_MS;
-        if (clock_now() >= next_sample) {
-            next_sample = clock_now() + SAMPLE_MS;
-            sample_silence(links);
-        }
-        handle(links, &(struct event){.type = EVENT_TICK});
+    connections_poll(&links->connections, 0);
+    if (clock_now() < links->next_tick)
+        return;
+    links->next_tick = clock_now() + LINKS_TICK_MS;
+    if (clock_now() >= links->next_sample) {
+        links->next_sample = clock_now() + SAMPLE_MS;
+        sample_silence(links);
     }
-    return true;
+    handle(links, &(struct event){.type = EVENT_TICK});
 }
 
-/* Where exits still come, there are many of them. */
+/* A large step's exits take a while to arrive, so we wait on for as long as they keep coming. */
 static void await_last_events(struct links *links)
 {
-    const struct monitor *monitor = &links->monitor;
+    const struct monitor *monitor = links->monitor;
     int64_t deadline = clock_now() + LAST_EVENTS_MS;
 
     while (monitor->exit_count < monitor->evidence.world_size &&
@@ -196,10 +189,10 @@ static void await_last_events(struct links *links)
 /* Slurm may set a node down seconds after it died. Any frame makes a live kernel answer. */
 static int64_t question_nodes(struct links *links)
 {
-    const struct liveness *liveness = &links->monitor.liveness;
+    const struct liveness *liveness = &links->monitor->liveness;
     int64_t asked = clock_now() - JIFFY_MS;
 
-    for (uint32_t i = 0; i < links->monitor.evidence.node_count; i++) {
+    for (uint32_t i = 0; i < links->monitor->evidence.node_count; i++) {
         struct buf frame = {0};
         if (liveness_has_tasks(liveness, i))
             frame_put_text(&frame, FRAME_ASK_LIST, "");
@@ -207,7 +200,7 @@ static int64_t question_nodes(struct links *links)
     }
     sample_silence(links);
     for (uint32_t i = 0;
-         i < links->monitor.evidence.node_count && clock_now() - asked < SETTLE_MS;) {
+         i < links->monitor->evidence.node_count && clock_now() - asked < SETTLE_MS;) {
         if (liveness_is_present(liveness, i) && liveness->nodes[i].heard_at < asked) {
             connections_poll(&links->connections, LAST_POLL_MS);
             sample_silence(links);

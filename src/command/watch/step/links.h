@@ -8,20 +8,26 @@
 
 /* Start with the first three, and zeros. */
 struct links {
-    const struct step_brief *brief;
-    struct channel *srun;
-    /* Called for each event that has actions, or that is a signal. */
-    void (*on_news)(struct links *links, const struct event *event, unsigned actions);
-    struct monitor monitor;
-    struct connections connections;
-    struct connection **nodes; /* NULL for one that has hung up */
+    struct monitor *monitor;
+    /* Gives the monitor an event, and returns its actions. */
+    unsigned (*handle)(void *owner, const struct event *event);
+    void *owner;
+    struct connections connections; /* its `epoll` is readable when there is work */
+    struct connection **nodes;      /* NULL for one that has hung up; itself NULL once closed */
+    int64_t next_tick;
+    int64_t next_sample;
 };
 
-/* Receives each node's link from srun, and sends the node its answer. */
-bool links_open(struct links *links, const struct step_watch *watch);
+/* Receives each node's link from srun, names the node in the evidence, and sends it its answer. */
+bool links_open(struct links *links, struct channel *srun);
+void links_close(struct links *links);
 
-/* Runs the monitor until srun sends a frame. Returns false if srun has gone instead. */
-bool links_serve(struct links *links, struct frame *frame);
+/* Handles what has come, and the time. Call it at least every LINKS_TICK_MS. */
+void links_work(struct links *links);
+#define LINKS_TICK_MS 250
+
+/* Has the nodes carry out those of the monitor's actions that are theirs. */
+void links_send(struct links *links, unsigned actions);
 
 /* Takes in the nodes' last words. Returns when it has asked those with tasks whether they live. */
 int64_t links_settle(struct links *links);

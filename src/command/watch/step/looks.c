@@ -12,6 +12,7 @@ bool looks_init(struct looks *looks, size_t count, int64_t period)
     *looks = (struct looks){.count = count,
                             .nodes = calloc(count + 1, sizeof *looks->nodes),
                             .pasts = calloc(count + 1, sizeof *looks->pasts),
+                            .told = cJSON_CreateArray(),
                             .period = period};
     return looks->nodes && looks->pasts;
 }
@@ -20,7 +21,7 @@ void looks_free(struct looks *looks)
 {
     free(looks->nodes);
     free(looks->pasts);
-    buf_free(&looks->told);
+    cJSON_Delete(looks->told);
 }
 
 static void add_usage(struct looks *looks, const struct gpu_use *gpu, const struct gpu_uses *before)
@@ -83,7 +84,7 @@ static void judge_one(struct looks *looks, struct buf *lines, const struct overv
         chosen[i] = held >= hold - 2 * looks->period;
     }
     if (is_due && looks->tellings[waste]++ < TELLINGS_MAX)
-        findings_write(lines, &looks->told, all, chosen, waste);
+        findings_write(lines, looks->told, all, chosen, waste);
     for (size_t i = 0; is_due && i < looks->count; i++)
         looks->pasts[i].is_told[waste] |= chosen[i];
     free(chosen);
@@ -105,26 +106,15 @@ void looks_judge(struct looks *looks, struct buf *lines, int64_t now)
         judge_one(looks, lines, &all, waste, now);
 }
 
-static void add_figure(struct buf *out, const char *name, bool is_known, uint64_t figure)
+void looks_write_json(cJSON *record, const struct looks *looks)
 {
-    if (is_known)
-        buf_printf(out, "\"%s\": %llu", name, (unsigned long long)figure);
-    else
-        buf_printf(out, "\"%s\": null", name);
-}
-
-void looks_write_json(struct buf *out, const struct looks *looks)
-{
+    cJSON *usage = json_set_object(record, "usage");
     uint64_t busy =
         looks->busy_count ? (looks->busy + looks->busy_count / 2) / looks->busy_count : 0;
 
-    buf_puts(out, ", \"usage\": {");
-    add_figure(out, "gpu_busy_percent", looks->busy_count, busy);
-    buf_puts(out, ", ");
-    add_figure(out, "gpu_peak_mb", looks->gpu_peak_mb, looks->gpu_peak_mb);
-    buf_puts(out, ", ");
-    add_figure(out, "gpu_joules", looks->joules, looks->joules);
-    buf_puts(out, ", ");
-    add_figure(out, "rank_peak_mb", looks->rank_peak_mb, looks->rank_peak_mb);
-    buf_printf(out, "}, \"findings\": [%s]", buf_text(&looks->told));
+    json_set_figure(usage, "gpu_busy_percent", looks->busy_count, (int64_t)busy);
+    json_set_figure(usage, "gpu_peak_mb", looks->gpu_peak_mb, looks->gpu_peak_mb);
+    json_set_figure(usage, "gpu_joules", looks->joules, (int64_t)looks->joules);
+    json_set_figure(usage, "rank_peak_mb", looks->rank_peak_mb, looks->rank_peak_mb);
+    json_set(record, "findings", cJSON_Duplicate(looks->told, true));
 }

@@ -17,7 +17,7 @@ struct looks {
     int64_t period;
     int64_t judged_at;
     unsigned tellings[WASTES];
-    struct buf told; /* as the elements of a JSON array */
+    cJSON *told; /* an array of the findings so far */
     /* The caller sets this when it is asked to. It is 0 while we do not know. */
     int64_t job_ends_at;
     int64_t asked_end_at;
@@ -42,7 +42,7 @@ bool looks_need_job_end(struct looks *looks, int64_t now);
 /* Appends the findings that have now held for long enough. Each node's is told once. */
 void looks_judge(struct looks *looks, struct buf *lines, int64_t now);
 
-/* Appends the members "usage" and "findings" of a record. */
-void looks_write_json(struct buf *out, const struct looks *looks);
+/* Sets the members "usage" and "findings" of a record. */
+void looks_write_json(cJSON *record, const struct looks *looks);
 
 #endif

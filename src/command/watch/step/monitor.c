@@ -47,6 +47,12 @@ static void change_state(struct monitor *monitor, enum monitor_state state)
     monitor->state_since = monitor->clock.elapsed;
 }
 
+/* Whether the ranks are left to themselves, and we have not begun to end them. */
+static bool lets_ranks_run(const struct monitor *monitor)
+{
+    return monitor->state == MONITOR_WATCHING || monitor->state == MONITOR_GRACE;
+}
+
 static int64_t time_in_state(const struct monitor *monitor)
 {
     return monitor->clock.elapsed - monitor->state_since;
@@ -64,6 +70,8 @@ static bool awaits_health(const struct monitor *monitor)
 {
     if (monitor->clock.elapsed >= monitor->health_due)
         return false;
+    if (monitor->outside_check == OUTSIDE_CHECK_RUNS)
+        return true;
     for (uint32_t i = 0; i < monitor->evidence.node_count; i++)
         if (liveness_is_present(&monitor->liveness, i) &&
             !monitor->liveness.nodes[i].has_told_health)
@@ -106,7 +114,7 @@ static unsigned take_ending(struct monitor *monitor, uint32_t node, const struct
     evidence_add_ending(evidence, node, ending, now);
     if (ending->flags & ENDING_LOST_SRUN)
         evidence->nodes[node].lost = now - NODE_LOST_MS;
-    if (monitor->state > MONITOR_GRACE)
+    if (!lets_ranks_run(monitor))
         return 0;
     stall_note_progress(&monitor->stall, monitor->clock.elapsed);
     if (!rank_ended_badly(rank))
@@ -204,12 +212,21 @@ static unsigned rule_on_health(struct monitor *monitor)
     return ACTION_RULE_ON_HEALTH;
 }
 
-static void take_health(struct monitor *monitor, uint32_t node, const struct health *health)
+static unsigned take_health(struct monitor *monitor, uint32_t node, const struct health *health)
 {
     health_merge(&monitor->evidence.nodes[node].health, health);
     if (!health->is_partial)
         monitor->liveness.nodes[node].has_told_health = true;
-    monitor->owes_ruling |= health_find_fault(health) != HEALTH_SOURCES;
+    monitor->owes_ruling |= health_find_fault(health) != HEALTH_SOURCES || health->lacks_checks;
+    if (!health->lacks_checks || monitor->outside_check != OUTSIDE_CHECK_NONE)
+        return 0;
+    monitor->outside_check = OUTSIDE_CHECK_RUNS;
+    return ACTION_CHECK_NODES;
+}
+
+void monitor_end_outside_check(struct monitor *monitor)
+{
+    monitor->outside_check = OUTSIDE_CHECK_DONE;
 }
 
 static unsigned terminate(struct monitor *monitor, enum end_reason reason, int64_t now)
@@ -358,7 +375,7 @@ static unsigned tick(struct monitor *monitor, int64_t now)
         return actions;
     if (all_are_over && (monitor->state == MONITOR_GRACE || monitor->state == MONITOR_TERMINATING))
         change_state(monitor, MONITOR_CLEARING);
-    if (monitor->state >= MONITOR_TERMINATING)
+    if (!lets_ranks_run(monitor))
         return actions | tick_ending(monitor, now);
     if (all_are_over)
         return actions;
@@ -367,7 +384,7 @@ static unsigned tick(struct monitor *monitor, int64_t now)
 
 unsigned monitor_handle(struct monitor *monitor, const struct event *event, int64_t now)
 {
-    bool is_running = monitor->state <= MONITOR_GRACE;
+    bool is_running = lets_ranks_run(monitor);
     uint32_t node = event->node;
 
     stopwatch_read_at(&monitor->clock, now);
@@ -411,8 +428,7 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
             stall_take_answer(&monitor->stall, &monitor->evidence.nodes[node], event->message);
         break;
     case EVENT_HEALTH:
-        take_health(monitor, node, event->message);
-        break;
+        return take_health(monitor, node, event->message);
     case EVENT_TICK:
         break;
     }

@@ -43,6 +43,7 @@ enum action {
     ACTION_ASK_JOB_END = 128,  /* set looks.job_ends_at */
     ACTION_TELL_STALL = 256,   /* `news` has the text of these two */
     ACTION_TELL_FINDING = 512,
+    ACTION_CHECK_NODES = 1024, /* run node-check= from outside, for tasks that are in a container */
 };
 
 enum monitor_state {
@@ -72,6 +73,7 @@ struct monitor {
     bool has_own_failure; /* some rank ended with an error or a crash that no signal explains */
     bool owes_ruling;
     bool has_named_wait;
+    enum { OUTSIDE_CHECK_NONE, OUTSIDE_CHECK_RUNS, OUTSIDE_CHECK_DONE } outside_check;
     /* These times are the stopwatch's, so a stopped srun uses up none of them. */
     struct stopwatch clock;
     int64_t state_since;
@@ -87,6 +89,9 @@ void monitor_free(struct monitor *monitor);
 
 /* Returns a set of actions. */
 unsigned monitor_handle(struct monitor *monitor, const struct event *event, int64_t now);
+
+/* Call it when the answers to ACTION_CHECK_NODES have been handled, as EVENT_HEALTH. */
+void monitor_end_outside_check(struct monitor *monitor);
 
 /* Closes the evidence. A node with tasks left is lost if it has not answered since `asked`. */
 void monitor_finish(struct monitor *monitor, int slurm_code, int64_t asked, int64_t now);

@@ -73,6 +73,7 @@ struct bulletin {
     uint32_t stall_seconds; /* the setting */
     struct progress_lines progress;
     struct node_use use;
+    struct gpu_uses gpus;
 };
 
 struct board_head {

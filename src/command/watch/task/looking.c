@@ -44,6 +44,7 @@ void looking_start_gpus(const struct node_part *node)
     const struct node_brief *brief = &node->brief;
     const struct gpus *gpus = brief->local_rank ? &brief->own_gpus : &brief->step_gpus;
     struct slot *slot = board_slot(node, brief->local_rank);
+    struct slowdowns slowdowns = {0};
     struct gpu_uses uses;
     struct nvml nvml;
 
@@ -55,7 +56,7 @@ void looking_start_gpus(const struct node_part *node)
         (brief->local_rank && nvml.count > gpus->count))
         _exit(EXIT_SUCCESS);
     for (;;) {
-        gpu_uses_read(&uses, &nvml, gpus, span_ms());
+        gpu_uses_read(&uses, &slowdowns, &nvml, gpus, span_ms());
         slot->gpus = uses;
         slot->gpus_read_at = clock_now();
         poll(NULL, 0, (int)look_period_ms() - span_ms());
@@ -77,7 +78,7 @@ static _Noreturn void read_processes(const struct node_part *node)
     }
     reader_begin(&before, &processes);
     poll(NULL, 0, span_ms());
-    reader_finish(&board_head(node)->read_use, &before, &processes);
+    reader_finish(&board_head(node)->read_use, &before, &processes, node->brief.cgroups);
     _exit(processes.count ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -110,6 +111,7 @@ static void send_look(struct looking *looking, const struct node_part *node, str
     look.node.training = head->bulletin.use.training;
     look.node.growth_mb = growth_add(&looking->growth, looking->last_began, &look.node);
     head->bulletin.use = look.node;
+    head->bulletin.gpus = look.gpus;
     if (!outbox_is_busy(outbox))
         outbox_add(outbox, &look_message, &look);
 }

@@ -158,11 +158,20 @@ int memory_open_counter_of(pid_t pid)
     return counter;
 }
 
-void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid)
+void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid, const char *host_groups)
 {
     struct buf groups = {0};
-    char mount[PROC_PATH_SIZE];
 
-    memory_read_use(used_mb, limit_mb, proc_read(&groups, pid, "cgroup"), find_mount(mount, pid));
+    if (!strstr(proc_read(&groups, pid, "cgroup"), "/step_")) {
+        /* Under cgroup v2 a task begins in slurmstepd's own group, beside that of the user's
+         * processes. */
+        const char *own = strstr(host_groups, ":memory:") ? NULL : strstr(host_groups, "/slurm\n");
+        buf_truncate(&groups, 0);
+        if (own)
+            buf_printf(&groups, "%.*s/user\n", (int)(own - host_groups), host_groups);
+        else
+            buf_puts(&groups, host_groups);
+    }
+    memory_read_use(used_mb, limit_mb, buf_text(&groups), "/sys/fs/cgroup");
     buf_free(&groups);
 }

@@ -28,6 +28,9 @@ void memory_update(struct memory_kills *kills, int counter, pid_t program);
 /* What the kernel cannot reclaim, and the tightest limit of the step and its job. Both may stay 0.
  */
 void memory_read_use(uint32_t *used_mb, uint32_t *limit_mb, const char *groups, const char *mount);
-void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid);
+
+/* A cgroup namespace hides the step from us. Its groups on the host then stand in; they may be "".
+ */
+void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid, const char *host_groups);
 
 #endif

@@ -2,17 +2,28 @@
 
 #include "util/text.h"
 
+/* In a container we have the host's files, but neither its mounts, its PATH nor the user's own id.
+ */
+static bool leaves_checks_to_srun(const struct node_brief *brief)
+{
+    const struct settings *settings = &brief->handoff.settings;
+
+    return brief->is_in_image && (settings->site_node_check[0] || settings->node_check[0]);
+}
+
 void node_health_start(struct node_health *health, int64_t now)
 {
     const struct settings *settings = &health->node->brief.handoff.settings;
+    bool checks = !leaves_checks_to_srun(&health->node->brief);
     const struct reading_plan plan = {.gpus = &health->node->brief.step_gpus,
                                       .bound_gpus = health->node->brief.own_gpus.count,
                                       .ports = health->ports,
-                                      .site_check = settings->site_node_check,
-                                      .user_check = settings->node_check,
+                                      .site_check = checks ? settings->site_node_check : "",
+                                      .user_check = checks ? settings->node_check : "",
                                       .env = health->env};
 
     board_head(health->node)->wants_health = true;
+    health->reading.health.lacks_checks = !checks;
     reading_start(&health->reading, &plan, now);
 }
 
@@ -21,7 +32,7 @@ static void send_health(struct node_health *health, struct outbox *outbox,
                         const struct health *read, int64_t now)
 {
     outbox_add(outbox, &health_message, read);
-    if (health_find_fault(read) != HEALTH_SOURCES)
+    if (health_find_fault(read) != HEALTH_SOURCES || read->lacks_checks)
         health->ruling_due = now + HEALTH_COMMAND_MS + HEALTH_MARGIN_MS;
 }
 

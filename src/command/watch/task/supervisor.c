@@ -20,6 +20,7 @@
 #include "util/log.h"
 #include "util/text.h"
 #include "watch/attempt.h"
+#include "watch/task/abort.h"
 #include "watch/task/looking.h"
 #include "watch/task/progress.h"
 #include "watch/task/relay.h"
@@ -34,8 +35,8 @@
 #define SEARCH_BYTES (16 * KIB * KIB)
 /* A launcher's workers share its output, and there is usually one for each GPU. */
 #define USUAL_WORKERS 8U
-/* Slurm kills the step within this time of an MPI_Abort. */
-#define ABORT_MS 3000
+/* How often we look while a process is expected to end. */
+#define SOON_MS 100
 /* The kernel stamps a terminal's writes no more exactly than this. */
 #define TERMINAL_STAMP_SECONDS 8
 
@@ -49,7 +50,8 @@ struct supervisor {
     struct relay relays[STREAMS];
     struct progress progress[STREAMS];
     struct task_exit *for_root;
-    int64_t abort_seen;
+    struct abort_watch abort;
+    bool is_hurried;  /* the next tick is due after SOON_MS */
     int early_signal; /* that the program has yet to get */
     /* When Slurm last sent SIGCONT, and when any other signal. */
     int64_t continued_at;
@@ -94,24 +96,6 @@ static uint32_t count_writers(const struct supervisor *s, int stream)
     return writers;
 }
 
-/* MPI_Abort has Slurm kill the step just as scancel does, and only this line tells them apart. */
-static void note_abort(struct supervisor *s, const char *bytes, size_t len)
-{
-    const char *end = bytes + len;
-    const char *start = memmem(bytes, len, "called MPI_Abort", strlen("called MPI_Abort"));
-
-    if (!start)
-        start = memmem(bytes, len, "MPI_ABORT was invoked", strlen("MPI_ABORT was invoked"));
-    if (!start)
-        return;
-    const char *stop = memchr(start, '\n', (size_t)(end - start));
-    while (start > bytes && start[-1] != '\n')
-        start--;
-    snprintf(s->for_root->abort_line, sizeof s->for_root->abort_line, "%.*s",
-             (int)((stop ? stop : end) - start), start);
-    s->abort_seen = clock_now();
-}
-
 static void keep_output(struct supervisor *s, int stream, size_t len)
 {
     const char *text = s->node.brief.handoff.settings.progress;
@@ -120,7 +104,7 @@ static void keep_output(struct supervisor *s, int stream, size_t len)
     tail_add(&s->slot->tails[stream], bytes, len, clock_now());
     s->slot->outputs++;
     if (stream == STREAM_ERR)
-        note_abort(s, bytes, len);
+        abort_take_output(&s->abort, bytes, len);
     if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream),
                                clock_now()))
         s->slot->matches++;
@@ -196,8 +180,7 @@ static void tick(struct supervisor *s)
         s->slot->blocks++;
     if (terminal_is_in_use(s))
         s->slot->outputs++;
-    if (clock_now() - s->abort_seen > ABORT_MS)
-        s->for_root->abort_line[0] = '\0';
+    abort_forget_old_note(&s->abort);
     if (s->early_signal && signals_deliver_late(s->program, s->early_signal))
         s->early_signal = 0;
     if (s->first_look_due && clock_now() >= s->first_look_due) {
@@ -221,7 +204,9 @@ static int follow(struct supervisor *s)
         struct pollfd fds[] = {
             relay_poll(&s->relays[STREAM_OUT]),
             relay_poll(&s->relays[STREAM_ERR]), [SIGNALS] = {s->signals, POLLIN, 0}};
-        poll(fds, COUNT_OF(fds), tick_ms);
+        if (s->is_hurried && next_tick > clock_now() + SOON_MS)
+            next_tick = clock_now() + SOON_MS;
+        poll(fds, COUNT_OF(fds), s->is_hurried ? SOON_MS : tick_ms);
         for (int stream = 0; stream < STREAMS; stream++)
             if (fds[stream].revents)
                 copy_output(s, stream);
@@ -380,6 +365,7 @@ int supervisor_main(struct channel *plugin)
     s.route = (struct signal_route){&s.node, brief->local_rank, brief->proctrack, getppid()};
     s.slot = board_slot(&s.node, brief->local_rank);
     s.for_root = &s.node.shared.for_root[brief->local_rank];
+    s.abort = (struct abort_watch){.node = &s.node, .has_pmix = getenv("PMIX_RANK")};
     s.memory_counter = memory_open_counter_of(s.program);
     s.slot->memory.count = memory_read_counter(s.memory_counter);
     mark_log(brief, brief->handoff.output_marks, STDOUT_FILENO);

@@ -140,7 +140,9 @@ size_t tree_kill_tagged(uint32_t tag, bool (*is_spared)(pid_t pid, const void *a
         if (at->pid == getpid() || !has_tag(at->pid, tag, &text) ||
             (is_spared && is_spared(at->pid, arg)))
             continue;
-        kill(at->pid, SIGKILL);
+        /* Another user can give a process our tag, and we have no right to signal that one. */
+        if (kill(at->pid, SIGKILL) < 0)
+            continue;
         /* A process whose first thread has gone looks like a zombie, while its others run. */
         found += at->stat.state != 'Z' || at->stat.threads > 1;
     }

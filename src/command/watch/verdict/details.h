@@ -5,6 +5,6 @@
 #include "watch/verdict/verdict.h"
 
 /* Appends "ranks", "groups" and "health", with commas between. */
-void details_write(struct buf *out, const struct verdict *verdict);
+void details_write(cJSON *out, const struct verdict *verdict);
 
 #endif

@@ -160,16 +160,15 @@ void groups_write_line(struct buf *out, const struct group *groups, size_t count
     }
 }
 
-void group_write_json(struct buf *out, const struct group *group)
+void group_write_json(cJSON *object, const struct group *group)
 {
+    cJSON *ranks = json_set_array(object, "ranks");
     struct buf nodes = {0};
 
-    buf_puts(out, "\"ranks\": [");
     for (size_t i = 0; i < group->count; i++)
         if (!i || group->first[i].rank != group->first[i - 1].rank)
-            buf_printf(out, "%s%u", i ? ", " : "", group->first[i].rank);
-    buf_puts(out, "], \"nodes\": ");
+            json_set_number(ranks, NULL, group->first[i].rank);
     group_write_nodes(&nodes, group, 0);
-    json_add_text(out, buf_text(&nodes));
+    json_set_text(object, "nodes", buf_text(&nodes));
     buf_free(&nodes);
 }

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/json.h"
 #include "watch/frames.h"
 
 /* One rank. The strings are borrowed, and NULL counts as "". */
@@ -50,6 +51,6 @@ void group_write(struct buf *out, const struct group *group, bool with_nodes);
 void groups_write_line(struct buf *out, const struct group *groups, size_t count);
 
 /* Appends the members "ranks" and "nodes" of a JSON object. */
-void group_write_json(struct buf *out, const struct group *group);
+void group_write_json(cJSON *object, const struct group *group);
 
 #endif

@@ -12,7 +12,6 @@
 /* Slurm sends SIGCONT first, but in a message of its own. The other may lead by less than this. */
 #define LATE_SIGCONT_MS 1000
 
-/* These numbers travel. */
 enum stop {
     STOP_NONE,
     STOP_SIGNAL, /* somebody has told the step to end */

@@ -4,7 +4,6 @@
 
 #include "watch/verdict/stops.h"
 
-/* These numbers travel. */
 enum outcome {
     OUTCOME_COMPLETED,
     OUTCOME_FAILED,

@@ -1,4 +1,6 @@
-/* Under watch, srun starts "idr-torch" as its monitor, and tells it how the step begins and ends.
+/*
+ * Under watch, srun tells its controller how the step begins and ends. In a run the controller has
+ * started srun. Otherwise srun starts the controller, which is "idr-torch" too.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -13,14 +15,14 @@
 #include "util/log.h"
 #include "util/text.h"
 
-/* The monitor may have to ask scontrol, write records and wait for notify=. */
+/* The controller may have to ask scontrol, write records and wait for notify=. */
 #define CONCLUDE_MS 180000
 
 static struct channel channel = {.fd = -1};
 static struct step_brief brief;
-static pid_t monitor;
+static pid_t controller;
 
-void monitor_check_report(const struct settings *settings, bool in_allocator)
+void controller_check_report(const struct settings *settings, bool in_allocator)
 {
     const char *brace = strchr(settings->report, '{');
     char path[PATH_MAX];
@@ -38,7 +40,7 @@ void monitor_check_report(const struct settings *settings, bool in_allocator)
     request_stop(&err);
 }
 
-void monitor_prepare(void)
+void controller_prepare(void)
 {
     const struct slurm_policy component = internals_slurm_policy();
     struct error err;
@@ -48,18 +50,23 @@ void monitor_prepare(void)
     brief.slurm.has_mpi |= component.has_mpi;
     if (component.wait_seconds)
         brief.slurm.wait_seconds = component.wait_seconds;
-    if (!monitor)
-        monitor = helper_start(&channel, ROLE_MONITOR, (struct helper_place){.root = -1}, &err);
-    if (monitor < 0)
+    if (attempt_plan()) {
+        channel = *attempt_channel();
+        return;
+    }
+    if (!controller)
+        controller =
+            helper_start(&channel, ROLE_CONTROLLER, (struct helper_place){.root = -1}, &err);
+    if (controller < 0)
         request_stop(&err);
 }
 
-void monitor_dismiss(void)
+void controller_dismiss(void)
 {
     channel_close(&channel);
-    if (monitor > 0 && kill(monitor, SIGKILL) == 0)
-        waitpid(monitor, NULL, 0);
-    monitor = 0;
+    if (controller > 0 && kill(controller, SIGKILL) == 0)
+        waitpid(controller, NULL, 0);
+    controller = 0;
 }
 
 /* After "2>&-" the number belongs to whatever srun opened next, which is closed on exec. */
@@ -70,22 +77,22 @@ static int copy_stream(int fd)
     return open("/dev/null", O_WRONLY | O_CLOEXEC);
 }
 
-const struct channel *monitor_begin(const struct handoff *handoff, const struct launch *launch)
+const struct channel *controller_begin(const struct handoff *handoff, const struct launch *launch)
 {
-    const int fds[] = {copy_stream(STDOUT_FILENO), copy_stream(STDERR_FILENO), attempt_channel()};
+    const int fds[] = {copy_stream(STDOUT_FILENO), copy_stream(STDERR_FILENO)};
     struct buf frame = {0};
 
     brief.handoff = *handoff;
     brief.job_id = launch->job_id;
+    brief.script = srun_find_script(launch->job_id);
     brief.step_id = launch->step_id;
     brief.nodes = launch->nodes;
     brief.tasks = launch->tasks;
     brief.is_heterogeneous = launch->is_heterogeneous;
     program_name(brief.command, sizeof brief.command, launch->argv);
-    brief.is_later = attempt_plan() && attempt_plan()->is_later;
     helper_put(&frame, FRAME_BRIEF, &brief, sizeof brief, environ);
-    if (!channel_send_with(&channel, &frame, fds, attempt_plan() ? 3 : 2)) {
-        log_line(LOG_ERROR, "the step is not watched, since its monitor was killed");
+    if (!channel_send_with(&channel, &frame, fds, COUNT_OF(fds))) {
+        log_line(LOG_ERROR, "the step is not watched, since its controller was killed");
         channel_close(&channel);
     }
     close(fds[0]);
@@ -95,7 +102,7 @@ const struct channel *monitor_begin(const struct handoff *handoff, const struct 
     return &channel;
 }
 
-int monitor_end(const struct session_result *result, int code)
+int controller_end(const struct session_result *result, int code)
 {
     static struct step_end end;
     struct buf out = {0};
@@ -114,6 +121,6 @@ int monitor_end(const struct session_result *result, int code)
     if (channel_send(&channel, &out) &&
         channel_receive(&channel, &frame, clock_now() + CONCLUDE_MS))
         helper_get(&code, sizeof code, &frame, FRAME_END);
-    monitor_dismiss();
+    controller_dismiss();
     return code;
 }

@@ -1,0 +1,416 @@
+#include "run/attempts.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "record/notify.h"
+#include "run/bad_nodes.h"
+#include "run/explain.h"
+#include "run/job_output.h"
+#include "run/keeper.h"
+#include "run/loop.h"
+#include "run/questions.h"
+#include "run/step.h"
+#include "util/clock.h"
+#include "util/log.h"
+#include "util/text.h"
+#include "watch/step/conclusion.h"
+
+#define FIRST_PAUSE_MS 20
+#define LONGEST_PAUSE_MS 10000
+/* A wait that is longer than this gets a line. */
+#define QUIET_MS 3000
+/* Slurm begins to end a requeued job within this time. */
+#define REQUEUE_MS 60000
+
+#define SUMMARY_LINES 15U
+
+/* The present wait, which gets one line once it has gone on for a while. */
+struct wait {
+    enum next next;
+    enum why why;
+    int64_t began;
+    bool is_told;
+};
+
+static bool has_journal(const struct controller *c)
+{
+    return c->journal.attempts;
+}
+
+static void read_journal(struct controller *c)
+{
+    struct situation *s = &c->situation;
+
+    if (has_journal(c)) {
+        journal_lock(&c->journal);
+    } else if (s->is_run && job_has_nodes(&s->job)) {
+        journal_open(&c->journal, &s->job, true);
+        journal_close_orphans(&c->journal);
+        journal_resume(&c->journal, &c->run);
+        s->requeues = journal_count_requeues(&c->journal);
+    }
+    s->peers = journal_find_peers(&c->journal, &c->run);
+}
+
+static enum stage find_stage(const struct situation *s, const struct decision *d)
+{
+    if (next_closes_attempt(d->next))
+        return STAGE_CLOSED;
+    if (d->is_ready)
+        return STAGE_WAITS;
+    if (s->last && d->next != NEXT_RETRY)
+        return STAGE_ENDED;
+    return STAGE_RUNS;
+}
+
+/* The record that the attempt gets if nothing more happens. Free its suspects. */
+static struct record make_record(struct controller *c, const struct decision *d,
+                                 struct node_set *suspects)
+{
+    static const enum sequel sequels[NEXTS] = {
+        [NEXT_RESTART] = SEQUEL_RESTART, [NEXT_LEAVE] = SEQUEL_REQUEUE};
+    const struct situation *s = &c->situation;
+    struct attempt *attempt = &c->step.attempt;
+
+    bad_nodes_add_suspects(suspects, &c->run, attempt);
+    if (next_closes_attempt(d->next) && !attempt->end)
+        conclude_without_srun(attempt, d->exit_code);
+    if (d->next == NEXT_STOP)
+        attempt->exit_code = d->exit_code;
+    return (struct record){.labels = &c->labels,
+                           .attempt = attempt,
+                           .details = c->step.details,
+                           .run = c->run.id,
+                           .restarts = c->run.restarts,
+                           .requeues = s->is_run ? s->job.requeues : job_requeues_in_env(),
+                           .slurm_name = s->job.name,
+                           .left_out = s->left_out,
+                           .suspects = suspects,
+                           .reason = d->reason,
+                           .next = sequels[d->next]};
+}
+
+/* srun has refused its options, or its tasks are no ranks, such as the daemons of mpirun. */
+static bool lacks_record(const struct controller *c, const struct decision *d)
+{
+    return next_closes_attempt(d->next) && !c->run.attempts && c->step.attempt.step_id == NO_STEP;
+}
+
+static void put_in_journal(struct controller *c, const struct decision *d,
+                           const struct record *record)
+{
+    const struct situation *s = &c->situation;
+    const struct journal_entry entry = {.run = &c->run,
+                                        .number = c->run.attempts,
+                                        .restarts_allowed = c->request.settings.restarts,
+                                        .stage = find_stage(s, d),
+                                        .wish = d->wish,
+                                        .ends_run =
+                                            d->next == NEXT_STOP && d->reason == REASON_NONE,
+                                        .record = lacks_record(c, d) ? NULL : record,
+                                        .files = c->files};
+
+    if (next_closes_attempt(d->next))
+        policy_remember(&c->run, s, d);
+    if (has_journal(c))
+        journal_put_attempt(&c->journal, &entry);
+}
+
+static void use_spares(struct situation *s, const struct decision *d)
+{
+    node_set_remove_all(&s->nodes, &d->dropped);
+    node_set_keep_first(&s->answers.spares, d->spares_needed);
+    node_set_add_all(&s->nodes, &s->answers.spares);
+}
+
+static void prepare_next_launch(struct controller *c, const struct decision *d)
+{
+    struct situation *s = &c->situation;
+
+    c->plan.overlaps |= s->last->step_id != NO_STEP && !s->answers.step_has_gone;
+    s->not_before = d->until;
+    if (d->next == NEXT_RETRY && !s->retrying_since)
+        s->retrying_since = s->now;
+    if (d->next == NEXT_RESTART) {
+        c->plan.delay = d->until ? 0 : d->delay;
+        s->retrying_since = 0;
+        use_spares(s, d);
+    }
+    if (attempt_was_launched(s->last))
+        c->plan.tasks = s->last->tasks;
+    step_expect(c);
+}
+
+/* What the controller says and leaves behind when an attempt is closed. */
+struct closing {
+    struct buf line; /* about what follows the attempt */
+    cJSON *record;   /* NULL if the attempt gets none */
+    struct line_end end;
+};
+
+/* In a batch script, the job has completed only when the script has. The keeper tells of that. */
+static void close_attempt(struct closing *closing, struct controller *c, const struct decision *d,
+                          const struct record *record)
+{
+    const struct situation *s = &c->situation;
+    const char *notify = c->request.settings.notify;
+    const char *event = notify_find_event(record);
+    bool has_completed = strcmp(event, "completed") == 0;
+    /* A step in the background, such as a server, ends with a script that has ended by itself. */
+    bool was_left_behind = s->step.is_aborted && s->script_ended_at && !s->script_signal;
+    bool is_told = !was_left_behind && (!has_completed || !s->script);
+
+    cJSON_Delete(closing->record);
+    closing->record = lacks_record(c, d) ? NULL : record_make(record);
+    closing->end = (struct line_end){.brief = {.job_id = c->request.job_id, .script = s->script},
+                                     .has_journal = has_journal(c),
+                                     .has_failed = !has_completed && !was_left_behind,
+                                     .has_told = is_told && *notify};
+    TEXT_COPY(closing->end.brief.notify, notify);
+    if (is_told && (closing->record || d->exit_code))
+        notify_of_attempt(notify, record, buf_text(&closing->line));
+}
+
+static void write_attempt(struct closing *closing, struct controller *c, const struct decision *d)
+{
+    struct node_set suspects = {0};
+    const struct record record = make_record(c, d, &suspects);
+
+    if (next_closes_attempt(d->next))
+        close_attempt(closing, c, d, &record);
+    put_in_journal(c, d, &record);
+    node_set_free(&suspects);
+}
+
+/* The journal is locked from what the policy reads to what it decides, so no run overtakes another.
+ */
+static struct decision decide(struct closing *closing, struct controller *c)
+{
+    struct situation *s = &c->situation;
+    struct buf line = {0};
+
+    loop_pause(c, 0);
+    read_journal(c);
+    s->now = clock_date();
+    struct decision d = policy_decide(&c->run, s);
+    explain_decision(&line, &c->run, s, &d);
+    if (has_journal(c)) {
+        journal_put_nodes(&c->journal, &s->answers.bad_spares, &d.given_back);
+        if (next_closes_attempt(d.next) || d.wish != WISH_NONE)
+            journal_put_nodes(&c->journal, &d.bad, &d.given_back);
+    }
+    if (line.len || d.next == NEXT_STOP || d.next == NEXT_LAUNCH) {
+        buf_truncate(&closing->line, 0);
+        buf_puts(&closing->line, buf_text(&line));
+    }
+    write_attempt(closing, c, &d);
+    s->wish = d.wish;
+    if (d.next == NEXT_RESTART || d.next == NEXT_RETRY) {
+        prepare_next_launch(c, &d);
+        write_attempt(closing, c, &(struct decision){.next = NEXT_LAUNCH});
+    }
+    if (has_journal(c))
+        journal_unlock(&c->journal);
+    log_lines(LOG_ERROR, &line);
+    return d;
+}
+
+/* Left to itself, Slurm might choose other nodes of the job, and a bad one among them. */
+static void plan_nodes(struct controller *c)
+{
+    const struct situation *s = &c->situation;
+    struct attempt_plan *plan = &c->plan;
+    struct node_set all = {0};
+
+    job_add_nodes(&all, &s->job);
+    bool may_choose = !c->request.has_fixed_nodes && !c->step.attempt.is_heterogeneous;
+    bool has_choice = all.count > s->nodes.count || s->left_out->count;
+    if (may_choose && has_choice && s->nodes.count && s->nodes.count == s->node_count) {
+        node_set_copy_text(plan->nodes, sizeof plan->nodes, &s->nodes);
+        node_set_free(&all);
+        node_set_add_all(&all, s->left_out);
+        node_set_remove_all(&all, &s->nodes);
+        node_set_copy_text(plan->left_out, sizeof plan->left_out, &all);
+    }
+    node_set_free(&all);
+}
+
+static void launch(struct controller *c, const struct decision *d)
+{
+    struct situation *s = &c->situation;
+    struct attempt_plan *plan = &c->plan;
+
+    use_spares(s, d);
+    plan_nodes(c);
+    plan->restarts = c->run.restarts;
+    plan->requeues = s->job.requeues;
+    plan->is_later = c->run.attempts || plan->requeues;
+    if (getrandom(&plan->tag, sizeof plan->tag, GRND_NONBLOCK) < 0)
+        plan->tag += (uint32_t)clock_now();
+    plan->tag |= 1U;
+    TEXT_COPY(plan->release, PACKAGE_VERSION);
+    step_expect(c);
+    s->was_warned = false;
+    s->is_running = s->srun_lives = true;
+    loop_launch(c);
+    plan->signal = 0;
+}
+
+/* Pauses for that long, or with -1 ever longer, and says so once the same wait has gone on. */
+static void pause_for(struct controller *c, struct wait *wait, const struct decision *d,
+                      int64_t milliseconds)
+{
+    struct buf line = {0};
+
+    if (wait->next != d->next || wait->why != d->why || !wait->began) {
+        wait->next = d->next;
+        wait->why = d->why;
+        wait->began = clock_now();
+        wait->is_told = false;
+    }
+    int64_t waited = clock_now() - wait->began;
+    if (milliseconds < 0)
+        milliseconds =
+            FIRST_PAUSE_MS + (waited / 2 < LONGEST_PAUSE_MS ? waited / 2 : LONGEST_PAUSE_MS);
+    if (!wait->is_told && waited + milliseconds >= QUIET_MS) {
+        wait->is_told = true;
+        explain_wait(&line, d);
+        log_lines(LOG_ERROR, &line);
+    }
+    /* Slurm is about to kill us, so the policy must soon have its say again. */
+    bool is_ending = c->situation.terminated_at || c->situation.script_ended_at;
+    loop_pause(c, (int)(is_ending && milliseconds > 500 ? 500 : milliseconds));
+}
+
+static void ask(struct controller *c, struct wait *wait, const struct decision *question)
+{
+    struct situation *s = &c->situation;
+
+    c->is_asking = true;
+    bool has_answer = questions_answer(c, question);
+    c->is_asking = false;
+    if (has_answer) {
+        if (wait->next == question->next)
+            wait->began = 0;
+        return;
+    }
+    if (s->unanswered != question->next || !s->waiting_since || !wait->began)
+        s->waiting_since = clock_date();
+    s->unanswered = question->next;
+    if (s->is_run)
+        pause_for(c, wait, question, -1);
+    /* Slurm may since have given up the node that does not answer. */
+    if (question->next == NEXT_SWEEP || question->next == NEXT_FIND_SPARES)
+        s->answers.knows_nodes = false;
+}
+
+/* If we ended before the script does, it would go on to its next line. */
+static void await_end(struct controller *c, bool of_script)
+{
+    const struct situation *s = &c->situation;
+    int64_t deadline = clock_now() + REQUEUE_MS + c->request.kill_wait * 1000LL;
+
+    while ((s->srun_lives || (of_script && !s->script_ended_at)) && clock_now() < deadline)
+        loop_pause(c, (int)(deadline - clock_now()));
+}
+
+static void write_summary(const struct controller *c)
+{
+    struct account account;
+    struct buf text = {0};
+
+    journal_make_account(&account, &c->journal, c->run.id);
+    if (account.count > 1)
+        account_write(&text, &account, SUMMARY_LINES);
+    log_lines(LOG_NOTICE, &text);
+    account_free(&account);
+}
+
+static int leave(const struct closing *closing, struct controller *c, const struct decision *d)
+{
+    journal_write_records(&c->journal, REPORT_TRY_LAST);
+    job_output_keep(c->run.attempts - 1);
+    keeper_tell(
+        &(struct line_end){.brief = {.job_id = c->request.job_id, .script = c->situation.script},
+                           .has_failed = true,
+                           .has_told = closing->end.has_told},
+        NULL);
+    if (d->ends_script)
+        loop_end_script(c);
+    notify_finish();
+    await_end(c, c->situation.script);
+    job_output_keep(c->run.attempts - 1);
+    return 128 + SIGTERM;
+}
+
+static int stop(const struct closing *closing, struct controller *c, const struct decision *d)
+{
+    struct situation *s = &c->situation;
+
+    if (has_journal(c))
+        journal_write_records(&c->journal, REPORT_TRY_LAST);
+    else if (closing->record)
+        reports_write(c->files, closing->record, REPORT_TRY_HURRIED);
+    write_summary(c);
+    /* The script's later lines need the journal, and the script may yet requeue the job itself. */
+    bool has_keeper = keeper_tell(&closing->end, closing->record);
+    bool may_be_requeued = s->job.may_requeue && (s->script_ended_at || s->terminated_at);
+    if (has_journal(c) && !has_keeper && !may_be_requeued)
+        journal_finish(&c->journal);
+    else if (has_journal(c) && !has_keeper && job_ask(&s->job))
+        keeper_settle_journal(&c->journal, &s->job);
+    notify_finish();
+    while (!s->is_run && s->srun_lives && !loop_release_srun(d->exit_code))
+        loop_pause(c, LONGEST_PAUSE_MS);
+    if (s->is_run)
+        await_end(c, false);
+    return d->exit_code;
+}
+
+static void carry_out(struct controller *c, struct wait *wait, const struct decision *d)
+{
+    struct situation *s = &c->situation;
+
+    if (d->next == NEXT_WAIT) {
+        /* The last attempt's record waits until now, so that a slow disk does not delay the next.
+         */
+        journal_write_records(&c->journal, REPORT_TRY_EARLY);
+        pause_for(c, wait, d, d->until > clock_date() ? (d->until - clock_date()) * 1000 : 0);
+    } else if (d->next == NEXT_LAUNCH) {
+        launch(c, d);
+    } else if (d->next == NEXT_INTERRUPT) {
+        loop_interrupt(c);
+    } else if (d->next == NEXT_CONCLUDE) {
+        loop_conclude(c);
+    } else if (next_is_question(d->next)) {
+        ask(c, wait, d);
+    }
+    if (d->next != NEXT_ASK_JOB && s->job_age != JOB_HAS_NEWS)
+        s->job_age = clock_date() - c->asked_at;
+}
+
+int attempts_run(struct controller *c)
+{
+    struct situation *s = &c->situation;
+    struct closing closing = {0};
+    struct wait wait = {0};
+
+    s->request = &c->request;
+    s->job.id = c->request.job_id;
+    s->node_count = c->request.node_count;
+    s->left_out = &c->journal.left_out;
+    s->given_back = &c->journal.given_back;
+    c->files = reports_locate(&c->request.settings, c->request.job_id);
+    for (;;) {
+        struct decision d = decide(&closing, c);
+        carry_out(c, &wait, &d);
+        decision_free(&d);
+        if (d.next == NEXT_LEAVE)
+            return leave(&closing, c, &d);
+        if (d.next == NEXT_STOP)
+            return stop(&closing, c, &d);
+    }
+}
