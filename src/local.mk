@@ -19,8 +19,6 @@ libshared_a_SOURCES = \
 	src/shared/job/hostlist.c src/shared/job/hostlist.h \
 	src/shared/job/node_set.c src/shared/job/node_set.h \
 	src/shared/job/slurm_env.c src/shared/job/slurm_env.h \
-	src/shared/job/srun_words.c src/shared/job/srun_words.h \
-	src/shared/job/task_count.c src/shared/job/task_count.h \
 	src/shared/link/channel.c src/shared/link/channel.h \
 	src/shared/link/connections.c src/shared/link/connections.h \
 	src/shared/link/helper.c src/shared/link/helper.h \
@@ -32,7 +30,6 @@ libshared_a_SOURCES = \
 	src/shared/net/io.c src/shared/net/io.h \
 	src/shared/net/nccl.c src/shared/net/nccl.h \
 	src/shared/net/ports.c src/shared/net/ports.h \
-	src/shared/net/probe.c src/shared/net/probe.h \
 	src/shared/net/resolve.c src/shared/net/resolve.h \
 	src/shared/plan/builtin.c src/shared/plan/builtin.h \
 	src/shared/plan/facts.c src/shared/plan/facts.h \
@@ -44,12 +41,9 @@ libshared_a_SOURCES = \
 	src/shared/plan/template.c src/shared/plan/template.h \
 	src/shared/program/command.c src/shared/program/command.h \
 	src/shared/program/program.c src/shared/program/program.h \
-	src/shared/program/script.c src/shared/program/script.h \
 	src/shared/proto/attempt.c src/shared/proto/attempt.h \
-	src/shared/proto/check.c src/shared/proto/check.h \
 	src/shared/proto/fields.c src/shared/proto/fields.h \
 	src/shared/proto/frame.c src/shared/proto/frame.h \
-	src/shared/proto/order.c src/shared/proto/order.h \
 	src/shared/proto/startup.c src/shared/proto/startup.h \
 	src/shared/proto/task_exit.c src/shared/proto/task_exit.h \
 	src/shared/proto/ticket.c src/shared/proto/ticket.h \
@@ -76,6 +70,12 @@ libshared_a_SOURCES = \
 # The part of the plugin that needs no Slurm, so that the unit tests can link it.
 libstartup_a_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 libstartup_a_SOURCES = \
+	src/spank/common/probe.c src/spank/common/probe.h \
+	src/spank/common/check.c src/spank/common/check.h \
+	src/spank/common/order.c src/spank/common/order.h \
+	src/spank/common/srun_words.c src/spank/common/srun_words.h \
+	src/spank/common/task_count.c src/spank/common/task_count.h \
+	src/spank/common/script.c src/spank/common/script.h \
 	src/spank/node/check.c src/spank/node/check.h \
 	src/spank/node/join.c src/spank/node/join.h \
 	src/spank/node/node.c src/spank/node/node.h \

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/script.h"
 #include "config/profile.h"
 #include "hooks.h"
-#include "program/script.h"
 #include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -34,7 +34,7 @@ void allocator_prepare(spank_t spank, const struct site *site, unsigned componen
     option_send_to_job(spank, &request.user);
     if (is_sbatch && option_count() && !request.settings.off && !request.settings.quiet)
         setenv(ASKED_VARIABLE,
-               request.settings.origins[SETTING_WATCH] > FROM_SITE && request.settings.watch
+               settings_is_users(&request.settings, SETTING_WATCH) && request.settings.watch
                    ? "watch"
                    : "on",
                1);

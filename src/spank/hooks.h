@@ -7,7 +7,7 @@
 
 #include <slurm/spank.h>
 
-#include "job/srun_words.h"
+#include "common/srun_words.h"
 #include "link/helper.h"
 #include "node/node.h"
 #include "plan/rules.h"

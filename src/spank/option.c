@@ -182,7 +182,8 @@ void option_send_to_job(spank_t spank, const struct settings *user)
         setenv(OPTIONS_COPY, environment, 1);
     if (!has_last)
         return;
-    if (user->origins[SETTING_OFF] >= FROM_JOB && !user->off)
+    if ((user->origins[SETTING_OFF] == FROM_JOB || user->origins[SETTING_OFF] == FROM_COMMAND) &&
+        !user->off)
         buf_puts(&value, "off,");
     buf_puts(&value, user->off ? "off" : "on,");
     if (!user->off)

@@ -6,11 +6,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/task_count.h"
 #include "config/profile.h"
 #include "hooks.h"
 #include "host/guess.h"
 #include "job/slurm_env.h"
-#include "job/task_count.h"
 #include "program/program.h"
 #include "srun/listener.h"
 #include "srun/session.h"
@@ -103,7 +103,7 @@ static void hand_off(bool tasks_defaulted)
     handoff.tasks_defaulted = tasks_defaulted;
     handoff.watch = request.settings.watch;
     handoff.has_addr = request.settings.addr[0] != '\0';
-    handoff.has_users_interface = request.settings.origins[SETTING_INTERFACE] > FROM_SITE;
+    handoff.has_users_interface = settings_is_users(&request.settings, SETTING_INTERFACE);
     handoff.names_interface = !interfaces_allow_auto(request.settings.interface);
     if (option_send_to_nodes(is_on ? HANDOFF_OPTION : "off", &err) < 0)
         request_stop(&err);
@@ -208,7 +208,7 @@ static void log_idle_settings(const struct settings *settings)
         struct buf word = {0};
         settings_write_one(&word, settings, needs_watch[i]);
         bool is_zero = word.failed || strcmp(strchr(word.data, '='), "=0") == 0;
-        if (settings->origins[needs_watch[i]] > FROM_SITE && !is_zero)
+        if (settings_is_users(settings, needs_watch[i]) && !is_zero)
             log_line(LOG_NOTICE,
                      "%.80s has no effect without watch; add watch, or drop that setting",
                      word.data);

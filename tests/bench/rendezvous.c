@@ -18,11 +18,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/check.h"
+#include "common/order.h"
 #include "link/helper.h"
 #include "link/link.h"
 #include "plan/builtin.h"
-#include "proto/check.h"
-#include "proto/order.h"
 #include "run/start.h"
 #include "srun/listener.h"
 #include "srun/session.h"

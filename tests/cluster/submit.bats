@@ -15,8 +15,13 @@ load helpers
     disown
     await eval 'scontrol show config | grep -q "JobSubmitPlugins.*lua"'
     await cluster_is_idle
-    batch -N2 -p all <<<"srun $PROBE"
-    assert_world "10.77.0.1 n1:0 n2:1"
+    scontrol create PartitionName=small Nodes=ALL
+    for partitions in "" --partition={all,small\,all}; do
+        batch -N2 $partitions <<<"srun $PROBE"
+        assert_world "10.77.0.1 n1:0 n2:1"
+    done
+    batch -p small <<<'srun printenv RANK || echo unset'
+    assert_has unset
     IDR_TORCH_OPTIONS=off batch -p all <<<'srun printenv RANK || echo unset'
     assert_has unset
 }

@@ -1,5 +1,5 @@
 /* The network check: its messages, and what srun makes of the nodes' offers and reports. */
-#include "proto/check.h"
+#include "common/check.h"
 #include "fuzz.h"
 #include "proto/startup.h"
 #include "srun/networks.h"

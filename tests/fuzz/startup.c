@@ -1,7 +1,7 @@
 /* A stream of frames, as either end would read it. */
 #include "proto/startup.h"
+#include "common/order.h"
 #include "fuzz.h"
-#include "proto/order.h"
 #include "roster/roster.h"
 
 #include "util/log.h"

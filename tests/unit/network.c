@@ -1,6 +1,6 @@
+#include "common/probe.h"
 #include "net/interfaces.h"
 #include "net/nccl.h"
-#include "net/probe.h"
 #include "unit.h"
 
 static struct interface items[] = {

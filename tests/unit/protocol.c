@@ -1,7 +1,7 @@
 #include "proto/startup.h"
 #include <stdlib.h>
 
-#include "proto/order.h"
+#include "common/order.h"
 #include "proto/ticket.h"
 #include "unit.h"
 

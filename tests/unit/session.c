@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/order.h"
 #include "link/link.h"
-#include "proto/order.h"
 #include "srun/listener.h"
 #include "srun/session.h"
 #include "unit.h"

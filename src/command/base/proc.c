@@ -100,7 +100,8 @@ bool proc_read_stat(struct process_stat *stat, pid_t pid)
     enum { EXITING_FLAG = 4 };
     unsigned long numbers[PAGES + 1] = {0};
     struct buf bytes = {0};
-    const char *open = strchr(proc_read(&bytes, pid, "stat"), '(');
+    proc_read(&bytes, pid, "stat");
+    char *open = bytes.len ? strchr(bytes.data, '(') : NULL;
     char *rest = open ? strrchr(open, ')') : NULL;
 
     *stat = (struct process_stat){0};

@@ -24,6 +24,17 @@ void subprocess_set_waiter(bool (*waiter)(int fd, int milliseconds))
     wait_through = waiter;
 }
 
+pid_t subprocess_fork_helper(void)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        wait_through = NULL;
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+    return child;
+}
+
 pid_t subprocess_fork(struct subprocess *child)
 {
     static const int streams[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
@@ -31,11 +42,9 @@ pid_t subprocess_fork(struct subprocess *child)
 
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    *child = (struct subprocess){.pid = fork(), .output = ends[0]};
+    *child = (struct subprocess){.pid = subprocess_fork_helper(), .output = ends[0]};
     if (child->pid == 0) {
-        wait_through = NULL;
         setpgid(0, 0);
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
         dup2(ends[1], STDERR_FILENO);
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);

@@ -18,6 +18,9 @@ struct subprocess {
 /* As fork(). The child has no input, and its two output streams lead to us. */
 pid_t subprocess_fork(struct subprocess *child);
 
+/* As fork(), for a child that has its own way to give its result. It too dies with us. */
+pid_t subprocess_fork_helper(void);
+
 /* In the child: becomes a program from the PATH in `env`. */
 _Noreturn void subprocess_exec(const char *const *argv, char *const *env);
 

@@ -119,7 +119,7 @@ static void judge_hardware(struct health_answer *answer, enum health_source sour
         return;
     }
     answer->state = (uint32_t)state;
-    if (state >= HEALTH_NOTE)
+    if (state == HEALTH_NOTE || state == HEALTH_BAD)
         TEXT_COPY(answer->text, line);
 }
 

@@ -194,7 +194,7 @@ static int check_limits(const struct settings *user, const struct settings *site
 /* The user's setting that asks for watch, by name or because it needs it; or SETTING_COUNT. */
 static enum setting_id reason_to_watch(const struct settings *s)
 {
-    if (s->origins[SETTING_WATCH] > FROM_SITE)
+    if (settings_is_users(s, SETTING_WATCH))
         return s->watch ? SETTING_WATCH : SETTING_COUNT;
     if (s->restarts)
         return SETTING_RESTARTS;
@@ -210,7 +210,7 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return SETTING_REPORT;
     if (s->stall_limit)
         return SETTING_STALL_LIMIT;
-    if (s->stall && s->origins[SETTING_STALL] > FROM_SITE)
+    if (s->stall && settings_is_users(s, SETTING_STALL))
         return SETTING_STALL;
     return SETTING_COUNT;
 }
@@ -220,7 +220,7 @@ int layers_refuse_connection(const struct settings *s, const char *problem, stru
     enum setting_id id = reason_to_watch(s);
     struct buf word = {0};
 
-    if (id == SETTING_COUNT && s->check == CHECK_STRICT && s->origins[SETTING_CHECK] > FROM_SITE)
+    if (id == SETTING_COUNT && s->check == CHECK_STRICT && settings_is_users(s, SETTING_CHECK))
         id = SETTING_CHECK;
     if (id == SETTING_COUNT)
         return 0;
@@ -319,7 +319,7 @@ bool layers_next_record(char **rest, struct setting_record *record)
     while (*rest) {
         const char *word = strsep(rest, ",");
         int origin = *word - '0';
-        if (origin >= FROM_SITE && origin < ORIGIN_COUNT) {
+        if (origin > 0 && (size_t)origin < COUNT_OF(origin_names)) {
             *record = (struct setting_record){word + 1, origin_names[origin]};
             return true;
         }

@@ -314,16 +314,24 @@ static int refuse(const char *word, const char *cause, enum origin origin, struc
     return -1;
 }
 
+static bool is_from_earlier_layer(const struct settings *s, enum setting_id id, enum origin origin)
+{
+    static const int layers[ORIGIN_COUNT] = {
+        [FROM_SITE] = 1, [FROM_ENVIRONMENT] = 2, [FROM_JOB] = 3, [FROM_COMMAND] = 4};
+
+    return layers[s->origins[id]] < layers[origin];
+}
+
 /* Some settings exclude each other, as verbose and quiet do. The later layer's counts. */
 static void drop_rival(struct settings *s, enum setting_id id, enum origin origin)
 {
-    if (id == SETTING_VERBOSE && s->origins[SETTING_QUIET] < origin) {
+    if (id == SETTING_VERBOSE && is_from_earlier_layer(s, SETTING_QUIET, origin)) {
         s->origins[SETTING_QUIET] = FROM_DEFAULT;
         s->quiet = false;
-    } else if (id == SETTING_QUIET && s->origins[SETTING_VERBOSE] < origin) {
+    } else if (id == SETTING_QUIET && is_from_earlier_layer(s, SETTING_VERBOSE, origin)) {
         s->origins[SETTING_VERBOSE] = FROM_DEFAULT;
         s->verbose = false;
-    } else if (id == SETTING_PORTS && s->origins[SETTING_PORT] < origin) {
+    } else if (id == SETTING_PORTS && is_from_earlier_layer(s, SETTING_PORT, origin)) {
         s->origins[SETTING_PORT] = FROM_DEFAULT;
         s->port = 0;
     }
@@ -409,6 +417,11 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
         buf_printf(out, "=\"%s\"", s->node_check[0] ? s->node_check : s->site_node_check);
     if (id == SETTING_NOTIFY)
         buf_printf(out, "=\"%s\"", s->notify);
+}
+
+bool settings_is_users(const struct settings *settings, enum setting_id id)
+{
+    return settings->origins[id] != FROM_DEFAULT && settings->origins[id] != FROM_SITE;
 }
 
 bool settings_ask_for_run(const struct settings *settings)

@@ -108,6 +108,9 @@ bool settings_add_profile(struct settings *settings, const char *name, enum orig
 /* Appends a setting as settings_set() reads it. Profiles are the caller's to write. */
 void settings_write_one(struct buf *out, const struct settings *settings, enum setting_id id);
 
+/* Whether the user has given the setting, as against the site or nobody. */
+bool settings_is_users(const struct settings *settings, enum setting_id id);
+
 /* Whether one srun line may have several attempts. */
 bool settings_ask_for_run(const struct settings *settings);
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "common/check.h"
 #include "net/ports.h"
-#include "proto/check.h"
 #include "util/file.h"
 #include "util/text.h"
 

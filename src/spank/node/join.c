@@ -12,9 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/order.h"
 #include "host/local.h"
 #include "node/check.h"
-#include "proto/order.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -115,7 +115,7 @@ static int accept_guess(struct join *join)
 {
     const struct settings *settings = &join->node->handoff.settings;
 
-    if (settings->check == CHECK_STRICT && settings->origins[SETTING_CHECK] > FROM_SITE)
+    if (settings->check == CHECK_STRICT && settings_is_users(settings, SETTING_CHECK))
         return error_set(&join->err, "check=strict needs srun, which does not wait for this step; "
                                      "drop one of check=strict and --async");
     if (join->facts->rank == 0)

@@ -1,8 +1,8 @@
 /* The phase that lets the programs start. The nodes hang up first, so no answer is cut short. */
 #include <stdlib.h>
 
+#include "common/order.h"
 #include "link/helper.h"
-#include "proto/order.h"
 #include "proto/startup.h"
 #include "srun/phase.h"
 #include "util/text.h"

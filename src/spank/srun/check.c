@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/check.h"
+#include "common/check.h"
 #include "srun/networks.h"
 #include "srun/phase.h"
 #include "util/log.h"
@@ -303,7 +303,7 @@ static bool is_possible(const struct session *session)
     for (uint32_t i = 0; i < roster->count; i++) {
         if (roster->members[i].offer)
             continue;
-        if (session->config.settings.origins[SETTING_CHECK] > FROM_SITE)
+        if (settings_is_users(&session->config.settings, SETTING_CHECK))
             log_line(LOG_NOTICE,
                      "%.64s cannot listen for the network check, so the step runs "
                      "without it; check that node's limits",

@@ -2,7 +2,7 @@
 #ifndef IDR_SRUN_NETWORKS_H
 #define IDR_SRUN_NETWORKS_H
 
-#include "net/probe.h"
+#include "common/probe.h"
 #include "roster/roster.h"
 
 /* The first is the one that the nodes would use by themselves. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/subprocess.h"
 #include "cli/stacks/sampling.h"
 #include "util/text.h"
 #include "watch/task/inspect.h"
@@ -37,7 +38,7 @@ static void start_sampling(const char *label, pid_t pid, uint32_t seconds)
 {
     struct spots spots = {0};
 
-    if (fork() != 0)
+    if (subprocess_fork_helper() != 0)
         return;
     spots_sample(&spots, pid, seconds);
     for (size_t i = 0; i < spots.count; i++)

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "cli/cli.h"
 #include "cli/stacks/on_node.h"
 #include "cli/stacks/slow_report.h"
@@ -29,11 +29,10 @@ struct inquiry {
 /* Returns the process that keeps the line up to date, or -1 if there is no terminal. */
 static pid_t start_progress_line(uint32_t seconds)
 {
-    pid_t child = isatty(STDERR_FILENO) ? fork() : -1;
+    pid_t child = isatty(STDERR_FILENO) ? subprocess_fork_helper() : -1;
 
     if (child != 0)
         return child;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (uint32_t done = 0; done < seconds; done++) {
         fprintf(stderr, CLEAR_LINE "sampling: %u of %u s", done, seconds);
         sleep(1);

@@ -249,7 +249,7 @@ static bool waits_in_vain(const struct monitor *monitor, enum idleness idleness)
 {
     const struct settings *settings = monitor->settings;
 
-    if (!settings_ask_for_run(settings) || settings->origins[SETTING_GRACE] > FROM_SITE ||
+    if (!settings_ask_for_run(settings) || settings_is_users(settings, SETTING_GRACE) ||
         has_request(monitor))
         return false;
     for (uint32_t i = 0; i < monitor->evidence.node_count; i++)

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/subprocess.h"
 #include "util/clock.h"
 #include "watch/look/reader.h"
 
@@ -26,12 +27,10 @@ static int span_ms(void)
 /* The child keeps nothing but the shared memory. */
 static pid_t fork_reader(void)
 {
-    pid_t child = fork();
+    pid_t child = subprocess_fork_helper();
 
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (child == 0)
         process_detach(NULL, 0);
-    }
     return child;
 }
 

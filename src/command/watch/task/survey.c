@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/subprocess.h"
 #include "util/text.h"
 #include "watch/task/inspect.h"
 
@@ -82,7 +83,7 @@ static void run(const struct node_part *node, char *const *env)
             continue;
         if (readers == READERS_AT_ONCE && wait(NULL) > 0)
             readers--;
-        pid_t reader = trees[i].has_python ? fork() : -1;
+        pid_t reader = trees[i].has_python ? subprocess_fork_helper() : -1;
         if (reader == 0)
             stack_follow_into_image(trees[i].tree.items->pid, env);
         if (reader <= 0)
@@ -98,7 +99,7 @@ static void run(const struct node_part *node, char *const *env)
 
 pid_t survey_start(const struct node_part *node, char *const *env)
 {
-    pid_t child = fork();
+    pid_t child = subprocess_fork_helper();
 
     if (child == 0) {
         close(node->link.fd);

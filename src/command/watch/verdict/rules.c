@@ -31,7 +31,10 @@ typedef bool rank_test(const struct rank *rank, const struct rank *other);
 static bool has_bad_exit(const struct rank *rank, const struct rank *unused)
 {
     (void)unused;
-    return rank->state >= RANK_FOLLOWED && rank_ended_badly(rank);
+    bool has_error =
+        rank->state == RANK_FOLLOWED || rank->state == RANK_FAILED || rank->state == RANK_SILENT;
+
+    return has_error && rank_ended_badly(rank);
 }
 
 static bool is_victim(const struct rank *rank, const struct rank *unused)

@@ -1,4 +1,4 @@
-#include "job/task_count.h"
+#include "common/task_count.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The messages of the network check. */
-#ifndef IDR_PROTO_CHECK_H
-#define IDR_PROTO_CHECK_H
+#ifndef IDR_COMMON_CHECK_H
+#define IDR_COMMON_CHECK_H
 
-#include "net/probe.h"
+#include "common/probe.h"
 #include "proto/fields.h"
 
 struct probe_request {

@@ -1,4 +1,4 @@
-#include "program/script.h"
+#include "common/script.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "job/srun_words.h"
+#include "common/srun_words.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What a batch script looks like from outside. */
-#ifndef IDR_PROGRAM_SCRIPT_H
-#define IDR_PROGRAM_SCRIPT_H
+#ifndef IDR_COMMON_SCRIPT_H
+#define IDR_COMMON_SCRIPT_H
 
 #include <stdbool.h>
 

@@ -2,8 +2,8 @@
  * The order of the nodes, as indexes into the list that every node already has. Steps from one
  * index to the next repeat in any order that a topology gives, so a few bytes describe them.
  */
-#ifndef IDR_PROTO_ORDER_H
-#define IDR_PROTO_ORDER_H
+#ifndef IDR_COMMON_ORDER_H
+#define IDR_COMMON_ORDER_H
 
 #include <stdint.h>
 

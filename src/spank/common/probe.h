@@ -1,6 +1,6 @@
 /* Trying TCP connections to other nodes, and answering theirs, without ever blocking. */
-#ifndef IDR_NET_PROBE_H
-#define IDR_NET_PROBE_H
+#ifndef IDR_COMMON_PROBE_H
+#define IDR_COMMON_PROBE_H
 
 #include "net/io.h"
 #include "util/clock.h"

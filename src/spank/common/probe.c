@@ -5,7 +5,7 @@
  * TCP waits a second or more before it resends a lost SYN. A probe does not: it starts further
  * attempts beside the first, and one success is enough. That keeps packet loss from failing it.
  */
-#include "net/probe.h"
+#include "common/probe.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>

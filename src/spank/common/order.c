@@ -2,7 +2,7 @@
  * A token is a varint. An even one is a step, zigzag-coded. An odd one is a distance, and a
  * length follows: "repeat that many steps from that far back".
  */
-#include "proto/order.h"
+#include "common/order.h"
 
 #define RECENT_SLOTS 256U
 #define REPEAT_MIN 3

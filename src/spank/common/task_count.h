@@ -1,6 +1,6 @@
 /* Whether the user chose how many tasks run, or left it at Slurm's one for each node. */
-#ifndef IDR_JOB_TASK_COUNT_H
-#define IDR_JOB_TASK_COUNT_H
+#ifndef IDR_COMMON_TASK_COUNT_H
+#define IDR_COMMON_TASK_COUNT_H
 
 #include <stdbool.h>
 #include <stddef.h>

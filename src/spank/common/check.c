@@ -1,4 +1,4 @@
-#include "proto/check.h"
+#include "common/check.h"
 
 static const struct field target_fields[] = {
     FIELD_TEXT(1, probe_target, addr),

@@ -1,6 +1,6 @@
 /* The words and the environment with which this process was started. */
-#ifndef IDR_JOB_SRUN_WORDS_H
-#define IDR_JOB_SRUN_WORDS_H
+#ifndef IDR_COMMON_SRUN_WORDS_H
+#define IDR_COMMON_SRUN_WORDS_H
 
 #include "util/buf.h"
 
