@@ -190,6 +190,7 @@ libcommand_a_SOURCES = \
 	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
 	src/command/watch/step/stall.c src/command/watch/step/stall.h \
 	src/command/watch/task/board.c src/command/watch/task/board.h \
+	src/command/watch/task/delivery.c src/command/watch/task/delivery.h \
 	src/command/watch/task/abort.c src/command/watch/task/abort.h \
 	src/command/watch/task/idle.c src/command/watch/task/idle.h \
 	src/command/watch/task/inspect.c src/command/watch/task/inspect.h \
@@ -205,6 +206,7 @@ libcommand_a_SOURCES = \
 	src/command/watch/task/supervisor.c src/command/watch/task/supervisor.h \
 	src/command/watch/task/survey.c src/command/watch/task/survey.h \
 	src/command/watch/task/tail.c src/command/watch/task/tail.h \
+	src/command/watch/task/takers.c src/command/watch/task/takers.h \
 	src/command/watch/task/tree.c src/command/watch/task/tree.h \
 	src/command/watch/task/usage.c src/command/watch/task/usage.h \
 	src/command/watch/task/watcher.c src/command/watch/task/watcher.h \

@@ -42,6 +42,7 @@ frameworks_environment() {
 # These need another Python than the frameworks, or would replace each other's mpirun.
 other_environments() {
     for package in openmpi mpich pystack ray-default; do conda_environment $package $package; done
+    conda_environment tools uv conda
     # The library alone loads without a GPU, and without CUDA's gigabytes.
     conda_environment nccl --no-deps nccl
 }

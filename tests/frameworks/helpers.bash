@@ -22,3 +22,11 @@ assert_world_of() {
     mapfile -t expected < <(seq -f "%g/$1 $(($1 * ($1 + 1) / 2))" 0 $(($1 - 1)))
     assert_results_and_silence "${expected[@]}"
 }
+
+# ./image, for Apptainer, has this machine's own programs.
+make_image() {
+    mkdir -p image/{usr,etc,tmp,proc,sys,dev,var/tmp} "image$FRAMEWORKS"
+    cp -P /bin /lib /lib64 image/ 2>/dev/null || true
+    touch image/etc/{passwd,group,hosts,resolv.conf}
+    export APPTAINER_BIND=/usr,$FRAMEWORKS APPTAINERENV_PREPEND_PATH=$FRAMEWORKS/bin
+}

@@ -49,11 +49,7 @@ load helpers
 }
 
 @test "Apptainer with --cleanenv, for PyTorch and for JAX" {
-    # The image is this machine's own programs.
-    mkdir -p image/{usr,etc,tmp,proc,sys,dev,var/tmp} "image$FRAMEWORKS"
-    cp -P /bin /lib /lib64 image/ 2>/dev/null || true
-    touch image/etc/{passwd,group,hosts,resolv.conf}
-    export APPTAINER_BIND=/usr,$FRAMEWORKS APPTAINERENV_PREPEND_PATH=$FRAMEWORKS/bin
+    make_image
     run srun -N2 --idr-torch=watch,profile=apptainer apptainer exec --cleanenv image python worker.py
     assert_world_of 2
     run srun -N2 --idr-torch=watch,profile=jax apptainer exec --cleanenv image python with_jax.py

@@ -58,7 +58,7 @@ static bool end_rank(struct monitor *monitor, uint32_t rank, const struct cause 
 {
     static const char *const causes[] = {"", "E: 1", "E: 22", "F"};
     struct ending ending = {rank, data[0] % 4, data[1] % 16, data[2] * 2U, .cause = *cause};
-    struct signalled signalled = {data[1]};
+    struct signalled signalled = {data[1], data[0] % RECEPTIONS};
 
     if (data[4] % 8) {
         ending.cause = (struct cause){.meaning = data[4] / 8 % MEANINGS,

@@ -56,8 +56,8 @@ void line_signal(struct line *line, int number)
         return;
     take_signal(line);
     for (uint32_t node = 0; node < STEP_NODES; node++) {
-        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){SIGCONT});
-        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){(uint32_t)number});
+        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){.signal = SIGCONT});
+        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){.signal = (uint32_t)number});
     }
 }
 

@@ -417,10 +417,10 @@ static void act_as_slurm(const char *verb, const char *text)
         if (step.tasks[rank].has_exited)
             continue;
         if (is(verb, "warns"))
-            handle(EVENT_SIGNALLED, rank / 2, 0, &(struct signalled){SIGCONT});
+            handle(EVENT_SIGNALLED, rank / 2, 0, &(struct signalled){.signal = SIGCONT});
         if (is(verb, "warns") || is(verb, "signals"))
             handle(EVENT_SIGNALLED, rank / 2, 0,
-                   &(struct signalled){(uint32_t)signal_number(text)});
+                   &(struct signalled){.signal = (uint32_t)signal_number(text)});
         if (is(verb, "kills"))
             kill_with_supervisor(rank, "");
     }

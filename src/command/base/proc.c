@@ -151,12 +151,20 @@ struct cpu_times proc_read_times(pid_t pid, pid_t thread)
     return times;
 }
 
-bool proc_has_handler(pid_t pid, int signal_number)
+static uint64_t read_mask(const char *status, const char *name)
 {
-    struct buf status = {0};
-    const char *line = strstr(proc_read(&status, pid, "status"), "\nSigCgt:");
-    uint64_t caught = line ? strtoull(line + strlen("\nSigCgt:"), NULL, 16) : 0;
+    const char *line = strstr(status, name);
 
-    buf_free(&status);
-    return caught >> (signal_number - 1) & 1;
+    return line ? strtoull(line + strlen(name), NULL, 16) : 0;
+}
+
+struct proc_signals proc_read_signals(pid_t pid)
+{
+    struct buf text = {0};
+    const char *status = proc_read(&text, pid, "status");
+    const struct proc_signals signals = {read_mask(status, "\nSigCgt:"),
+                                         read_mask(status, "\nSigIgn:")};
+
+    buf_free(&text);
+    return signals;
 }

@@ -59,6 +59,14 @@ struct cpu_times proc_read_times(pid_t pid, pid_t thread);
 /* Copies a variable of the process's first environment. False if it is unset or unreadable. */
 bool proc_get_variable(char *value, size_t size, pid_t pid, const char *name);
 
-bool proc_has_handler(pid_t pid, int signal_number);
+/* A bit for each signal, as the kernel has them. */
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+struct proc_signals {
+    uint64_t caught;
+    uint64_t ignored;
+};
+
+struct proc_signals proc_read_signals(pid_t pid);
 
 #endif

@@ -41,7 +41,12 @@ static const struct field health_fields[] = {
     {0},
 };
 
-static const struct field signalled_fields[] = {FIELD_NUMBER(1, signalled, signal), {0}};
+static const struct field signalled_fields[] = {
+    FIELD_NUMBER(1, signalled, signal), FIELD_NUMBER(2, signalled, reception), {0}};
+static const struct field handlers_fields[] = {FIELD_NUMBER(1, handlers, usr1),
+                                               FIELD_NUMBER(2, handlers, usr2),
+                                               FIELD_NUMBER(3, handlers, term),
+                                               {0}};
 static const struct field activity_fields[] = {FIELD_NUMBER(1, activity, matched), {0}};
 
 static const struct field idle_fields[] = {FIELD_NUMBER(1, idle_report, idleness), {0}};
@@ -74,6 +79,8 @@ static const struct field report_fields[] = {
 const struct message_kind ending_message = {FRAME_ENDED, sizeof(struct ending), ending_fields};
 const struct message_kind signalled_message = {FRAME_SIGNALLED, sizeof(struct signalled),
                                                signalled_fields};
+const struct message_kind handlers_message = {FRAME_HANDLERS, sizeof(struct handlers),
+                                              handlers_fields};
 const struct message_kind activity_message = {FRAME_ACTIVE, sizeof(struct activity),
                                               activity_fields};
 const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(struct stack_request),

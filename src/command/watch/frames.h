@@ -1,9 +1,9 @@
 /*
  * The messages of watch. Those from srun are all that it can do to a running step:
  *
- *   watcher:     ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS and HEALTH
+ *   watcher:     ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS, HANDLERS and HEALTH
  *   slurmstepd:  TASK_EXIT
- *   srun:        ASK_STACKS, ASK_HEALTH, HEALTH_RULING, TERMINATE and KILL
+ *   srun:        ASK_STACKS, ASK_HANDLERS, ASK_HEALTH, HEALTH_RULING, SIGNALLED, TERMINATE and KILL
  */
 #ifndef IDR_WATCH_FRAMES_H
 #define IDR_WATCH_FRAMES_H
@@ -110,9 +110,28 @@ struct ending {
     char place[PLACE_SIZE]; /* of a task that still runs, if its stack was read */
 };
 
-/* Slurm, or the terminal, has sent the node's tasks a signal. */
+#define SIGNAL_NUMBERS 64U
+
+enum reception {
+    SIGNAL_ARRIVED, /* and we saw no handler */
+    SIGNAL_TAKEN,   /* by a handler */
+    SIGNAL_MISSED,  /* the ranks ignore it, or did not run */
+    RECEPTIONS
+};
+
+/* Slurm or the terminal has sent the node's tasks a signal. From srun, it asks the node to send
+ * one. */
 struct signalled {
     uint32_t signal;
+    uint32_t reception;
+};
+
+/* For each of the signals that ask to save: 1 if every task of the node that still runs would take
+ * it. */
+struct handlers {
+    uint32_t usr1;
+    uint32_t usr2;
+    uint32_t term;
 };
 
 /* A task has printed something. */
@@ -169,6 +188,7 @@ struct stack_report {
 
 extern const struct message_kind ending_message;
 extern const struct message_kind signalled_message;
+extern const struct message_kind handlers_message;
 extern const struct message_kind activity_message;
 extern const struct message_kind progress_message;
 extern const struct message_kind idle_message;

@@ -53,9 +53,14 @@ static const struct wrapper *find_wrapper(const char *name)
     return NULL;
 }
 
+bool command_is_shell(const char *name)
+{
+    return text_is_one_of(name, shells);
+}
+
 bool command_is_wrapper(const char *name)
 {
-    return text_is_one_of(name, shells) || find_wrapper(name);
+    return command_is_shell(name) || find_wrapper(name);
 }
 
 static void add_word(struct command *command, const char *word)

@@ -22,6 +22,8 @@ struct command {
 /* `argv` ends with NULL, and may be NULL. The result points into it. */
 void command_find(struct command *command, char *const *argv);
 
+bool command_is_shell(const char *name);
+
 /* Whether a program of this name only starts another: a shell, env, timeout and the like. */
 bool command_is_wrapper(const char *name);
 

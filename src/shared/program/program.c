@@ -28,6 +28,7 @@ static const struct known {
     {PROGRAM_LAUNCHER, "deepspeed", "deepspeed ds", "deepspeed.launcher.runner", "", "--num-nodes",
      "--num-gpus --num-accelerators", "--node-rank", "-H --hostfile --no-ssh", PROGRAM_ALL_GPUS,
      false},
+    {PROGRAM_LAUNCHER, "deepspeed", "", "deepspeed.launcher.launch", "", "", "", "", "", 0, false},
     {PROGRAM_MPI, "MPI",
      "orted prted hydra_pmi_proxy hydra_bstrap_proxy pmi_proxy mpirun mpiexec orterun prterun "
      "mpiexec.hydra mpirun.openmpi mpiexec.openmpi mpirun.mpich mpiexec.mpich horovodrun",

@@ -41,6 +41,8 @@ enum frame_type {
     FRAME_TERMINATE = 'T',
     FRAME_TASK_EXIT = 'x',
     FRAME_SIGNALLED = 's',
+    FRAME_ASK_HANDLERS = 'M',
+    FRAME_HANDLERS = 'm',
     FRAME_ASK_HEALTH = 'W',
     FRAME_HEALTH = 'w',
     FRAME_HEALTH_RULING = 'V', /* the fault that counts against the node, or "" */
@@ -51,6 +53,7 @@ enum frame_type {
     /* To a hold; see link/hold.h. */
     FRAME_SCRIPT_ENDED = 'Z',
     FRAME_LINE_ENDED = 'z',
+    FRAME_USERS_ORDER = 'U',
     /* Between the plugin and a helper; see link/helper.h. */
     FRAME_READY = 'r',
     FRAME_BRIEF = 'B',

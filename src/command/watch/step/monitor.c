@@ -128,8 +128,9 @@ static unsigned take_ending(struct monitor *monitor, uint32_t node, const struct
     return ask_health(monitor);
 }
 
-static void take_signal(struct monitor *monitor, uint32_t number, int64_t now)
+static void take_signal(struct monitor *monitor, const struct signalled *signalled, int64_t now)
 {
+    uint32_t number = signalled->signal;
     int64_t kill_wait = monitor->evidence.slurm.kill_wait * 1000LL;
 
     if (number == SIGTERM && !monitor->evidence.signals[SIGTERM])
@@ -139,6 +140,7 @@ static void take_signal(struct monitor *monitor, uint32_t number, int64_t now)
             monitor->clock.elapsed + 1 +
             (kill_wait > 2 * LAST_CALL_MS ? kill_wait - LAST_CALL_MS : kill_wait / 2);
     stops_add_signal(&monitor->evidence, number, now);
+    stops_add_reception(&monitor->evidence, number, signalled->reception);
     if (number != SIGCONT)
         monitor->saving_until = monitor->clock.elapsed + SAVING_MS;
 }
@@ -182,7 +184,7 @@ static unsigned take_exit(struct monitor *monitor, uint32_t node, const struct t
     monitor->liveness.nodes[node].exits++;
     /* The node's watcher may have been killed before it could tell us. */
     if (report->signal && report->signal < SIGNAL_NUMBERS && !evidence->signals[report->signal])
-        take_signal(monitor, report->signal, now);
+        take_signal(monitor, &(struct signalled){report->signal, SIGNAL_ARRIVED}, now);
     return take_ending(monitor, node, &ending, now);
 }
 
@@ -417,7 +419,7 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
             ((const struct idle_report *)event->message)->idleness;
         break;
     case EVENT_SIGNALLED:
-        take_signal(monitor, ((const struct signalled *)event->message)->signal, now);
+        take_signal(monitor, event->message, now);
         break;
     case EVENT_ENDING:
         return take_ending(monitor, node, event->message, now);

@@ -46,7 +46,8 @@ struct slot {
     atomic_uint blocks;  /* ticks at which output was waiting for its reader */
     atomic_uint questions;
     atomic_uint answers;
-    atomic_ullong signals; /* a bit for each of Slurm's, until the watcher takes it */
+    atomic_ullong
+        signals[RECEPTIONS]; /* a bit for each that srun must hear of, until the watcher takes it */
     atomic_bool has_ended;
     atomic_bool has_health;
     atomic_bool is_done; /* its supervisor has nothing more to say */
@@ -90,6 +91,9 @@ struct board_head {
 
 /* It has no meaning of its own, and does no harm where it goes astray. */
 #define BOARD_WAKE_SIGNAL SIGURG
+
+/* The watcher has a supervisor pass a signal on with sigqueue(), and one of these as its value. */
+enum { SIGNAL_FOLLOWS_FAILURE, SIGNAL_ASKS_TO_SAVE };
 
 /* Receives the brief and its descriptors. */
 bool board_open(struct node_part *node, struct channel *plugin);

@@ -46,7 +46,11 @@ static void add_task(struct traces *traces, struct sockets *sockets, const struc
         bool is_sleeping_rank = workers_have(&workers, at->pid) && at->stat.state != 'R';
         traces->faults += at->stat.faults;
         traces->pages += at->stat.pages;
-        traces->all_spin = traces->all_spin && !is_sleeping_rank && !has_held_thread(at->pid);
+        /* We stop a wrapper ourselves, while the program below it has our signal. */
+        bool is_held_wrapper =
+            at->stat.state == 'T' && !workers_have(&workers, at->pid) && !at->below_python;
+        traces->all_spin =
+            traces->all_spin && !is_sleeping_rank && (is_held_wrapper || !has_held_thread(at->pid));
         if (traces->all_spin)
             sockets_add_process(sockets, at->pid);
     }

@@ -1,11 +1,11 @@
 #include "watch/task/signals.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/proc.h"
 #include "util/clock.h"
+#include "watch/task/takers.h"
 
 /* A signal to many processes reaches them all within this time. */
 #define TOGETHER_MS 1000
@@ -39,7 +39,8 @@ static bool misses_program(const struct signal_route *route, pid_t program,
         return false;
     if (from_slurm && strstr(route->proctrack, "cgroup"))
         return true;
-    if (getpgid(program) != getpgrp())
+    /* In a run the program has a group of its own. */
+    if (route->node->brief.handoff.tag || (program && getpgid(program) != getpgrp()))
         return true;
     if (from_slurm && strstr(route->proctrack, "pgid"))
         return false;
@@ -47,99 +48,120 @@ static bool misses_program(const struct signal_route *route, pid_t program,
 }
 
 /* These tell a program neither to save nor to stop. */
-static bool is_routine(uint32_t number)
+static bool is_routine(int number)
 {
-    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGWINCH;
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGWINCH ||
+           number >= (int)SIGNAL_NUMBERS;
 }
 
-/* bash catches every deadly signal once it has a trap for EXIT, and still dies of them. */
-static bool survives(const struct process *process, int number)
+static void note(const struct signal_route *route, int number, enum reception reception)
 {
-    return proc_has_handler(process->pid, number) &&
-           !(process->is_wrapper && proc_has_handler(process->pid, SIGVTALRM));
+    board_slot(route->node, route->local_rank)->signals[reception] |= SIGNAL_BIT(number);
+    board_wake_watcher(route->node);
 }
 
-/* The outermost process that handles the signal, on the way down to this one; or else the task, 0.
- */
-static size_t find_handler(const struct tree *tree, size_t index, int number)
+/* In a run the program leads a group of its own, which stands for the one that Slurm signals. */
+static void send_as_slurm_would(const struct signal_route *route, pid_t program, int number)
 {
-    pid_t pid = tree->items[index].pid;
-    size_t found = 0;
+    bool is_for_group = strstr(route->proctrack, "pgid") && getpgid(program) == program;
 
-    /* A parent comes before its children. */
-    for (size_t i = index + 1; i-- > 0;) {
-        if (tree->items[i].pid != pid)
-            continue;
-        if (survives(&tree->items[i], number))
-            found = i;
-        pid = tree->items[i].stat.parent;
+    kill(is_for_group ? -program : program, number);
+}
+
+/* `has_it` says that Slurm has signalled the task's processes itself. */
+static enum reception pass_on(struct signal_route *route, const struct tree *tree, int number,
+                              bool has_it)
+{
+    if (!tree->count)
+        return has_it ? SIGNAL_ARRIVED : SIGNAL_MISSED;
+    if (has_it ? takers_exist(tree, number) : delivery_send(&route->delivery, tree, number))
+        return SIGNAL_TAKEN;
+    bool is_ignored = takers_ignore(tree, number);
+    if (!has_it) {
+        send_as_slurm_would(route, tree->items->pid, number);
+        if (!is_ignored)
+            delivery_finish(&route->delivery);
     }
-    return found;
+    return is_ignored ? SIGNAL_MISSED : SIGNAL_ARRIVED;
 }
 
-/*
- * A wrapper script or a launcher that has no handler would die of the signal, and take the ranks
- * with it before they have saved. So those below it that have one get the signal in its place.
- * Returns whether there are any.
- */
-static bool signal_in_tasks_place(pid_t program, int number)
+static void handle_slurms(struct signal_route *route, pid_t program,
+                          const struct signalfd_siginfo *signal)
 {
-    struct tree all = tree_read_node();
-    struct tree tree = tree_below(&all, program);
-    bool *is_sent = calloc(tree.count + 1, sizeof *is_sent);
-    struct workers workers;
-    bool has_any = false;
+    int number = (int)signal->ssi_signo;
+    bool has_it = !misses_program(route, program, signal);
 
-    workers_find(&workers, &tree, 0);
-    for (size_t i = 0; is_sent && i < tree.count; i++) {
-        /* A data loader's workers have a handler for SIGTERM that no program has asked for. */
-        bool may_train = workers_have(&workers, tree.items[i].pid) ||
-                         (tree.items[i].is_python && number != SIGTERM);
-        size_t handler = may_train ? find_handler(&tree, i, number) : 0;
-        if (!handler || is_sent[handler])
-            continue;
-        kill(tree.items[handler].pid, number);
-        has_any = is_sent[handler] = true;
+    if (number == SIGCONT) {
+        note(route, number, SIGNAL_ARRIVED);
+        if (!delivery_continue(&route->delivery) && program && !has_it)
+            send_as_slurm_would(route, program, number);
+        return;
     }
-    free(is_sent);
+    struct tree tree = program ? tree_read_below(program) : (struct tree){0};
+    route->node->shared.for_root[route->local_rank].signal = signal->ssi_signo;
+    note(route, number, pass_on(route, &tree, number, has_it));
     tree_free(&tree);
-    tree_free(&all);
-    return has_any;
 }
 
-bool signals_deliver_late(pid_t program, int number)
+/* Where nothing takes our signal, nothing will save, so all get it. The wrappers come first. */
+static void handle_ours(struct signal_route *route, pid_t program,
+                        const struct signalfd_siginfo *signal)
 {
-    if (signal_in_tasks_place(program, number))
-        return true;
-    return proc_has_handler(program, number) && !proc_has_handler(program, SIGVTALRM) &&
-           kill(program, number) == 0;
+    struct tree tree = program ? tree_read_below(program) : (struct tree){0};
+    int number = (int)signal->ssi_signo;
+    enum reception reception = tree.count ? SIGNAL_TAKEN : SIGNAL_MISSED;
+
+    if (!delivery_continue(&route->delivery))
+        tree_signal(&tree, SIGCONT);
+    if (tree.count && !delivery_send(&route->delivery, &tree, number)) {
+        reception = takers_ignore(&tree, number) ? SIGNAL_MISSED : SIGNAL_ARRIVED;
+        tree_signal(&tree, number);
+        delivery_finish(&route->delivery);
+    }
+    if (signal->ssi_int == SIGNAL_ASKS_TO_SAVE)
+        note(route, number, reception);
+    tree_free(&tree);
 }
 
-void signals_handle(const struct signal_route *route, pid_t program,
+void signals_handle(struct signal_route *route, pid_t program,
                     const struct signalfd_siginfo *signal)
 {
     pid_t sender = (pid_t)signal->ssi_pid;
+    int number = (int)signal->ssi_signo;
     bool from_slurm = sender == route->slurmstepd || signal->ssi_code == SI_KERNEL;
+    bool is_ours = signal->ssi_code == SI_QUEUE && sender == route->node->shared.data->watcher;
 
     /* Our own writes raise SIGPIPE. A program that signals its parent does not mean itself. */
-    if (signal->ssi_signo == SIGCHLD || sender == getpid() || (program && sender == program))
+    if (number == SIGCHLD || sender == getpid() || (program && sender == program))
         return;
-    if (from_slurm && !is_routine(signal->ssi_signo) && signal->ssi_signo < 64) {
-        if (signal->ssi_signo != SIGCONT)
-            route->node->shared.for_root[route->local_rank].signal = signal->ssi_signo;
-        board_slot(route->node, route->local_rank)->signals |= 1ULL << signal->ssi_signo;
-        board_wake_watcher(route->node);
+    if (is_ours && number == SIGCONT)
+        return;
+    if (is_ours)
+        handle_ours(route, program, signal);
+    else if (from_slurm && !is_routine(number))
+        handle_slurms(route, program, signal);
+    else if (program && from_slurm && misses_program(route, program, signal))
+        send_as_slurm_would(route, program, number);
+    else if (program && misses_program(route, program, signal))
+        kill(program, number);
+}
+
+void signals_keep_early(struct signal_route *route, int number)
+{
+    route->early_signal = number;
+    route->node->shared.for_root[route->local_rank].signal = (uint32_t)number;
+    note(route, number, SIGNAL_MISSED);
+}
+
+void signals_deliver_early(struct signal_route *route, pid_t program)
+{
+    if (!route->early_signal)
+        return;
+    struct tree tree = tree_read_below(program);
+    if (delivery_send(&route->delivery, &tree, route->early_signal)) {
+        route->delivery.is_final = true;
+        note(route, route->early_signal, SIGNAL_TAKEN);
+        route->early_signal = 0;
     }
-    if (!program || !misses_program(route, program, signal))
-        return;
-    bool is_warning = from_slurm && !is_routine(signal->ssi_signo) && signal->ssi_signo != SIGCONT;
-    if (is_warning && signal_in_tasks_place(program, (int)signal->ssi_signo))
-        return;
-    /* In a run the program leads a group of its own, which stands for the one that Slurm signals.
-     */
-    if (sender == route->slurmstepd && strstr(route->proctrack, "pgid") &&
-        getpgid(program) == program)
-        kill(-program, (int)signal->ssi_signo);
-    else
-        kill(program, (int)signal->ssi_signo);
+    tree_free(&tree);
 }

@@ -36,7 +36,7 @@
 /* A launcher's workers share its output, and there is usually one for each GPU. */
 #define USUAL_WORKERS 8U
 /* How often we look while a process is expected to end. */
-#define SOON_MS 100
+#define DELIVERY_MS 50
 /* The kernel stamps a terminal's writes no more exactly than this. */
 #define TERMINAL_STAMP_SECONDS 8
 
@@ -51,8 +51,6 @@ struct supervisor {
     struct progress progress[STREAMS];
     struct task_exit *for_root;
     struct abort_watch abort;
-    bool is_hurried;  /* the next tick is due after SOON_MS */
-    int early_signal; /* that the program has yet to get */
     /* When Slurm last sent SIGCONT, and when any other signal. */
     int64_t continued_at;
     int64_t signalled_at;
@@ -181,8 +179,7 @@ static void tick(struct supervisor *s)
     if (terminal_is_in_use(s))
         s->slot->outputs++;
     abort_forget_old_note(&s->abort);
-    if (s->early_signal && signals_deliver_late(s->program, s->early_signal))
-        s->early_signal = 0;
+    signals_deliver_early(&s->route, s->program);
     if (s->first_look_due && clock_now() >= s->first_look_due) {
         s->first_look_due = 0;
         looking_start_gpus(&s->node);
@@ -197,6 +194,7 @@ static int follow(struct supervisor *s)
     uint32_t period = s->node.shared.data->answer.activity_ms;
     int tick_ms = period && period < TICK_MS ? (int)period : TICK_MS;
     int64_t next_tick = clock_now() + tick_ms;
+    int64_t next_delivery = 0;
     struct rusage usage = {0};
     int status = 0;
 
@@ -204,9 +202,11 @@ static int follow(struct supervisor *s)
         struct pollfd fds[] = {
             relay_poll(&s->relays[STREAM_OUT]),
             relay_poll(&s->relays[STREAM_ERR]), [SIGNALS] = {s->signals, POLLIN, 0}};
-        if (s->is_hurried && next_tick > clock_now() + SOON_MS)
-            next_tick = clock_now() + SOON_MS;
-        poll(fds, COUNT_OF(fds), s->is_hurried ? SOON_MS : tick_ms);
+        poll(fds, COUNT_OF(fds), s->route.delivery.count ? DELIVERY_MS : tick_ms);
+        if (s->route.delivery.count && clock_now() >= next_delivery) {
+            delivery_work(&s->route.delivery);
+            next_delivery = clock_now() + DELIVERY_MS;
+        }
         for (int stream = 0; stream < STREAMS; stream++)
             if (fds[stream].revents)
                 copy_output(s, stream);
@@ -291,6 +291,7 @@ static _Noreturn void supervise(struct supervisor *s)
     const struct node_part *node = &s->node;
     int status = follow(s);
     s->program = 0;
+    delivery_finish(&s->route.delivery);
     s->for_root->program_status = (uint32_t)status;
     /* A SIGKILL may be Slurm's, which is about to reach us too. */
     if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
@@ -324,10 +325,10 @@ static void take_early_signals(struct supervisor *s)
     struct signalfd_siginfo signal;
 
     while (read(s->signals, &signal, sizeof signal) == sizeof signal) {
-        bool is_warning = signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2;
-        signals_handle(&s->route, is_warning ? 0 : s->program, &signal);
-        if (is_warning)
-            s->early_signal = (int)signal.ssi_signo;
+        if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2)
+            signals_keep_early(&s->route, (int)signal.ssi_signo);
+        else
+            signals_handle(&s->route, s->program, &signal);
     }
     /* The program's own end may have been among them. */
     kill(getpid(), SIGCHLD);
@@ -362,7 +363,10 @@ int supervisor_main(struct channel *plugin)
     }
     s.program = brief->program;
     s.first_look_due = clock_now() + looking_first_ms();
-    s.route = (struct signal_route){&s.node, brief->local_rank, brief->proctrack, getppid()};
+    s.route = (struct signal_route){.node = &s.node,
+                                    .local_rank = brief->local_rank,
+                                    .proctrack = brief->proctrack,
+                                    .slurmstepd = getppid()};
     s.slot = board_slot(&s.node, brief->local_rank);
     s.for_root = &s.node.shared.for_root[brief->local_rank];
     s.abort = (struct abort_watch){.node = &s.node, .has_pmix = getenv("PMIX_RANK")};

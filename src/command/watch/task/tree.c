@@ -77,6 +77,7 @@ static void identify(struct process *process)
     const char *name = text_base_name(path);
     path[name - path + (ptrdiff_t)strcspn(name, " ")] = '\0';
     process->is_python = program_kind_of(name) == PROGRAM_PYTHON;
+    process->is_shell = command_is_shell(name);
     process->is_wrapper = command_is_wrapper(name);
 }
 
@@ -94,12 +95,31 @@ struct tree tree_below(const struct tree *node, pid_t root)
         for (size_t at = find_first_child(node, parent.pid);
              at < node->count && node->items[at].stat.parent == parent.pid; at++) {
             process = node->items[at];
+            process.parent_index = i;
             process.below_python = parent.below_python || parent.is_python;
             process.below_program = parent.below_program || !parent.is_wrapper;
             add(&tree, &process);
         }
     }
     return tree;
+}
+
+struct tree tree_read_below(pid_t root)
+{
+    struct tree node = tree_read_node();
+    struct tree tree = tree_below(&node, root);
+
+    tree_free(&node);
+    return tree;
+}
+
+bool tree_is_above(const struct tree *tree, size_t upper, size_t lower)
+{
+    size_t at = lower;
+
+    while (at > upper)
+        at = tree->items[at].parent_index;
+    return at == upper && upper != lower;
 }
 
 void tree_add_all(struct tree *tree, const struct tree *other)

@@ -16,7 +16,9 @@
 struct process {
     pid_t pid;
     struct process_stat stat;
+    size_t parent_index; /* in its tree; the root's is its own */
     bool is_python;
+    bool is_shell;
     bool is_wrapper;    /* a shell, env, timeout and the like */
     bool below_python;  /* an ancestor in its tree is Python */
     bool below_program; /* an ancestor in its tree is no shell or wrapper */
@@ -32,6 +34,12 @@ struct tree tree_read_node(void);
 
 /* The root first, and every parent before its children. It is empty if the root has gone. */
 struct tree tree_below(const struct tree *node, pid_t root);
+
+/* The same for one task, from a reading of its own. */
+struct tree tree_read_below(pid_t root);
+
+/* Whether the process at one index is an ancestor of that at another. */
+bool tree_is_above(const struct tree *tree, size_t upper, size_t lower);
 
 /* Appends the processes of `other`. */
 void tree_add_all(struct tree *tree, const struct tree *other);

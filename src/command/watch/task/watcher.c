@@ -20,6 +20,7 @@
 #include "watch/task/node_health.h"
 #include "watch/task/reports.h"
 #include "watch/task/survey.h"
+#include "watch/task/takers.h"
 
 #define TICK_MS 450
 /* After this we answer with what the survey has found so far. */
@@ -95,28 +96,58 @@ static void begin_survey(struct watcher *w)
         w->survey = survey;
 }
 
-static void end_tasks(struct watcher *w, bool gently)
+static void kill_tasks(struct watcher *w)
 {
     struct tree all = tree_read_node();
 
     w->has_trouble = true;
     for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
         const struct slot *slot = board_slot(w->node, i);
-        if (!board_is_running(slot))
-            continue;
-        struct tree tree = tree_below(&all, slot->program);
-        if (gently)
-            workers_terminate(&slot->survey.workers, &tree);
-        else
-            tree_signal(&tree, SIGKILL);
+        struct tree tree =
+            board_is_running(slot) ? tree_below(&all, slot->program) : (struct tree){0};
+        tree_signal(&tree, SIGKILL);
         tree_free(&tree);
     }
     tree_free(&all);
 }
 
+static void signal_tasks(struct watcher *w, int number, int purpose)
+{
+    w->has_trouble = true;
+    for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
+        const struct slot *slot = board_slot(w->node, i);
+        if (!board_is_running(slot))
+            continue;
+        /* A supervisor that somebody has stopped would not pass the signal on. */
+        sigqueue(slot->supervisor, SIGCONT, (union sigval){0});
+        sigqueue(slot->supervisor, number, (union sigval){.sival_int = purpose});
+    }
+}
+
+static void send_handlers(struct watcher *w)
+{
+    struct handlers handlers = {1, 1, 1};
+    struct tree all = tree_read_node();
+
+    for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
+        const struct slot *slot = board_slot(w->node, i);
+        if (slot->has_ended)
+            continue;
+        struct tree tree =
+            board_is_running(slot) ? tree_below(&all, slot->program) : (struct tree){0};
+        handlers.usr1 &= takers_exist(&tree, SIGUSR1);
+        handlers.usr2 &= takers_exist(&tree, SIGUSR2);
+        handlers.term &= takers_exist(&tree, SIGTERM);
+        tree_free(&tree);
+    }
+    tree_free(&all);
+    outbox_add(&w->outbox, &handlers_message, &handlers);
+}
+
 static void read_link(struct watcher *w)
 {
     struct stack_request request;
+    struct signalled order;
     struct frame frame;
     enum link_news news = LINK_QUIET;
 
@@ -130,8 +161,12 @@ static void read_link(struct watcher *w)
             w->owes_termination = true;
             w->termination_due = w->now + LAST_SURVEY_MS;
             begin_survey(w);
+        } else if (message_get(&order, &signalled_message, &frame)) {
+            signal_tasks(w, (int)order.signal, SIGNAL_ASKS_TO_SAVE);
+        } else if (frame.type == FRAME_ASK_HANDLERS) {
+            send_handlers(w);
         } else if (frame.type == FRAME_KILL) {
-            end_tasks(w, false);
+            kill_tasks(w);
         } else if (frame.type == FRAME_ASK_HEALTH) {
             w->has_trouble = true;
             node_health_start(&w->health, w->now);
@@ -183,13 +218,22 @@ static bool take_news(unsigned *seen, unsigned counter)
     return is_news;
 }
 
+static void send_signals(struct watcher *w, uint64_t signals, enum reception reception)
+{
+    for (uint32_t number = SIGNAL_NUMBERS - 1; signals && number > 0; number--) {
+        if (!(signals & SIGNAL_BIT(number)))
+            continue;
+        outbox_add(&w->outbox, &signalled_message, &(struct signalled){number, reception});
+        w->is_told_to_end |= number == SIGTERM || number == SIGINT;
+    }
+}
+
 static void read_slot(struct watcher *w, uint32_t local_rank)
 {
     struct slot *slot = board_slot(w->node, local_rank);
     struct seen *seen = &w->seen[local_rank];
     /* A supervisor notes its signals before its end, so they are read in the other order. */
     bool has_ended = slot->has_ended;
-    uint64_t signals = atomic_exchange(&slot->signals, 0);
 
     if (take_news(&seen->outputs, slot->outputs)) {
         w->last_progress = w->now;
@@ -206,12 +250,8 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
         w->last_progress = w->last_match = w->now;
     if (take_news(&seen->moves, slot->survey.moves))
         w->last_progress = w->now;
-    for (uint32_t number = 63; signals && number > 0; number--) {
-        if (!(signals >> number & 1))
-            continue;
-        outbox_add(&w->outbox, &signalled_message, &(struct signalled){number});
-        w->is_told_to_end |= number == SIGTERM || number == SIGINT;
-    }
+    for (uint32_t reception = 0; reception < RECEPTIONS; reception++)
+        send_signals(w, atomic_exchange(&slot->signals[reception], 0), reception);
     if (has_ended && !seen->has_ended) {
         seen->has_ended = true;
         send_ending(w, local_rank, false);
@@ -271,7 +311,7 @@ static void terminate(struct watcher *w)
         if (board_is_running(board_slot(w->node, i)))
             send_ending(w, i, true);
     outbox_send(&w->outbox);
-    end_tasks(w, true);
+    signal_tasks(w, SIGTERM, SIGNAL_FOLLOWS_FAILURE);
     w->has_terminated = true;
     w->idle = (struct idle){0};
 }
@@ -315,7 +355,7 @@ static void end_tasks_if_lost(struct watcher *w)
     if (w->has_lost_srun) {
         /* This node's silence is its fault, so it need not be read. */
         w->is_told_to_end = true;
-        end_tasks(w, false);
+        kill_tasks(w);
         sweep(w);
     }
 }

@@ -1,6 +1,5 @@
 #include "watch/task/workers.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,26 +110,4 @@ bool workers_have(const struct workers *workers, pid_t pid)
         if (workers->items[i].pid == pid)
             return true;
     return false;
-}
-
-/*
- * A shell that got the signal would end at once, and Slurm would then kill the Python that is
- * saving. A data loader's worker that got it would make its parent raise.
- */
-void workers_terminate(const struct workers *workers, const struct tree *tree)
-{
-    bool wants_python = has_python(tree);
-    /* torchrun passes the signal on. The parent of mp.spawn would only die. */
-    bool goes_to_workers = workers->count && workers->items[0].is_unranked;
-
-    tree_signal(tree, SIGCONT);
-    for (const struct process *at = tree->items; at < tree->items + tree->count; at++) {
-        bool is_target = !at->below_program;
-        if (goes_to_workers)
-            is_target = workers_have(workers, at->pid);
-        else if (wants_python)
-            is_target = at->is_python && !at->below_python;
-        if (is_target)
-            kill(at->pid, SIGTERM);
-    }
 }

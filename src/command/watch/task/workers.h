@@ -25,9 +25,6 @@ void workers_find(struct workers *workers, const struct tree *tree, uint32_t ran
 
 bool workers_have(const struct workers *workers, pid_t pid);
 
-/* Sends SIGTERM to each rank's program, and neither to its wrappers nor to its data loader. */
-void workers_terminate(const struct workers *workers, const struct tree *tree);
-
 enum { BACKEND_NCCL = 1, BACKEND_GLOO = 2 };
 
 /* The backends of a process's groups, by the names that PyTorch gives their threads. */

@@ -11,8 +11,6 @@
 #include "watch/frames.h"
 #include "watch/verdict/groups.h"
 
-#define SIGNAL_NUMBERS 64U
-
 enum rank_state {
     RANK_UNHEARD,   /* its node never said how it ended */
     RANK_FINISHED,  /* with exit 0 */
@@ -102,6 +100,8 @@ struct evidence {
     int slurm_code;                  /* what srun would exit with, left to itself */
     int64_t signals[SIGNAL_NUMBERS]; /* when Slurm last sent each */
     uint64_t paired_signals;         /* a bit for each that came together with a SIGCONT */
+    uint64_t arrived_signals;        /* and for each that some program got */
+    uint64_t taken_signals;          /* and for each that a handler took */
     bool saw_memory_kill;            /* and some supervisor outlived it */
 
     /* From states_assign(). */

@@ -42,6 +42,14 @@ void stops_add_signal(struct evidence *evidence, uint32_t number, int64_t now)
             evidence->paired_signals |= bit_of(other);
 }
 
+void stops_add_reception(struct evidence *evidence, uint32_t number, enum reception reception)
+{
+    if (number < SIGNAL_NUMBERS && reception != SIGNAL_MISSED)
+        evidence->arrived_signals |= bit_of(number);
+    if (number < SIGNAL_NUMBERS && reception == SIGNAL_TAKEN)
+        evidence->taken_signals |= bit_of(number);
+}
+
 bool stops_is_request(const struct evidence *evidence, uint32_t number)
 {
     if (!evidence->signals[number])
@@ -113,8 +121,21 @@ static int64_t find_slurms_kill(const struct evidence *evidence)
     return 0;
 }
 
+/* Programs that have all left with 0 did not do so for a signal that none of them got. */
+static void forget_missed_signals(struct evidence *evidence)
+{
+    FOR_EACH_RANK (rank, evidence)
+        if (!rank->time || rank->ending != ENDED_EXIT || rank->code)
+            return;
+    evidence->paired_signals &= evidence->arrived_signals;
+    for (uint32_t number = 1; number < SIGNAL_NUMBERS; number++)
+        if (!(evidence->arrived_signals & bit_of(number)))
+            evidence->signals[number] = 0;
+}
+
 void stops_find(struct evidence *evidence)
 {
+    forget_missed_signals(evidence);
     evidence->stop_signals = 0;
     for (uint32_t number = 1; number < SIGNAL_NUMBERS; number++)
         if (number != SIGCONT && evidence->signals[number] &&

@@ -20,6 +20,8 @@ enum stop {
 
 void stops_add_signal(struct evidence *evidence, uint32_t number, int64_t now);
 
+void stops_add_reception(struct evidence *evidence, uint32_t number, enum reception reception);
+
 /* Whether the signal is one after which programs save: SIGTERM, SIGINT or a warning of Slurm's. */
 bool stops_is_request(const struct evidence *evidence, uint32_t number);
 
