@@ -133,6 +133,7 @@ libcommand_a_SOURCES = \
 	src/command/health/reading.c src/command/health/reading.h \
 	src/command/record/account.c src/command/record/account.h \
 	src/command/record/account_read.c \
+	src/command/record/account_time.c \
 	src/command/record/labels.c src/command/record/labels.h \
 	src/command/record/notify.c src/command/record/notify.h \
 	src/command/record/record.c src/command/record/record.h \
@@ -142,6 +143,12 @@ libcommand_a_SOURCES = \
 	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
 	src/command/run/attempts.c src/command/run/attempts.h \
 	src/command/run/child.c src/command/run/child.h \
+	src/command/run/order.c src/command/run/order.h \
+	src/command/run/checkpoint_files.c src/command/run/checkpoint_files.h \
+	src/command/run/checkpoints.c src/command/run/checkpoints.h \
+	src/command/run/resume.c src/command/run/resume.h \
+	src/command/run/saving.c src/command/run/saving.h \
+	 \
 	src/command/run/controller.h \
 	src/command/run/journal_line.c src/command/run/journal_line.h \
 	src/command/run/journal_records.c \
@@ -183,13 +190,17 @@ libcommand_a_SOURCES = \
 	src/command/watch/output/messages.c src/command/watch/output/messages.h \
 	src/command/watch/output/quote.c src/command/watch/output/quote.h \
 	src/command/watch/output/search.c \
+	src/command/watch/output/step_number.c src/command/watch/output/step_number.h \
 	src/command/watch/step/conclusion.c src/command/watch/step/conclusion.h \
 	src/command/watch/step/links.c src/command/watch/step/links.h \
 	src/command/watch/step/liveness.c src/command/watch/step/liveness.h \
 	src/command/watch/step/looks.c src/command/watch/step/looks.h \
 	src/command/watch/step/monitor.c src/command/watch/step/monitor.h \
 	src/command/watch/step/stall.c src/command/watch/step/stall.h \
+	src/command/watch/step/training.c src/command/watch/step/training.h \
+	 \
 	src/command/watch/task/board.c src/command/watch/task/board.h \
+	src/command/watch/task/counters.c src/command/watch/task/counters.h \
 	src/command/watch/task/delivery.c src/command/watch/task/delivery.h \
 	src/command/watch/task/abort.c src/command/watch/task/abort.h \
 	src/command/watch/task/idle.c src/command/watch/task/idle.h \
@@ -241,6 +252,7 @@ idr_torch_SOURCES = \
 	src/command/cli/history/reader.c \
 	src/command/cli/history/rows.c src/command/cli/history/rows.h \
 	src/command/cli/history/runs.c \
+	src/command/cli/history/users.c \
 	src/command/cli/history/views.h \
 	src/command/cli/inquiry.c src/command/cli/inquiry.h \
 	src/command/cli/launch/ancestors.c src/command/cli/launch/ancestors.h \
@@ -252,6 +264,7 @@ idr_torch_SOURCES = \
 	src/command/cli/launch/local.c \
 	src/command/cli/launch/mpi.c \
 	src/command/cli/main.c \
+	src/command/cli/order.c \
 	src/command/cli/profiles.c \
 	src/command/cli/quote.c src/command/cli/quote.h \
 	src/command/cli/run.c \

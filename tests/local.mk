@@ -14,6 +14,7 @@ check-local:
 endif
 unit_tests_SOURCES = \
 	tests/unit/cause.c \
+	tests/unit/checkpoints.c \
 	tests/unit/findings.c \
 	tests/unit/folder.c tests/unit/folder.h \
 	tests/unit/gpus.c \
@@ -37,6 +38,7 @@ unit_tests_SOURCES = \
 	tests/unit/slurm.c \
 	tests/unit/stacks.c \
 	tests/unit/step.c tests/unit/step.h \
+	tests/unit/steps.c \
 	tests/unit/unit.h \
 	tests/unit/verdict.c \
 	src/command/cli/stacks/sampling.c src/command/cli/stacks/slow.c
@@ -46,9 +48,9 @@ unit_tests_CPPFLAGS = $(BOTH_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = $(BOTH_LDADD) $(CHECK_LIBS)
 
-job_tests_SOURCES = tests/jobs/host.c tests/jobs/main.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
+job_tests_SOURCES = tests/jobs/host.c tests/jobs/main.c tests/jobs/saves.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
 job_tests_CPPFLAGS = $(COMMAND_CPPFLAGS)
-job_tests_LDFLAGS = -Wl,--wrap=keeper_tell,--wrap=subprocess_call
+job_tests_LDFLAGS = -Wl,--wrap=keeper_tell,--wrap=subprocess_call,--wrap=checkpoint_files_look
 job_tests_LDADD = libcommand.a libshared.a -lcjson
 
 # Built on request, for the test cluster and the benchmark.

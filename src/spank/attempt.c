@@ -29,7 +29,9 @@ static _Noreturn void refuse(const struct settings *settings, const char *proble
 {
     struct error err;
 
-    error_format(&err, "'%s=' %s", settings->continues ? "continue" : "restarts", problem);
+    const char *name = settings->restarts ? "restarts" : "checkpoint";
+
+    error_format(&err, "'%s=' %s", settings->continues ? "continue" : name, problem);
     request_stop(&err);
 }
 
@@ -98,6 +100,8 @@ static _Noreturn void become_controller(const struct settings *settings)
         request_stop(&err);
     /* SPANK shows the program only at the launch, but srun's getopt() has just stopped at it. */
     if (optind > 0 && (size_t)optind < command.count)
+        request.program_at = (uint32_t)optind;
+    if (request.program_at)
         program_name(request.command, sizeof request.command, command.items + optind);
     helper_put(&frame, FRAME_RUN_REQUEST, &request, sizeof request, NULL);
     int file = memfd_create("idr-torch-run", 0);
@@ -160,7 +164,9 @@ static void apply_plan(struct handoff *handoff)
     char number[16];
 
     handoff->tag = plan.tag;
-    handoff->attempt = plan.restarts;
+    handoff->restarts = plan.restarts;
+    handoff->attempt = plan.starts;
+    handoff->restart_count = plan.restart_count;
     handoff->requeues = plan.requeues;
     handoff->delay = plan.delay;
     handoff->early_signal = plan.signal;
@@ -188,6 +194,9 @@ static void apply_plan(struct handoff *handoff)
 
 void attempt_prepare(const struct settings *settings, struct handoff *handoff)
 {
+    if (settings->resume[0] && !settings->checkpoint[0])
+        request_stop(
+            &(struct error){"'resume=' has no checkpoint to resume from; add checkpoint=PATTERN"});
     if (has_plan)
         apply_plan(handoff);
     /* The shell of salloc may be a step too, which inherits the job's flag. */

@@ -118,9 +118,10 @@ int controller_end(const struct session_result *result, int code)
     node_set_copy_text(end.missing, sizeof end.missing, &result->missing);
     node_set_copy_text(end.failing, sizeof end.failing, &result->failing);
     helper_put(&out, FRAME_END, &end, sizeof end, NULL);
-    if (channel_send(&channel, &out) &&
-        channel_receive(&channel, &frame, clock_now() + CONCLUDE_MS))
-        helper_get(&code, sizeof code, &frame, FRAME_END);
+    channel_send(&channel, &out);
+    while (channel_receive(&channel, &frame, clock_now() + CONCLUDE_MS) &&
+           !helper_get(&code, sizeof code, &frame, FRAME_END))
+        continue;
     controller_dismiss();
     return code;
 }

@@ -202,7 +202,7 @@ static void log_idle_settings(const struct settings *settings)
 {
     static const enum setting_id needs_watch[] = {
         SETTING_STALL_LIMIT, SETTING_PROGRESS,   SETTING_REPORT, SETTING_RESTARTS,
-        SETTING_CONTINUE,    SETTING_NODE_CHECK, SETTING_NOTIFY};
+        SETTING_CONTINUE,    SETTING_NODE_CHECK, SETTING_NOTIFY, SETTING_CHECKPOINT};
 
     for (size_t i = 0; !settings->watch && i < COUNT_OF(needs_watch); i++) {
         struct buf word = {0};

@@ -80,6 +80,8 @@ static int read_facts(struct task *task, struct error *err)
         .local_world_size = node->shared.tasks,
         .attempt = node->handoff.attempt,
         .has_restarts = node->handoff.tag,
+        .follows_checkpoints = node->handoff.tag && node->handoff.settings.checkpoint[0],
+        .checkpoint = node->handoff.tag ? env_get(env, CHECKPOINT_VARIABLE) : NULL,
         .gpus = gpus_read(env, &node->gpus),
         .hostname = node->host.name,
         .python_dir = PYTHON_DIR,
@@ -139,6 +141,7 @@ static int set_variables(const struct task *task, struct error *err)
                  : plan_make(&plan, &task->facts, &task->rules, PLAN_FRESH, err);
 
     spank_unsetenv(task->spank, RULES_VARIABLE);
+    spank_unsetenv(task->spank, CHECKPOINT_VARIABLE);
     for (size_t i = 0; rc == 0 && i < plan.count; i++) {
         const struct plan_item *item = &plan.items[i];
         spank_err_t result = item->value ? spank_setenv(task->spank, item->name, item->value, 1)
@@ -168,6 +171,15 @@ static void hide_left_out_nodes(const struct task *task)
         spank_setenv(task->spank, "SLURM_JOB_NUM_NODES", count, 1);
     }
     free(list);
+}
+
+/* Programs read it as "is there something to resume?", so our restarts must count too. */
+static void count_restarts(const struct task *task)
+{
+    char count[16];
+
+    snprintf(count, sizeof count, "%u", task->node->handoff.restart_count);
+    spank_setenv(task->spank, "SLURM_RESTART_COUNT", count, 1);
 }
 
 /* The wait between two attempts happens here, so that scancel and Slurm's warning find a step. */
@@ -261,6 +273,8 @@ void task_prepare(spank_t spank, struct node *node, const struct site *site)
         _exit(EXIT_FAILURE);
     rules_free(&task.rules);
     buf_free(&task.settings);
+    if (node->handoff.restart_count)
+        count_restarts(&task);
     if (node->handoff.left_nodes_out)
         hide_left_out_nodes(&task);
     if (node->shared.data->answer.watch)

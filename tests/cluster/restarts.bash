@@ -3,7 +3,9 @@
 load /run/cluster/tests/cluster/helpers
 
 RESUME="python3 $HERE/resume.py"
+LOOP="python3 -S $HERE/loop.py"
 RESTARTS=--idr-torch=restarts=3,grace=1,report=records
+RESUMES="--idr-torch=restarts=3,grace=0,report=records,checkpoint=ckpt-*,resume=--resume {checkpoint}"
 STATE=$CLUSTER/home/.local/state/idr-torch/restarts
 ECC="RuntimeError: CUDA error: uncorrectable ECC error encountered"
 
@@ -29,6 +31,9 @@ assert_resumed() {
     done
     assert_equal "$(grep -o 'result .*' <<<"$output" | sort)" "$(printf '%s\n' "${expected[@]}")"
 }
+
+# beginnings: after which step each attempt of $LOOP has begun.
+beginnings() { sed -n 's/^attempt \(.*\) begins after /\1:/p' job.out | uniq | xargs; }
 
 # assert_records FILTER VALUE...: one value for each attempt.
 assert_records() { assert_equal "$(records records "$1" | tr -d '"')" "${*:2}"; }

@@ -110,7 +110,7 @@ completions() {
     assert_equal "$(completions d)" doctor
     assert_equal "$(completions h) $(completions history --j)" "history --job --json"
     assert_equal "$(completions run p)" "port= ports= profile= progress="
-    assert_equal "$(completions explain r)" "rendezvous=off report= restarts="
+    assert_equal "$(completions explain r)" "rendezvous=off report= restarts= resume="
     [[ $(completions run profile = b) == bound-gpu* ]]
     assert_equal "$(completions run stall)" "stall= stall-limit="
 }

@@ -11,7 +11,7 @@ setup() {
 @test "a run's story, with the time that each fault has cost" {
     run idr-torch history week.jsonl
     assert_equal "$output" "\
-job 4711 (llama-ft): completed after 1 d 6 h; 4 attempts; running 98.9% of the time that it had nodes; began on 2026-12-25
+job 4711 (llama-ft): completed after 1 d 6 h; 4 attempts; began on 2026-12-25
   Fri 18:02  ran  9 h 10 min  n7 has a hardware fault: GPU 3 needs a reset               left n7 out, 41 s lost
   Sat 03:12  ran 14 h 47 min  time limit                                                 requeued, waited 2 h 3 min
   Sat 20:03  ran   1 h 0 min  rank 2 on n1 failed first: ValueError: bad shard (exit 1)  restarted, 18 min 0 s lost
@@ -103,10 +103,10 @@ record() {
     } >records
     run idr-torch history --job 7_1 records
     assert_equal "$output" "\
-job 7_1: completed after 40 min 0 s; 2 attempts; running 80.0% of the time that it had nodes; began on 2026-12-25; python train.py
+job 7_1: completed after 40 min 0 s; 2 attempts; running 41.0% of the time that it had nodes; began on 2026-12-25; python train.py
   Fri 10:10  ran  15 min 0 s  no progress for 300 s; rank 2 on n2 is in load (a.py:3)  restarted, 8 min 0 s lost
              from \"step 1\" to \"step 90\"
-  Fri 10:31  ran  17 min 0 s  completed
+  Fri 10:31  ran  1 min 23 s  completed                                                repeated 90 steps, 15 min 37 s lost
              from \"step 1\" to \"step 99\""
     assert_equal "$(idr-torch history --job 7 records)" "$output"
     run idr-torch history --job 7_2 records
@@ -126,8 +126,12 @@ job 7_1: completed after 40 min 0 s; 2 attempts; running 80.0% of the time that 
         run idr-torch history --nodes --json --since "$date" records release-1.2.0.jsonl
         assert_equal "$(jq -c '.[] | [.node, .kinds.unknown, .last_cause]' <<<"$output")" '["n2",1,"Segmentation fault"]'
     done
-    run idr-torch history --since yesterday records
-    assert_only "'--since yesterday' is not valid; write 2026-12-01"
+    for date in yesterday 2026-02-31 26-12-30; do
+        run idr-torch history --since $date records
+        assert_only "'--since $date' is not valid; write 2026-12-01"
+    done
+    run idr-torch history --job 7 --since 2026-12-26 records
+    assert_only "job 7 ended before the date of --since"
 }
 
 @test "records in another form are named as that" {
@@ -137,4 +141,55 @@ job 7_1: completed after 40 min 0 s; 2 attempts; running 80.0% of the time that 
         assert_failure
         assert_only "${case#*:}; write "
     done
+}
+
+@test "a log is not taken for a JSON array, and an error keeps its semicolon" {
+    printf '%s\n' '[rank0]: step 1' 'done' >job.out
+    run idr-torch history job.out
+    assert_only "no line is a record, so job.out may be a log"
+    record 10 30 'cause: "ValueError: shape mismatch; all inputs need 3 dims",
+        verdict: "rank 0 on n1 failed first: ValueError: shape mismatch; all inputs need 3 dims (exit 1); rank 1 followed"' >records
+    assert_equal "$(idr-torch history --json records | jq -r '.[].attempts[].headline')" \
+        "rank 0 on n1 failed first: ValueError: shape mismatch; all inputs need 3 dims (exit 1)"
+}
+
+@test "repeated work counts as lost, by the steps or else by the last save" {
+    {
+        record 10 30 'next: "restart", steps: {counter: 1, first: 1, last: 260, seconds: 1200}'
+        record 30 50 'outcome: "completed", failed_at: null, steps: {counter: 1, first: 201, last: 441, seconds: 1200}'
+        record 10 30 'run: "b", next: "restart", saved_at: "\($day)26:00Z"'
+        record 30 50 'run: "b", outcome: "completed", failed_at: null, checkpoint: "/c"'
+    } >records
+    run idr-torch history --json records
+    assert_equal "$(jq -c '.[] | [.running_percent, (.attempts[1] | .steps_repeated, .seconds_repeated)]' <<<"$output" | xargs)" \
+        "[87.5,60,300] [90,null,240]"
+}
+
+@test "a job's number needs no file, and with no input the recent runs are listed" {
+    export XDG_STATE_HOME=$PWD/state
+    run idr-torch history 4711
+    assert_only "you have no record of job 4711"
+    mkdir -p state/idr-torch/records
+    cp week.jsonl release-1.2.0.jsonl state/idr-torch/records
+    assert_equal "$(idr-torch history 4711)" "$(idr-torch history week.jsonl)"
+    assert_equal "$(idr-torch history </dev/null | cut -d: -f1 | xargs)" "job 12 job 13 job 4711 (llama-ft)"
+}
+
+@test "--users ranks by the GPU hours that were idle or lost, and says what it could not measure" {
+    finished='outcome: "completed", failed_at: null'
+    {
+        record 10 40 "$finished"', run: "a", user: "user-1", gpus: 8, usage: {gpu_busy_percent: 90}'
+        record 10 40 "$finished"', run: "b", user: "user-2", gpus: 4, usage: {gpu_busy_percent: 25},
+            findings: [{kind: "few-cpus"}, {kind: "gpu-unused"}, {kind: "few-cpus"}]'
+        record 10 40 'run: "c", user: "user-2", gpus: 4, failed_at: "\($day)25:00Z", findings: [{kind: "gpu-unused"}]'
+    } >records
+    run idr-torch history --users records
+    assert_equal "$output" "\
+USER    GPU-HOURS       IDLE       LOST   STEPS  UNMEASURED  COMMONEST FINDING
+user-2        4.0        1.5        1.0       2           1  gpu-unused, in 2 steps
+user-1        4.0        0.4        0.0       1           0
+IDLE leaves out 1 step whose use of GPUs was not measured, as with a short step, MIG or AMD GPUs"
+    run idr-torch history --users --json --since 2026-12-02 records release-1.2.0.jsonl
+    assert_equal "$(jq -c '.[] | [.user, .idle_gpu_hours, .unmeasured_steps]' <<<"$output" | xargs)" \
+        "[user-2,1.5,1] [user-1,0.4,0] [null,0,1]"
 }

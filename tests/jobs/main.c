@@ -13,6 +13,7 @@
 
 #include "run/attempts.h"
 #include "run/keeper.h"
+#include "run/order.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -30,10 +31,7 @@ static struct buf story;
 static char folder[] = "/tmp/idr-torch-jobs.XXXXXX";
 static char records[sizeof folder + 16];
 
-/* How often the things that the promises are about have happened, in all jobs. */
-static struct {
-    unsigned finished, out_of_time, requeued, cancelled, orphans;
-} seen;
+struct seen seen;
 
 /* These three take the place of the C library's. No disk need outlive a simulated node. */
 time_t time(time_t *date)
@@ -109,7 +107,7 @@ static void end_script_early(int code)
     bool has_time = world.end - today() > LIMIT_MARGIN_SECONDS;
 
     for (const struct line *line = world.lines; line < world.lines + world.line_count; line++)
-        if (code == EXIT_OUT_OF_TIME && line->has_step && line->is_saving && has_time &&
+        if (code == EXIT_UNFINISHED && line->has_step && line->is_saving && has_time &&
             world.keeps_journal)
             violate("no save is cut short by another run's exit");
     slurm_end_job(BY_SCRIPT);
@@ -123,8 +121,8 @@ static void run_line(void)
     tell("srun exits with %d", code);
     line->lives = false;
     seen.finished += code == 0;
-    seen.out_of_time += code == EXIT_OUT_OF_TIME;
-    if (code == 0 && line->work_left)
+    seen.out_of_time += code == EXIT_UNFINISHED;
+    if (code == 0 && line->work_left && !line->may_end_early)
         violate("an unfinished run never exits with 0");
     if (code && world.stops_at_error && world.phase == PHASE_RUNS)
         end_script_early(code);
@@ -154,6 +152,8 @@ static void start_line(struct line *line)
     c->situation = (struct situation){.is_run = true, .script = 1, .job_age = JOB_HAS_NEWS};
     c->labels.job_id = JOB_ID;
     TEXT_COPY(c->request.settings.report, records);
+    TEXT_COPY(c->request.settings.checkpoint, line->save_interval ? "*" : "");
+    line->was_stopped = false;
     step_expect(c);
     line->lives = true;
     line->has_step = line->has_news = false;
@@ -180,7 +180,7 @@ static void kill_lines(void)
 
 /* When things happen to one allocation, in seconds from its start; mostly never. */
 struct timetable {
-    int64_t cancel, preemption, host_death;
+    int64_t cancel, preemption, host_death, order;
 };
 
 static int64_t draw_moment(uint32_t one_in)
@@ -202,6 +202,21 @@ static void preempt(void)
     slurm_end_job(world.preempts_by_requeue ? BY_REQUEUE : BY_PREEMPTION);
 }
 
+static void give_order(struct line *line, bool stops, bool skips_save)
+{
+    char text[64];
+
+    if (!line->lives)
+        return;
+    snprintf(text, sizeof text, "%s now=%d step=%u", stops ? "stop" : "restart", skips_save,
+             NO_STEP);
+    tell("line %d is told: %s", (int)(line - world.lines), text);
+    order_take(&line->controller, &(struct channel){.fd = -1},
+               &(struct frame){FRAME_USERS_ORDER, text, strlen(text) + 1});
+    line->has_news = true;
+    seen.ordered++;
+}
+
 static void act_as_slurm(struct timetable *plan)
 {
     int64_t age = today() - world.start;
@@ -221,6 +236,9 @@ static void act_as_slurm(struct timetable *plan)
         /* People cancel a job when they see that it is preempted. */
         if (!draw(3))
             plan->cancel = age + 1 + draw(2);
+    } else if (age >= plan->order) {
+        plan->order = INT32_MAX;
+        give_order(&world.lines[draw((uint32_t)world.line_count)], draw(2), draw(3) == 0);
     } else if (today() >= world.end) {
         if (world.preempted_at)
             preempt();
@@ -299,7 +317,7 @@ static void act_as_keeper(void)
 
 static void play_allocation(void)
 {
-    struct timetable plan = {draw_moment(8), draw_moment(5), draw_moment(8)};
+    struct timetable plan = {draw_moment(8), draw_moment(5), draw_moment(8), draw_moment(4)};
 
     allocate();
     while (world.phase != PHASE_IS_OVER) {
@@ -374,8 +392,11 @@ static void play_job(uint64_t seed)
     if (!world.keeps_journal)
         setenv("XDG_STATE_HOME", "/dev/null", 1);
     for (int i = 0; i < world.line_count; i++) {
-        world.lines[i].work_left = 100 + draw(4 * LIMIT_SECONDS);
-        world.lines[i].save_seconds = draw(5) ? 1 + (int)draw(100) : 0;
+        struct line *line = &world.lines[i];
+        line->work = line->work_left = 100 + draw(4 * LIMIT_SECONDS);
+        line->save_seconds = draw(2) ? 1 + (int)draw(100) : 0;
+        line->save_interval = !line->save_seconds && draw(4) ? 40 + draw(400) : 0;
+        line->keeps_one_save = !draw(3);
     }
     do
         play_allocation();
@@ -417,8 +438,12 @@ int main(int argc, char **argv)
            "requeues, %u cancels\n",
            (unsigned long long)count, seen.finished, seen.out_of_time, seen.orphans, seen.requeued,
            seen.cancelled);
-    if (argc != 3 &&
-        !(seen.finished && seen.out_of_time && seen.orphans && seen.requeued && seen.cancelled))
+    printf("ok - %u orders to stop or restart, %u resumed attempts; %u left early, and repeated %u "
+           "s on average\n",
+           seen.ordered, seen.resumed, seen.left_early,
+           seen.seconds_repeated / (seen.left_early + !seen.left_early));
+    if (argc != 3 && !(seen.ordered && seen.resumed && seen.left_early && seen.finished &&
+                       seen.out_of_time && seen.orphans && seen.requeued && seen.cancelled))
         violate("the jobs meet all that the promises are about");
     unsigned calls = count_calls_in_an_hour();
     if (calls > 31)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "run/loop.h"
+#include "run/saving.h"
 #include "util/text.h"
 #include "world.h"
 
@@ -21,7 +22,7 @@ static unsigned send_event(struct line *line, enum event_type type, uint32_t nod
         return 0;
     unsigned actions =
         step_handle(&line->controller, &(struct event){type, node, silence, message});
-    line->has_news |= actions || type == EVENT_SIGNALLED;
+    line->has_news |= actions || type == EVENT_SIGNALLED || type == EVENT_HANDLERS;
     return actions;
 }
 
@@ -34,30 +35,36 @@ static void end_task(struct task *task, int64_t date, int status)
     task->error = NULL;
 }
 
-/* A program that heeds signals saves, and exits with 0. Any other ignores them. */
-static void take_signal(struct line *line)
+/* A program with a handler saves, and exits with 0. One with checkpoints dies of SIGTERM. Any other
+ * ignores signals. */
+static enum reception take_signal(struct line *line, int number)
 {
     const struct attempt *attempt = &line->controller.step.attempt;
     int64_t done = today() - attempt->start;
     bool has_trouble = line->ends_at == NEVER;
 
-    if (line->is_saving || !line->save_seconds || has_trouble)
-        return;
-    line->is_saving = true;
-    line->work_left -= done < line->work_left ? done : line->work_left - 1;
+    if (!line->save_seconds && (!line->save_interval || number != SIGTERM))
+        return SIGNAL_MISSED;
+    if (line->is_saving || has_trouble)
+        return line->save_seconds ? SIGNAL_TAKEN : SIGNAL_ARRIVED;
     line->ends_at = NEVER;
     for (struct task *task = line->tasks; task < line->tasks + STEP_NODES; task++)
-        end_task(task, today() + line->save_seconds, 0);
+        end_task(task, today() + line->save_seconds, line->save_seconds ? 0 : SIGTERM);
+    if (!line->save_seconds)
+        return SIGNAL_ARRIVED;
+    line->is_saving = true;
+    line->work_left -= done < line->work_left ? done : line->work_left - 1;
+    return SIGNAL_TAKEN;
 }
 
 void line_signal(struct line *line, int number)
 {
     if (!line->has_step || !line->controller.step.has_monitor)
         return;
-    take_signal(line);
+    enum reception reception = take_signal(line, number);
     for (uint32_t node = 0; node < STEP_NODES; node++) {
         send_event(line, EVENT_SIGNALLED, node, &(struct signalled){.signal = SIGCONT});
-        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){.signal = (uint32_t)number});
+        send_event(line, EVENT_SIGNALLED, node, &(struct signalled){(uint32_t)number, reception});
     }
 }
 
@@ -69,7 +76,7 @@ static enum fate draw_fate(const struct controller *c)
     if (world.phase != PHASE_RUNS || slurm_is_silent() || (c->run.attempts && !draw(10)))
         return MAKES_NO_STEP;
     if (draw(3))
-        return FINISHES;
+        return world.current->save_interval || draw(5) ? FINISHES : STOPS_BY_TIMER;
     return troubles[draw(COUNT_OF(troubles))];
 }
 
@@ -103,7 +110,14 @@ void loop_launch(struct controller *c)
     line->has_step = line->has_news = true;
     line->is_saving = false;
     line->fate = draw_fate(c);
+    if (line->was_stopped)
+        violate("a run that has agreed to stop starts no attempt");
+    if (line->save_interval && !saves_resume(line) && line->fate != MAKES_NO_STEP)
+        line->fate = RAISES;
+    line->may_end_early = false;
     line->ends_at = today() + 1 + (line->fate == FINISHES ? line->work_left : draw(500));
+    if (line->fate == STOPS_BY_TIMER)
+        line->ends_at = world.end - 20 - draw(100);
     tell("srun starts, with fate %d", line->fate);
     if (line->fate == FAILS_TO_LAUNCH || line->fate == MAKES_NO_STEP)
         line->ends_at = today() + 1 + draw(11);
@@ -144,8 +158,14 @@ static void meet_fate(struct line *line)
 {
     struct task *culprit = &line->tasks[draw(STEP_NODES)];
 
-    if (line->fate == FINISHES) {
-        line->work_left = 0;
+    if (line->fate == FINISHES || line->fate == STOPS_BY_TIMER) {
+        const struct situation *s = &line->controller.situation;
+        bool has_run_long =
+            2 * (today() - line->controller.step.attempt.start) > world.end - world.start + 2;
+        line->may_end_early = !has_run_long || !saving_has_continuation(s) || world.drops_one_in ||
+                              world.preempted_at || world.phase != PHASE_RUNS;
+        if (line->fate == FINISHES)
+            line->work_left = 0;
         for (struct task *task = line->tasks; task < line->tasks + STEP_NODES; task++)
             end_task(task, today(), 0);
     } else if (line->fate == LOSES_NODE) {
@@ -183,9 +203,23 @@ static void report_exit(struct line *line, uint32_t rank)
 
 static void obey(struct line *line, unsigned actions)
 {
+    struct signalled signalled = {.signal = line->controller.step.monitor.signal_to_send};
+    bool is_healthy = line->ends_at != NEVER;
+
+    if (actions & ACTION_SIGNAL && is_healthy &&
+        line->controller.situation.step.request.asker == ASKED_FOR_LIMIT)
+        saves_check_leaving(line);
+    if (actions & ACTION_SIGNAL)
+        signalled.reception = take_signal(line, (int)signalled.signal);
     for (uint32_t node = 0; actions && node < STEP_NODES; node++) {
         if (actions & ACTION_ASK_HEALTH)
             send_event(line, EVENT_HEALTH, node, &(struct health){0});
+        if (actions & ACTION_ASK_HANDLERS)
+            send_event(line, EVENT_HANDLERS, node,
+                       &(struct handlers){.usr1 = line->save_seconds != 0,
+                                          .term = line->save_seconds != 0});
+        if (actions & ACTION_SIGNAL)
+            send_event(line, EVENT_SIGNALLED, node, &signalled);
         if (actions & (ACTION_TERMINATE | ACTION_KILL))
             end_task(&line->tasks[node], today(), actions & ACTION_KILL ? SIGKILL : SIGTERM);
     }
@@ -209,6 +243,10 @@ void line_tick(struct line *line)
         exit_srun(line, 128 + SIGKILL);
         return;
     }
+    line->was_stopped |=
+        line->controller.situation.order == ORDER_STOP && !line->controller.situation.order_is_new;
+    if (line->save_interval && line->ends_at != NEVER)
+        saves_tick(line);
     if (today() >= line->ends_at) {
         line->ends_at = NEVER;
         meet_fate(line);
@@ -248,4 +286,10 @@ void line_kill(struct line *line)
         step_conclude_without_srun(c, 128 + SIGKILL);
     journal_file_close(&c->journal.file);
     line->lives = line->has_step = false;
+}
+
+void loop_send(struct controller *c, unsigned actions)
+{
+    (void)c;
+    obey(world.current, actions);
 }

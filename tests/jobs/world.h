@@ -16,8 +16,17 @@
 #define STEP_NODES 2
 #define NEVER INT32_MAX
 #define LAUNCHES_MAX 200
+#define SAVES_KEPT 3U
 
-enum fate { FINISHES, RAISES, BREAKS_HARDWARE, LOSES_NODE, FAILS_TO_LAUNCH, MAKES_NO_STEP };
+enum fate {
+    FINISHES,
+    STOPS_BY_TIMER,
+    RAISES,
+    BREAKS_HARDWARE,
+    LOSES_NODE,
+    FAILS_TO_LAUNCH,
+    MAKES_NO_STEP
+};
 
 /* A rank, which has a node to itself. */
 struct task {
@@ -36,8 +45,22 @@ struct line {
     pid_t pid;
     int64_t wakes_at; /* in milliseconds */
     bool has_news;
-    int64_t work_left; /* by its last checkpoint */
-    int save_seconds;  /* 0 if it does not heed signals */
+    int64_t work_left;  /* by its last checkpoint */
+    int save_seconds;   /* 0 if it does not heed signals */
+    bool may_end_early; /* by its own timer, where no run could know that */
+    bool was_stopped;
+    /* Under checkpoint=, where the program has no handler. */
+    int64_t work;
+    int64_t save_interval; /* or 0 */
+    bool keeps_one_save;
+    int64_t next_save;
+    bool is_writing;
+    size_t save_count;
+    struct saved {
+        int64_t written_at; /* in milliseconds */
+        uint64_t bytes;
+        int64_t work_left;
+    } saves[SAVES_KEPT];
     /* Its step. */
     bool has_step;
     enum fate fate;
@@ -105,6 +128,12 @@ struct world {
 
 extern struct world world;
 
+/* How often the things that the promises are about have happened, in all jobs. */
+extern struct seen {
+    unsigned finished, out_of_time, requeued, cancelled, orphans, ordered, resumed, left_early,
+        seconds_repeated;
+} seen;
+
 uint32_t draw(uint32_t limit);
 int64_t today(void);
 
@@ -118,6 +147,13 @@ void sleep_for(int64_t milliseconds, bool is_alert);
 /* slurm.c */
 void slurm_end_job(enum job_ending ending);
 bool slurm_is_silent(void);
+
+/* saves.c */
+/* Takes up the work of the checkpoint that the attempt is given. Returns false if that one is cut.
+ */
+bool saves_resume(struct line *line);
+void saves_tick(struct line *line);
+void saves_check_leaving(struct line *line);
 
 /* steps.c */
 /* Sends a signal as Slurm does, together with SIGCONT. */

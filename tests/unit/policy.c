@@ -44,7 +44,11 @@ static void make_attempt(struct attempt *attempt, const struct ending_row *row)
     attempt->step_id = has(row, "no-step") ? NO_STEP : 0;
     attempt->node_count = attempt->tasks = 4;
     attempt->start = has(row, "late") ? NOW - DAY / 2 : NOW - 20;
+    if (has(row, "all-day"))
+        attempt->start = NOW - DAY;
     attempt->end = NOW;
+    if (has(row, "last-step"))
+        attempt->steps = (struct step_span){.series = 1, .last = 9, .total = 9};
     attempt->outcome = OUTCOME_FAILED;
     if (has(row, "completed") || has(row, "cancelled"))
         attempt->outcome = has(row, "completed") ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
@@ -65,10 +69,10 @@ static void make_attempt(struct attempt *attempt, const struct ending_row *row)
     }
     TEXT_COPY(attempt->lost, has(row, "lost") || has(row, "absent") ? row->blamed : "");
     TEXT_COPY(attempt->bad, has(row, "checked") ? "n3" : "");
-    attempt->signalled_at = NOW - 10;
+    attempt->signalled_at = NOW - (has(row, "nudged-long-ago") ? 700 : 10);
     attempt->was_warned = has(row, "warned");
     attempt->signal_is_paired = has(row, "warned") || has(row, "paired");
-    if (has(row, "warned") || has(row, "nudged"))
+    if (has(row, "warned") || has(row, "nudged") || has(row, "nudged-long-ago"))
         attempt->signal = SIGUSR1;
     if (has(row, "terminated")) {
         attempt->signal = SIGTERM;
@@ -223,7 +227,23 @@ static const struct {
     /* Success, and a person's cancel. */
     {2, "", {{PLAIN("completed")}}, "stop: (0)"},
     {2, "", {{PLAIN("completed at-limit")}}, "stop: (0)"},
-    {2, "", {{PLAIN("completed nudged")}}, "stop: (0)"},
+    {2,
+     "",
+     {{PLAIN("completed nudged")}},
+     "stop stopped: not restarting: it was told to stop, by signal 10"},
+    {2, "", {{PLAIN("completed nudged-long-ago")}}, "stop: (0)"},
+    {2,
+     "",
+     {{PLAIN("completed all-day near-limit")}},
+     "requeue time-limit: continuation 1 of 2: requeueing the job, since the program has left with "
+     "0"},
+    {2,
+     "",
+     {{PLAIN("completed all-day near-limit no-requeue")}},
+     "stop: the program has left with 0 near the job's time limit"},
+    {2, "", {{PLAIN("completed all-day near-limit last-step")}}, "stop: (0)"},
+    {0, "", {{PLAIN("completed all-day near-limit")}}, "stop: (0)"},
+    {2, "", {{PLAIN("completed all-day")}}, "stop: (0)"},
     {2,
      "",
      {{PLAIN("completed terminated paired"), .job = JOB_HAS_ENDED}},

@@ -170,7 +170,7 @@ START_TEST(a_summary_of_many_attempts_has_15_lines)
     for (const char *at = text.data; *at; at++)
         lines += *at == '\n';
     ck_assert_uint_eq(lines, 15);
-    assert_has(text.data, "job 7 (a): failed after 11 h 5 min; 40 attempts; running 90.1% of");
+    assert_has(text.data, "job 7 (a): failed after 11 h 5 min; 40 attempts; began on");
     assert_has(text.data, "\n  27 more attempts\n");
     assert_has(text.data, "ran  15 min 0 s  it broke  restarted, 1 min 40 s lost\n");
     buf_free(&text);

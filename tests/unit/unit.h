@@ -28,7 +28,7 @@ void keep_log(bool verbose);
     each(settings) each(hostlist) each(profile) each(plan) each(gpus) each(program) each(roster) \
     each(protocol) each(ports) each(network) each(session) each(node) each(cause) each(verdict) \
     each(monitor) each(stacks) each(progress) each(health) each(findings) each(policy) each(run) \
-    each(slurm)
+    each(slurm) each(steps) each(checkpoints)
 /* clang-format on */
 #define DECLARE_SUITE(name) void add_##name##_tests(TCase *tests);
 SUITES(DECLARE_SUITE)

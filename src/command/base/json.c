@@ -25,6 +25,15 @@ uint32_t json_get_number(const cJSON *object, const char *name, uint32_t fallbac
     return fallback;
 }
 
+int64_t json_get_large_number(const cJSON *object, const char *name)
+{
+    const cJSON *member = json_get(object, name);
+    bool is_exact =
+        cJSON_IsNumber(member) && member->valuedouble >= 0 && member->valuedouble < 1e15;
+
+    return is_exact ? (int64_t)member->valuedouble : 0;
+}
+
 int64_t json_get_date(const cJSON *object, const char *name)
 {
     struct tm date = {0};

@@ -12,6 +12,7 @@
 cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_text(const cJSON *object, const char *name);
 uint32_t json_get_number(const cJSON *object, const char *name, uint32_t fallback);
+int64_t json_get_large_number(const cJSON *object, const char *name);
 int64_t json_get_date(const cJSON *object, const char *name);
 
 /* The index of a member's value among `names`. */

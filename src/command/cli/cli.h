@@ -16,6 +16,10 @@ int command_doctor(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_history(int argc, char **argv);
+int command_order(int argc, char **argv); /* stop and restart */
+
+/* The end of those two on the host of a job's script. */
+void order_answer_on_node(char **words);
 
 /* Prints the error and returns `code`. */
 int cli_fail(int code, const struct error *err);

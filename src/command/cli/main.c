@@ -24,7 +24,7 @@ static const struct {
 } commands[] = {
     {"run", command_run},       {"explain", command_explain}, {"profiles", command_profiles},
     {"doctor", command_doctor}, {"stacks", command_stacks},   {"history", command_history},
-    {"status", command_status},
+    {"status", command_status}, {"stop", command_order},      {"restart", command_order},
 };
 
 int cli_fail(int code, const struct error *err)
@@ -82,8 +82,10 @@ static void print_help(FILE *out)
         "       idr-torch profiles [check FILE...]\n"
         "       idr-torch doctor [--quiet] [--json] [--plugstack FILE] [--nodes LIST | --fold]\n"
         "       idr-torch status [--json] [JOB[.STEP]]\n"
+        "       idr-torch stop | restart [--now] JOB[.STEP]\n"
         "       idr-torch stacks [--all | --for SECONDS] [--json] JOB[.STEP]\n"
-        "       idr-torch history [--job ID] [--since DATE] [--nodes] [--json] FILE...\n"
+        "       idr-torch history [--job ID] [--since DATE] [--nodes | --users] [--json] [JOB | "
+        "FILE...]\n"
         "       idr-torch --help | --version\n"
         "\n"
         "  run       set PyTorch's start-up variables and become PROGRAM\n"
@@ -91,8 +93,10 @@ static void print_help(FILE *out)
         "  profiles  list the profiles and the facts, or check files\n"
         "  doctor    check the installation of the plugin, here or on many nodes\n"
         "  status    show how your jobs are doing, and what they waste\n"
+        "  stop      have a run save, and end it as unfinished\n"
+        "  restart   have a run save, and start it again on the same nodes\n"
         "  stacks    show where each rank of a running step is, or name a slow one\n"
-        "  history   tell what happened in the runs of report= files, or rank the nodes\n"
+        "  history   tell what happened in past runs, or rank the nodes or the users\n"
         "\n"
         "STEP describes a step to explain in place of the current one:\n"
         "  --nodes LIST  --tasks-per-node N  --gpus-per-node N  --rank N\n"
@@ -139,6 +143,7 @@ static int answer_on_node(int count, char **words)
     } questions[] = {{"sweep", 1, on_node_answer_sweep},
                      {"check", 2, on_node_answer_check},
                      {"stacks", 2, stacks_answer},
+                     {"order", 3, order_answer_on_node},
                      {"status", 1, status_answer}};
 
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
@@ -184,8 +189,11 @@ static int dispatch(int argc, char **argv)
             return commands[i].run(argc - 1, argv + 1);
         nearest_offer(&nearest, commands[i].name);
     }
-    error_format(&err, "'%.80s' is not a command; the nearest is %s, and --help lists them",
-                 argv[1], nearest.name);
+    if (nearest_is_close(&nearest))
+        error_format(&err, "'%.80s' is not a command; the nearest is %s, and --help lists them",
+                     argv[1], nearest.name);
+    else
+        error_format(&err, "'%.80s' is not a command; --help lists them", argv[1]);
     return cli_fail(EXIT_USAGE, &err);
 }
 

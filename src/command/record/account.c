@@ -7,95 +7,12 @@
 
 /* Where attempts are skipped, this many of the first ones stay. */
 #define FIRST_SHOWN 3U
-#define START_UP_SECONDS 300
-
-static int64_t time_between(int64_t from, int64_t to)
-{
-    if (to > from)
-        return to - from;
-    return 0;
-}
-
-/* An attempt that has failed this soon, with no line of progress=, may never have trained. */
-static bool may_not_have_trained(const struct account_entry *entry)
-{
-    return entry->failed_at && !entry->progress_at &&
-           entry->failed_at - entry->start < START_UP_SECONDS;
-}
-
-/* Under progress=, the start-up after a fault belongs to the time that the fault has cost. */
-static int64_t find_start_of_work(const struct account *account, size_t index)
-{
-    const struct account_entry *entry = &account->entries[index];
-
-    if (index && entry[-1].failed_at && entry->first_progress_at)
-        return entry->first_progress_at;
-    return entry->start;
-}
-
-static int64_t find_end_of_work(const struct account *account, size_t index)
-{
-    const struct account_entry *entry = &account->entries[index];
-    bool follows_progress = false;
-
-    if (!entry->failed_at)
-        return entry->end;
-    if (entry->progress_at)
-        return entry->progress_at;
-    for (size_t i = 0; may_not_have_trained(entry) && i < account->count; i++)
-        follows_progress |= account->entries[i].progress_at != 0;
-    return follows_progress ? entry->start : entry->failed_at;
-}
-
-struct spent account_spent(const struct account *account, size_t index)
-{
-    const struct account_entry *entry = &account->entries[index];
-    int64_t began = find_start_of_work(account, index);
-    struct spent spent = {.ran = time_between(began, find_end_of_work(account, index))};
-
-    spent.lost = time_between(began + spent.ran, entry->end);
-    if (index + 1 == account->count)
-        return spent;
-    spent.lost += time_between(entry[1].start, find_start_of_work(account, index + 1));
-    if (entry->next == SEQUEL_RESTART)
-        spent.lost += time_between(entry->end, entry[1].start);
-    else
-        spent.waited = time_between(entry->end, entry[1].start);
-    return spent;
-}
-
-struct spent account_total(const struct account *account)
-{
-    struct spent total = {0};
-
-    for (size_t i = 0; i < account->count; i++) {
-        const struct spent spent = account_spent(account, i);
-        total.ran += spent.ran;
-        total.lost += spent.lost;
-        total.waited += spent.waited;
-    }
-    return total;
-}
-
-double account_share(const struct account *account)
-{
-    const struct spent total = account_total(account);
-    bool has_trained = false;
-
-    for (size_t i = 0; i < account->count; i++)
-        has_trained |= !may_not_have_trained(&account->entries[i]);
-    if (!has_trained)
-        return -1;
-    if (!total.lost)
-        return 100;
-    return 100.0 * (double)total.ran / (double)(total.ran + total.lost);
-}
 
 const char *account_state(const struct account *account)
 {
     const struct account_entry *last = &account->entries[account->count - 1];
 
-    if (last->next == SEQUEL_RESTART)
+    if (last->next == SEQUEL_RESTART || (last->next == SEQUEL_REQUEUE && account->runs_now))
         return "running";
     if (last->next == SEQUEL_REQUEUE)
         return "requeued";
@@ -125,14 +42,26 @@ void account_write_left_out(struct buf *out, const struct account *account, size
 
 static const char *describe(const struct account_entry *entry)
 {
-    static const char *const reasons[REASONS] = {NULL, "time limit", "preempted",
-                                                 "requeued by request", "cancelled"};
+    static const char *const reasons[REASONS] = {
+        NULL, "time limit", "preempted", "requeued by request", "cancelled", "stopped"};
 
     if (*entry->headline)
         return entry->headline;
     if (entry->reason != REASON_NONE)
         return reasons[entry->reason];
     return outcome_names[entry->outcome];
+}
+
+static void write_repeated(struct buf *out, struct repeated repeated)
+{
+    if (repeated.steps > 0) {
+        buf_printf(out, "repeated %lld step%s, ", (long long)repeated.steps,
+                   text_plural((size_t)repeated.steps));
+    } else if (repeated.seconds > 0) {
+        buf_puts(out, "repeated ");
+        text_add_duration(out, repeated.seconds);
+        buf_puts(out, " of work, ");
+    }
 }
 
 static void write_sequel(struct buf *out, const struct account *account, size_t index)
@@ -142,6 +71,7 @@ static void write_sequel(struct buf *out, const struct account *account, size_t 
     bool has_next = index + 1 < account->count;
     struct buf nodes = {0};
 
+    write_repeated(out, account_repeated(account, index));
     account_write_left_out(&nodes, account, index, FOLD_BYTES);
     if (nodes.len)
         buf_printf(out, "left %s out, ", nodes.data);
@@ -233,7 +163,7 @@ static void write_attempts(struct buf *out, const struct account *account, size_
     }
 }
 
-void account_write(struct buf *out, const struct account *account, size_t limit)
+void account_write_heading(struct buf *out, const struct account *account)
 {
     const struct account_entry *last = &account->entries[account->count - 1];
     double share = account_share(account);
@@ -243,7 +173,8 @@ void account_write(struct buf *out, const struct account *account, size_t limit)
         buf_printf(out, " (%s)", account->job_name);
     /* The job may have been cancelled since, which leaves no record. */
     buf_printf(out, ": %s after ",
-               last->next == SEQUEL_NONE ? account_state(account) : "no record of its end");
+               last->next == SEQUEL_NONE || account->is_live ? account_state(account)
+                                                             : "no record of its end");
     text_add_duration(out, last->end - account->entries->start);
     buf_printf(out, "; %zu attempt%s", account->count, text_plural(account->count));
     if (share >= 0)
@@ -252,5 +183,10 @@ void account_write(struct buf *out, const struct account *account, size_t limit)
     if (*account->command)
         buf_printf(out, "; %s", account->command);
     buf_puts(out, "\n");
+}
+
+void account_write(struct buf *out, const struct account *account, size_t limit)
+{
+    account_write_heading(out, account);
     write_attempts(out, account, limit);
 }

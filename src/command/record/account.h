@@ -15,6 +15,9 @@ struct account_entry {
     int64_t failed_at;         /* 0 if it did not, or we do not know */
     int64_t first_progress_at; /* these two are 0 without a line of progress= */
     int64_t progress_at;
+    int64_t saved_at;
+    bool has_checkpoint; /* it was given one */
+    struct step_span steps;
     enum outcome outcome;
     enum reason reason;
     enum sequel next;
@@ -30,6 +33,9 @@ struct account {
     const char *command;
     struct account_entry *entries;
     size_t count;
+    /* By Slurm's word, if the caller has asked. */
+    bool is_live; /* its job runs or waits */
+    bool runs_now;
     void *texts; /* that account_add_record() has kept */
 };
 
@@ -52,10 +58,18 @@ struct spent {
     int64_t waited; /* in the queue */
 };
 
+/* The work that an attempt did again. It is part of `lost`. Each is -1 where we cannot know it. */
+struct repeated {
+    int64_t steps;
+    int64_t seconds;
+};
+
+struct repeated account_repeated(const struct account *account, size_t index);
+
 struct spent account_spent(const struct account *account, size_t index);
 struct spent account_total(const struct account *account);
 
-/* Of the time in which it had nodes, in percent; negative if no attempt is known to have trained.
+/* Of the time in which it had nodes, in percent; negative where we cannot know it.
  */
 double account_share(const struct account *account);
 
@@ -69,6 +83,8 @@ void account_write_left_out(struct buf *out, const struct account *account, size
 /* Appends a heading, and a line for each attempt. Past `limit` lines it skips some; 0 is no limit.
  */
 void account_write(struct buf *out, const struct account *account, size_t limit);
+
+void account_write_heading(struct buf *out, const struct account *account);
 
 /* Appends only the lines of the last so many attempts. */
 void account_write_last(struct buf *out, const struct account *account, size_t count);

@@ -53,7 +53,14 @@ static const char *read_headline(void **texts, const cJSON *record)
 
     if (!*text)
         text = json_get_text(record, "cause");
+    /* A semicolon in the program's own words ends nothing. */
+    const char *cause = json_get_text(record, "cause");
+    const char *quoted = *cause ? strstr(text, cause) : NULL;
     size_t len = measure_clause(text);
+    if (quoted && (size_t)(quoted - text) < len && !text_starts_with(text, "no progress for")) {
+        len = (size_t)(quoted - text) + strlen(cause);
+        len += measure_clause(text + len);
+    }
     if (text_starts_with(text, "no progress for") && text[len]) {
         buf_add(&headline, text, strcspn(text, ",;"));
         text += len;
@@ -72,6 +79,24 @@ static const char *read_headline(void **texts, const cJSON *record)
     return kept;
 }
 
+/* Records from before release 1.5.0 have steps only in the lines of progress=. */
+static struct step_span read_steps(const cJSON *record)
+{
+    struct step_number first;
+    struct step_number last;
+
+    if (!*json_get_text(record, "progress") || json_get(record, "steps") ||
+        !step_number_read(&first, json_get_text(record, "first_progress")) ||
+        !step_number_read(&last, json_get_text(record, "progress")) ||
+        first.series != last.series || first.epoch || last.step < first.step)
+        return record_get_steps(record);
+    return (struct step_span){.series = first.series,
+                              .first = first.step,
+                              .last = last.step,
+                              .seconds = (uint32_t)(json_get_date(record, "progress_at") -
+                                                    json_get_date(record, "first_progress_at"))};
+}
+
 bool account_read_entry(struct account_entry *entry, void **texts, const cJSON *record)
 {
     *entry = (struct account_entry){
@@ -80,6 +105,9 @@ bool account_read_entry(struct account_entry *entry, void **texts, const cJSON *
         .failed_at = json_get_date(record, "failed_at"),
         .first_progress_at = json_get_date(record, "first_progress_at"),
         .progress_at = json_get_date(record, "progress_at"),
+        .saved_at = json_get_date(record, "saved_at"),
+        .has_checkpoint = *json_get_text(record, "checkpoint"),
+        .steps = read_steps(record),
         .outcome = json_get_choice(record, "outcome", outcome_names, OUTCOMES, OUTCOME_FAILED),
         .reason = json_get_choice(record, "reason", reason_names, REASONS, REASON_NONE),
         .next = json_get_choice(record, "next", sequel_names, SEQUELS, SEQUEL_NONE),

@@ -20,9 +20,40 @@ const char *const kind_names[FAULT_KINDS] = {
     [FAULT_UNKNOWN] = "unknown", [FAULT_HARDWARE] = "hardware", [FAULT_NETWORK] = "network",
     [FAULT_MEMORY] = "memory",   [FAULT_PROGRAM] = "program",   [FAULT_SETUP] = "unknown"};
 
-const char *const reason_names[REASONS] = {NULL, "time-limit", "preempted", "requeued",
-                                           "cancelled"};
+const char *const reason_names[REASONS] = {NULL,       "time-limit", "preempted",
+                                           "requeued", "cancelled",  "stopped"};
 const char *const sequel_names[SEQUELS] = {NULL, "restart", "requeue"};
+
+void record_set_steps(cJSON *record, const struct step_span *steps)
+{
+    if (!steps->series) {
+        json_set_text(record, "steps", NULL);
+        return;
+    }
+    cJSON *json = json_set_object(record, "steps");
+    json_set_number(json, "first", steps->first);
+    json_set_number(json, "last", steps->last);
+    json_set_figure(json, "first_epoch", steps->first_epoch, steps->first_epoch - 1);
+    json_set_figure(json, "last_epoch", steps->last_epoch, steps->last_epoch - 1);
+    json_set_figure(json, "total", steps->total, steps->total);
+    json_set_figure(json, "epoch_length", steps->epoch_length, steps->epoch_length);
+    json_set_number(json, "seconds", steps->seconds);
+    json_set_number(json, "counter", steps->series);
+}
+
+struct step_span record_get_steps(const cJSON *record)
+{
+    const cJSON *json = json_get(record, "steps");
+
+    return (struct step_span){.series = json_get_number(json, "counter", 0),
+                              .first = json_get_number(json, "first", 0),
+                              .last = json_get_number(json, "last", 0),
+                              .first_epoch = json_get_number(json, "first_epoch", UINT32_MAX) + 1,
+                              .last_epoch = json_get_number(json, "last_epoch", UINT32_MAX) + 1,
+                              .total = json_get_number(json, "total", 0),
+                              .epoch_length = json_get_number(json, "epoch_length", 0),
+                              .seconds = json_get_number(json, "seconds", 0)};
+}
 
 void record_make_run_id(char id[RUN_ID_SIZE])
 {
@@ -86,6 +117,10 @@ cJSON *record_make(const struct record *record)
     json_set_text(json, "rule", attempt->rule);
     json_set_text(json, "verdict", attempt->verdict);
     set_details(json, record->details);
+    record_set_steps(json, &attempt->steps);
+    json_set_text(json, "checkpoint",
+                  record->checkpoint && *record->checkpoint ? record->checkpoint : NULL);
+    json_set_date(json, "saved_at", record->saved_at);
     json_set_nodes(json, "suspects", record->suspects);
     json_set_nodes(json, "left_out", record->left_out);
     json_set_text(json, "next", sequel_names[record->next]);

@@ -13,6 +13,7 @@ enum reason {
     REASON_PREEMPTED,
     REASON_REQUEUED,
     REASON_CANCELLED,
+    REASON_STOPPED,
     REASONS
 };
 
@@ -34,9 +35,15 @@ struct record {
     const char *slurm_name; /* the job's, such as "7_1"; may be NULL */
     const struct node_set *left_out;
     const struct node_set *suspects;
+    const char *checkpoint; /* that it was given; may be NULL or "" */
+    int64_t saved_at;
     enum reason reason;
     enum sequel next;
 };
+
+/* The member "steps". */
+void record_set_steps(cJSON *record, const struct step_span *steps);
+struct step_span record_get_steps(const cJSON *record);
 
 void record_make_run_id(char id[RUN_ID_SIZE]);
 

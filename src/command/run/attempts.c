@@ -11,7 +11,9 @@
 #include "run/job_output.h"
 #include "run/keeper.h"
 #include "run/loop.h"
+#include "run/order.h"
 #include "run/questions.h"
+#include "run/saving.h"
 #include "run/step.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -66,6 +68,19 @@ static enum stage find_stage(const struct situation *s, const struct decision *d
     return STAGE_RUNS;
 }
 
+/* When the attempt last saved, or 0. While it runs, that is the last save that has looked whole. */
+static int64_t find_last_save(const struct controller *c)
+{
+    const struct saves *saves = &c->situation.saves;
+    bool is_smaller = saves->latest.files < saves->before.files ||
+                      saves->latest.bytes < saves->before.bytes - saves->before.bytes / 10;
+    bool may_be_cut =
+        is_smaller && (!c->situation.last || c->situation.last->outcome != OUTCOME_COMPLETED);
+    int64_t date = may_be_cut ? saves->before.written_at : saves->latest.written_at;
+
+    return c->step.attempt.step_id != NO_STEP && date > c->run.passed_until ? date / 1000 : 0;
+}
+
 /* The record that the attempt gets if nothing more happens. Free its suspects. */
 static struct record make_record(struct controller *c, const struct decision *d,
                                  struct node_set *suspects)
@@ -80,6 +95,12 @@ static struct record make_record(struct controller *c, const struct decision *d,
         conclude_without_srun(attempt, d->exit_code);
     if (d->next == NEXT_STOP)
         attempt->exit_code = d->exit_code;
+    bool is_cancelled =
+        next_closes_attempt(d->next) && d->reason == REASON_STOPPED && !attempt->failed_at;
+    if (is_cancelled)
+        attempt->outcome = OUTCOME_CANCELLED;
+    if (is_cancelled || (!s->last && d->reason != REASON_NONE))
+        attempt->cause[0] = '\0';
     return (struct record){.labels = &c->labels,
                            .attempt = attempt,
                            .details = c->step.details,
@@ -89,6 +110,8 @@ static struct record make_record(struct controller *c, const struct decision *d,
                            .slurm_name = s->job.name,
                            .left_out = s->left_out,
                            .suspects = suspects,
+                           .checkpoint = c->checkpoint,
+                           .saved_at = find_last_save(c),
                            .reason = d->reason,
                            .next = sequels[d->next]};
 }
@@ -193,6 +216,8 @@ static struct decision decide(struct closing *closing, struct controller *c)
     struct buf line = {0};
 
     loop_pause(c, 0);
+    if (!s->is_running)
+        order_answer(c, &s->step.request);
     read_journal(c);
     s->now = clock_date();
     struct decision d = policy_decide(&c->run, s);
@@ -206,14 +231,21 @@ static struct decision decide(struct closing *closing, struct controller *c)
         buf_truncate(&closing->line, 0);
         buf_puts(&closing->line, buf_text(&line));
     }
+    bool is_new_wish = d.wish != WISH_NONE && s->wish == WISH_NONE;
+    if (is_new_wish && d.wish == WISH_TIME_LIMIT && saving_has_had_most_time(s) && !d.is_in_doubt)
+        c->run.needs_newer_than = s->first_launch_at * 1000;
     write_attempt(closing, c, &d);
     s->wish = d.wish;
+    if (is_new_wish || d.wish == WISH_NONE)
+        s->wished_at = is_new_wish ? s->now : 0;
     if (d.next == NEXT_RESTART || d.next == NEXT_RETRY) {
         prepare_next_launch(c, &d);
         write_attempt(closing, c, &(struct decision){.next = NEXT_LAUNCH});
     }
     if (has_journal(c))
         journal_unlock(&c->journal);
+    if (is_new_wish && s->peers.are_busy)
+        order_wake_runs(c->request.job_id);
     log_lines(LOG_ERROR, &line);
     return d;
 }
@@ -242,9 +274,20 @@ static void launch(struct controller *c, const struct decision *d)
 {
     struct situation *s = &c->situation;
     struct attempt_plan *plan = &c->plan;
+    struct buf line = {0};
 
     use_spares(s, d);
     plan_nodes(c);
+    explain_checkpoint(&line, s, d);
+    log_lines(LOG_NOTICE, &line);
+    TEXT_COPY(c->checkpoint, d->checkpoint ? d->checkpoint->path : "");
+    checkpoints_give(&c->run, &s->checkpoints, d->checkpoint);
+    c->run.needs_newer_than = 0;
+    s->order = ORDER_NONE;
+    if (!s->first_launch_at)
+        s->first_launch_at = clock_date();
+    plan->starts = c->run.starts;
+    plan->restart_count = s->job.requeues + c->run.restarts_in_place;
     plan->restarts = c->run.restarts;
     plan->requeues = s->job.requeues;
     plan->is_later = c->run.attempts || plan->requeues;
@@ -370,6 +413,32 @@ static int stop(const struct closing *closing, struct controller *c, const struc
     return d->exit_code;
 }
 
+static void ask_to_save(struct controller *c, const struct decision *d)
+{
+    struct situation *s = &c->situation;
+    bool is_sent =
+        d->request.at == s->step.request.at && d->request.signal == s->step.request.signal;
+
+    /* That SIGTERM was the job's warning, which is now the ranks' to deal with. */
+    if (d->request.asker == ASKED_FOR_LIMIT && !d->request.deadline)
+        s->terminated_at = 0;
+    s->step.request = d->request;
+    c->step.monitor.signal_to_send = d->request.signal;
+    if (d->request.signal && !is_sent && s->step.has_programs)
+        loop_send(c, ACTION_SIGNAL);
+    if (d->request.asker == ASKED_BY_USER)
+        order_answer(c, &d->request);
+}
+
+static void tell_of_no_checkpoint(struct controller *c)
+{
+    struct buf text = {0};
+
+    c->situation.has_told_of_no_checkpoint = true;
+    explain_no_checkpoint(&text, &c->situation);
+    step_tell_finding(c, "no-checkpoint", &text);
+}
+
 static void carry_out(struct controller *c, struct wait *wait, const struct decision *d)
 {
     struct situation *s = &c->situation;
@@ -381,6 +450,15 @@ static void carry_out(struct controller *c, struct wait *wait, const struct deci
         pause_for(c, wait, d, d->until > clock_date() ? (d->until - clock_date()) * 1000 : 0);
     } else if (d->next == NEXT_LAUNCH) {
         launch(c, d);
+    } else if (d->next == NEXT_ASK_RANKS) {
+        step_expect_handlers(c);
+        loop_send(c, ACTION_ASK_HANDLERS);
+    } else if (d->next == NEXT_ASK_TO_SAVE) {
+        ask_to_save(c, d);
+    } else if (d->next == NEXT_REFUSE_ORDER) {
+        order_answer(c, NULL);
+    } else if (d->next == NEXT_TELL_NO_CHECKPOINT) {
+        tell_of_no_checkpoint(c);
     } else if (d->next == NEXT_INTERRUPT) {
         loop_interrupt(c);
     } else if (d->next == NEXT_CONCLUDE) {

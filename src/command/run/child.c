@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "run/resume.h"
 #include "util/log.h"
 
 static struct {
@@ -42,7 +43,8 @@ void child_adopt_parent(void)
     srun.pid = getppid();
 }
 
-static _Noreturn void become_srun(pid_t controller, int socket, int input)
+static _Noreturn void become_srun(pid_t controller, int socket, int input,
+                                  struct resumption resumption)
 {
     char number[16];
 
@@ -61,15 +63,21 @@ static _Noreturn void become_srun(pid_t controller, int socket, int input)
     fcntl(socket, F_SETFD, 0);
     snprintf(number, sizeof number, "%d", socket);
     setenv(RUN_VARIABLE, number, 1);
+    unsetenv(CHECKPOINT_VARIABLE);
+    if (*resumption.checkpoint) {
+        setenv(CHECKPOINT_VARIABLE, resumption.checkpoint, 1);
+        srun.words = resume_add_words(srun.words, resumption.words, resumption.checkpoint);
+    }
     setrlimit(RLIMIT_NOFILE, &srun.open_files);
     sigprocmask(SIG_SETMASK, &srun.mask, NULL);
-    execv(srun.path, srun.words);
+    if (srun.words)
+        execv(srun.path, srun.words);
     log_line(LOG_ERROR, "cannot run '%.200s' again (%s); see that Slurm is still installed there",
              srun.path, strerror(errno));
     _exit(EXIT_FAILURE);
 }
 
-struct channel child_start(const struct attempt_plan *plan, int input)
+struct channel child_start(const struct attempt_plan *plan, int input, struct resumption resumption)
 {
     int ends[2] = {-1, -1};
     struct buf frame = {0};
@@ -79,7 +87,7 @@ struct channel child_start(const struct attempt_plan *plan, int input)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) == 0)
         srun.pid = fork();
     if (srun.pid == 0)
-        become_srun(controller, ends[1], input);
+        become_srun(controller, ends[1], input, resumption);
     if (srun.pid < 0)
         log_line(LOG_ERROR, "cannot start srun (%s); raise 'ulimit -n -u'", strerror(errno));
     close(ends[1]);

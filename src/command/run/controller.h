@@ -9,6 +9,7 @@
  *   step       from the monitor's events to facts; no input or output of its own
  *   child      srun's process
  *   script     the batch script
+ *   order      "idr-torch stop" and "restart"
  *   loop       the one place that waits, and turns what happens into facts
  *   questions  gets the facts that the policy asks for
  *   keeper     the process that stays until the script has ended
@@ -40,9 +41,11 @@ struct controller {
     struct situation situation;
     struct attempt_plan plan;
     struct step step;
-    int64_t asked_at;      /* when Slurm last answered about the job */
-    int64_t stall_told_at; /* when notify= last heard of a stall */
-    bool is_asking;        /* the child that we wait for answers a question */
+    int64_t asked_at;          /* when Slurm last answered about the job */
+    int64_t stall_told_at;     /* when notify= last heard of a stall */
+    char checkpoint[PATH_MAX]; /* that the attempt was given, or "" */
+    bool is_looking;           /* at the checkpoints, while an attempt runs */
+    bool is_asking;            /* the child that we wait for answers a question */
 };
 
 #endif

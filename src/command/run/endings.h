@@ -11,8 +11,22 @@
  */
 enum reason endings_find_reason(const struct situation *s);
 
-/* Whether the program has finished with 0, and no signal had asked it to. */
-bool endings_has_finished(const struct attempt *attempt);
+/* What the last attempt's exit means, where its programs have left by themselves. */
+enum exit_meaning {
+    EXIT_IS_NO_SUCCESS, /* or there is no such attempt */
+    EXIT_IS_FINISHED,
+    EXIT_IS_UNFINISHED, /* after the time limit's warning, preemption's signal or our own */
+    EXIT_IS_STOPPED,    /* soon after any other signal */
+    EXIT_IS_IN_DOUBT,   /* with no signal, but where a timer of its own would have ended it */
+};
+
+enum exit_meaning endings_read_exit(const struct situation *s);
+
+/* Whether a later time limit could take the doubt away, or an earlier one bring it. */
+bool endings_exit_depends_on_limit(const struct situation *s);
+
+/* --signal=B:TERM reaches us where the script has become srun, and we must pass it on. */
+bool endings_is_warned_by_sigterm(const struct situation *s);
 
 /* Whether a person has ended the job, or only this srun. */
 bool endings_job_is_cancelled(const struct situation *s);

@@ -1,5 +1,7 @@
 #include "run/explain.h"
 
+#include <string.h>
+
 #include "job/fold.h"
 #include "util/text.h"
 
@@ -47,6 +49,11 @@ static const char *const causes[WHYS] = {
         "the job's time is up, and only continue= in a job that may be requeued goes on",
     [WHY_INPUT_IS_LOST] = ("more than 64 MiB came through the pipe, so the next attempt could not "
                            "read the same; write 'srun ... < FILE'"),
+    [WHY_STOPPED] = "it was told to stop",
+    [WHY_NOTHING_SAVED] = "the job's time ran out with no new match of checkpoint=, so a "
+                          "continuation would only repeat the same work",
+    [WHY_MAY_BE_EARLY] = "the program has left with 0 near the job's time limit, so a timer of its "
+                         "own may have ended it early; there is no continuation to find out",
     [WHY_SAME_ERROR] = ("the program has failed twice in a row with the same error, soon after its "
                         "start, so a restart will not mend it"),
     [WHY_FOLLOWED_RANK] = "the same fault has come on another node, so it is the program's",
@@ -71,7 +78,7 @@ static void explain_stop(struct buf *out, const struct situation *s, const struc
         return;
     if (d->why == WHY_NO_RESTARTS && !s->request->settings.restarts)
         return;
-    if (!is_refusal)
+    if (!is_refusal && d->why != WHY_MAY_BE_EARLY)
         buf_puts(out, "not restarting: ");
     if (is_about_nodes) {
         struct node_set all = {0};
@@ -88,10 +95,13 @@ static void explain_stop(struct buf *out, const struct situation *s, const struc
     } else {
         buf_puts(out, causes[d->why]);
     }
+    if (d->why == WHY_STOPPED && s->order != ORDER_STOP) {
+        buf_printf(out, ", by signal %u (%s)", s->last->signal, strsignal((int)s->last->signal));
+    }
     if (has_hit_limit && s->requeues.unexplained)
         buf_printf(out, "; that counts %u requeue%s which the job's journal does not explain",
                    s->requeues.unexplained, text_plural(s->requeues.unexplained));
-    if (d->exit_code == EXIT_OUT_OF_TIME)
+    if (d->exit_code == EXIT_UNFINISHED)
         buf_puts(out, "; the run is unfinished, so srun exits with 124");
 }
 
@@ -104,8 +114,17 @@ static void explain_wish(struct buf *out, const struct run *run, const struct si
             buf_puts(out, "; under PreemptMode=CANCEL, Slurm may show it as PREEMPTED even when it "
                           "has finished, and afterok would not fire");
     } else if (decision->wish == WISH_TIME_LIMIT) {
-        buf_printf(out, "continuation %u of %u: requeueing the job, since its time is nearly up",
+        buf_printf(out, "continuation %u of %u: requeueing the job, since ",
                    s->requeues.for_time + 1, s->request->settings.continues);
+        if (decision->is_in_doubt)
+            buf_puts(out,
+                     "the program has left with 0 near the time limit, and may not have finished");
+        else if (s->step.request.asker == ASKED_FOR_LIMIT && s->step.request.deadline)
+            buf_puts(
+                out,
+                "the program has just saved, and its next save would come after the time limit");
+        else
+            buf_puts(out, "its time is nearly up");
     } else if (!decision->dropped.count) {
         buf_printf(
             out,
@@ -122,7 +141,14 @@ static void explain_wish(struct buf *out, const struct run *run, const struct si
 static void explain_restart(struct buf *out, const struct run *run, const struct situation *s,
                             const struct decision *decision)
 {
-    buf_printf(out, "restart %u of %u, ", run->restarts + 1, s->request->settings.restarts);
+    if (decision->why == WHY_ASKED)
+        buf_puts(out, "restarting by request, which uses up nothing, ");
+    else
+        buf_printf(out, "restart %u of %u, ", run->restarts + 1, s->request->settings.restarts);
+    if (decision->falls_back)
+        buf_puts(
+            out,
+            "from an older checkpoint, since the same error has come twice before any progress, ");
     if (decision->dropped.count) {
         struct node_set used = {0};
         node_set_add_all(&used, &s->answers.spares);
@@ -149,6 +175,9 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
         explain_restart(out, run, s, decision);
     else if (decision->next == NEXT_RETRY && !s->retrying_since)
         buf_puts(out, "Slurm has not started the step, so we try again; that uses no restart");
+    else if (decision->next == NEXT_ASK_TO_SAVE && decision->request.asker == ASKED_BY_PEER &&
+             !s->step.request.asker)
+        buf_puts(out, "another run needs the job to be requeued, so this one is asked to end");
     else if (decision->wish != WISH_NONE && decision->wish != s->wish)
         explain_wish(out, run, s, decision);
     if (decision->given_back.count && next_closes_attempt(decision->next)) {
@@ -167,6 +196,7 @@ void explain_wait(struct buf *out, const struct decision *decision)
         [NEXT_SWEEP] = "waiting until we can make sure that nothing of the last attempt runs on ",
         [NEXT_FIND_SPARES] = "waiting for a spare node to answer",
         [NEXT_TEST_EXCLUSION] = "waiting for sbatch to say whether the job can do without a node",
+        [NEXT_LOOK] = "waiting for the file system of checkpoint= to answer",
         [NEXT_REQUEUE] = "waiting for Slurm to take the requeue",
     };
 
@@ -178,4 +208,31 @@ void explain_wait(struct buf *out, const struct decision *decision)
         buf_puts(out, waits[decision->next]);
     if (decision->next == NEXT_SWEEP)
         node_set_write(out, &decision->unclear, FOLD_BYTES);
+}
+
+void explain_checkpoint(struct buf *out, const struct situation *s, const struct decision *decision)
+{
+    const struct checkpoint *given = decision->checkpoint;
+    int64_t age = given ? s->now - given->written_at / 1000 : 0;
+
+    if (!given)
+        return;
+    buf_printf(out, "resuming from %.800s, saved ", given->path);
+    text_add_duration(out, age > 0 ? age : 0);
+    buf_puts(out, " ago");
+    if (given != s->checkpoints.items)
+        buf_printf(out, "; passing over %.800s, which may not be whole",
+                   s->checkpoints.items->path);
+    if (!out->failed)
+        text_sanitize(out->data);
+}
+
+void explain_no_checkpoint(struct buf *out, const struct situation *s)
+{
+    buf_printf(out,
+               "half of the job's time has passed, and checkpoint=%.300s has no %smatch; check the "
+               "pattern, or save more often",
+               s->request->settings.checkpoint, s->checkpoints.count ? "new " : "");
+    if (s->request->settings.continues)
+        buf_puts(out, ", since without one the run is not continued");
 }

@@ -11,4 +11,9 @@ void explain_decision(struct buf *out, const struct run *run, const struct situa
 /* For a wait, or a question, that has gone on for some seconds. */
 void explain_wait(struct buf *out, const struct decision *decision);
 
+/* For NEXT_LAUNCH: which checkpoint the attempt is given, if any. */
+void explain_checkpoint(struct buf *out, const struct situation *situation,
+                        const struct decision *decision);
+void explain_no_checkpoint(struct buf *out, const struct situation *situation);
+
 #endif

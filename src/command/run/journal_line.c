@@ -16,9 +16,20 @@ struct member {
 static const struct member run_numbers[] = {
     {"restarts", offsetof(struct run, restarts)},
     {"quick_failures", offsetof(struct run, quick_failures)},
+    {"starts", offsetof(struct run, starts)},
+    {"restarts_in_place", offsetof(struct run, restarts_in_place)},
+    {"has_run_long", offsetof(struct run, has_run_long)},
+    {"has_fallen_back", offsetof(struct run, has_fallen_back)},
     {"early_error", offsetof(struct run, early_error)},
     {"tried_fault", offsetof(struct run, tried_fault)},
     {"programs_fault", offsetof(struct run, programs_fault)},
+};
+
+static const struct member run_dates[] = {
+    {"given_at", offsetof(struct run, given_at)},
+    {"passed_until", offsetof(struct run, passed_until)},
+    {"died_at", offsetof(struct run, died_at)},
+    {"needs_newer_than", offsetof(struct run, needs_newer_than)},
 };
 
 static const struct member run_nodes[] = {
@@ -48,6 +59,9 @@ cJSON *line_make(const struct journal_entry *entry, uint32_t allocation)
         json_set_number(line, at->name, *(const uint32_t *)(const void *)(run + at->offset));
     for (const struct member *at = run_nodes; at < run_nodes + COUNT_OF(run_nodes); at++)
         json_set_nodes(line, at->name, (const void *)(run + at->offset));
+    for (const struct member *at = run_dates; at < run_dates + COUNT_OF(run_dates); at++)
+        json_set_number(line, at->name, *(const int64_t *)(const void *)(run + at->offset));
+    record_set_steps(line, &entry->run->steps);
     if (record) {
         json_set_number(line, "saw_requeue", record->next == SEQUEL_REQUEUE);
         json_set(line, "record", record_make(record));
@@ -64,6 +78,9 @@ void line_read_run(struct run *run, const cJSON *line)
         *(uint32_t *)(void *)((char *)run + at->offset) = json_get_number(line, at->name, 0);
     for (const struct member *at = run_nodes; at < run_nodes + COUNT_OF(run_nodes); at++)
         node_set_add_list((void *)((char *)run + at->offset), json_get_text(line, at->name));
+    for (const struct member *at = run_dates; at < run_dates + COUNT_OF(run_dates); at++)
+        *(int64_t *)(void *)((char *)run + at->offset) = json_get_large_number(line, at->name);
+    run->steps = record_get_steps(line);
 }
 
 enum stage line_stage(const cJSON *line)

@@ -12,6 +12,10 @@ static void close_orphan(struct journal *journal, cJSON *line, enum sequel next)
                                        .lost_host = lost_host ? json_get_text(line, "host") : NULL,
                                        .reason = wish_reasons[line_wish(line)],
                                        .next = next});
+    if (json_get_number(json_get(line, "record"), "step", NO_STEP) != NO_STEP) {
+        json_set_number(line, "starts", json_get_number(line, "starts", 0) + 1LL);
+        json_set_number(line, "died_at", journal->file.last_sign * 1000LL);
+    }
     line_set_stage(line, STAGE_CLOSED);
     if (line_wish(line) == WISH_RESTART)
         json_set_number(line, "restarts", json_get_number(line, "restarts", 0) + 1LL);

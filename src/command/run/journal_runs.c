@@ -68,14 +68,17 @@ static uint32_t find_place(const struct journal *journal, const struct run *run)
     return place;
 }
 
-/* Whether an earlier allocation had a run of this very line in this place, and finished it. */
-static bool was_finished(const struct journal *journal, const struct run *run)
+/* The line with which an earlier allocation has finished a run of this very line in this place, or
+ * NULL. */
+static const cJSON *find_finished(const struct journal *journal, const struct run *run)
 {
+    const cJSON *found = NULL;
+
     FOR_EACH_ATTEMPT (line, journal)
         if (json_get_number(line, "line", 0) == run->line &&
             json_get_number(line, "place", 0) == run->place && json_get_number(line, "ends_run", 0))
-            return true;
-    return false;
+            found = line;
+    return found;
 }
 
 /*
@@ -95,15 +98,19 @@ void journal_resume(const struct journal *journal, struct run *run)
             continue;
         bool has_place = json_get_number(line, "place", 0) == run->place;
         if (json_get_number(line, "line", 0) == run->line &&
-            (has_place || (!by_line && !was_finished(journal, run))))
+            (has_place || (!by_line && !find_finished(journal, run))))
             by_line = line;
         if (json_get_number(line, "command", 0) == run->command && has_place)
             by_place = line;
     }
-    if (by_line || by_place)
+    if (by_line || by_place) {
         line_read_run(run, by_line ? by_line : by_place);
-    else
-        record_make_run_id(run->id);
+        return;
+    }
+    record_make_run_id(run->id);
+    /* A stage that runs again must not take itself for new, and overwrite what it has made. */
+    run->starts = json_get_number(find_finished(journal, run), "starts", 0) +
+                  journal_count_requeues(journal).unexplained;
 }
 
 void journal_make_account(struct account *account, const struct journal *journal, const char *run)

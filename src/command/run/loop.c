@@ -12,6 +12,7 @@
 #include "run/child.h"
 #include "run/input.h"
 #include "run/job_output.h"
+#include "run/order.h"
 #include "run/script.h"
 #include "run/step.h"
 #include "util/clock.h"
@@ -48,7 +49,9 @@ static void take_signal(struct controller *c, const struct signalfd_siginfo *sig
     if (number == SIGCHLD || number == SIGPIPE)
         return;
     loop.has_news = true;
-    if (number == SIGTERM) {
+    if (number == SIGCONT) {
+        s->continued_at = clock_date();
+    } else if (number == SIGTERM) {
         if (!s->terminated_at)
             s->terminated_at = clock_date();
         situation_note_signal(s, clock_date());
@@ -75,7 +78,7 @@ static unsigned handle_event(void *controller, const struct event *event)
 {
     unsigned actions = step_handle(controller, event);
 
-    loop.has_news |= actions || event->type == EVENT_SIGNALLED;
+    loop.has_news |= actions || event->type == EVENT_SIGNALLED || event->type == EVENT_HANDLERS;
     /* At SIGTERM srun gives the step up, and has Slurm kill what is left. */
     if (actions & ACTION_ABORT)
         child_signal(SIGTERM);
@@ -183,7 +186,7 @@ static void take_call(struct controller *c)
         return;
     loop.has_news = true;
     if (!helper_get(&status, sizeof status, &frame, FRAME_SCRIPT_ENDED)) {
-        channel_close(&caller);
+        order_take(c, &caller, &frame);
         return;
     }
     s->script_ended_at = clock_date();
@@ -220,12 +223,15 @@ static void take_events(struct controller *c, int fd, int milliseconds)
         input_work(&loop.input);
 }
 
-/* Nobody needs the answer to a question once the user has pressed Ctrl-C. */
+/* Nobody needs the answer to a question once the user has pressed Ctrl-C. A routine look gives way
+ * to any news. */
 static bool wait_for_child(int fd, int milliseconds)
 {
     struct controller *c = loop.controller;
 
     take_events(c, fd, milliseconds);
+    if (c->is_looking && loop.has_news)
+        return false;
     return !c->is_asking || !c->situation.was_interrupted;
 }
 
@@ -242,8 +248,8 @@ void loop_pause(struct controller *c, int milliseconds)
 
 static void open_loop(struct controller *c, sigset_t *first_mask)
 {
-    static const int numbers[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT,
-                                  SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE};
+    static const int numbers[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT, SIGUSR1,
+                                  SIGUSR2, SIGCHLD, SIGPIPE, SIGCONT};
     sigset_t set;
 
     sigemptyset(&set);
@@ -281,13 +287,25 @@ void loop_launch(struct controller *c)
     int input = input_begin_attempt(&loop.input);
 
     channel_close(&loop.srun);
-    loop.srun = child_start(&c->plan, input);
+    loop.srun = child_start(&c->plan, input,
+                            (struct resumption){c->checkpoint, c->request.settings.resume});
     if (input >= 0)
         close(input);
 }
 
+void loop_send(struct controller *c, unsigned actions)
+{
+    (void)c;
+    links_send(&loop.links, actions);
+}
+
 void loop_interrupt(struct controller *c)
 {
+    struct buf frame = {0};
+
+    /* srun would otherwise report the tasks that it kills as a failed start-up. */
+    frame_put_text(&frame, FRAME_TERMINATE, "");
+    channel_send(&loop.srun, &frame);
     c->situation.step.is_aborted = true;
     child_signal(SIGTERM);
 }

@@ -20,6 +20,9 @@ void loop_interrupt(struct controller *c);
 void loop_conclude(struct controller *c);
 void loop_end_script(struct controller *c);
 
+/* Has the nodes carry out actions such as ACTION_SIGNAL. */
+void loop_send(struct controller *c, unsigned actions);
+
 /* Lets srun exit with this code. Returns false if it has yet to tell us of the step's end. */
 bool loop_release_srun(int code);
 

@@ -10,6 +10,7 @@
 
 #include "run/bad_nodes.h"
 #include "run/endings.h"
+#include "run/saving.h"
 
 #define FIRST_DELAY_SECONDS 10U
 #define LONGEST_DELAY_SECONDS 300U
@@ -30,6 +31,9 @@
 /* The states of the nodes only help to choose them, so a restart waits no longer for those. */
 #define OPTIONAL_SECONDS 20
 #define UNLIMITED_SECONDS 86400
+#define LAST_LOOK_SECONDS 10
+/* An attempt that has run for this long should have saved. */
+#define LONG_ATTEMPT_SECONDS 600
 
 static bool decide(struct decision *d, enum next next, enum why why)
 {
@@ -77,7 +81,9 @@ static bool wait_for_peers(struct decision *d, const struct situation *s)
 
 static bool must_spare_peers(const struct situation *s)
 {
-    return s->peers.are_busy && !endings_is_out_of_time(s);
+    bool is_patient = !s->wished_at || s->now < s->wished_at + SAVE_SECONDS;
+
+    return s->peers.are_busy && is_patient && !endings_is_out_of_time(s);
 }
 
 static bool may_requeue(const struct situation *s)
@@ -106,7 +112,7 @@ static bool requeue(struct decision *d, const struct situation *s, enum wish wis
 }
 
 /* Only another job can cause preemption, so it needs no count to keep it from looping. */
-static bool continue_job(struct decision *d, const struct situation *s)
+static bool continue_job(struct decision *d, const struct run *run, const struct situation *s)
 {
     uint32_t allowed = s->request->settings.continues;
 
@@ -114,7 +120,9 @@ static bool continue_job(struct decision *d, const struct situation *s)
         return false;
     if (d->reason == REASON_PREEMPTED)
         return requeue(d, s, WISH_PREEMPTED);
-    return d->reason == REASON_TIME_LIMIT && s->requeues.for_time < allowed &&
+    if (s->wish == WISH_NONE && saving_has_left_nothing(run, s))
+        return false;
+    return d->reason == REASON_TIME_LIMIT && saving_has_continuation(s) &&
            requeue(d, s, WISH_TIME_LIMIT);
 }
 
@@ -130,11 +138,58 @@ static bool exclude_nodes(struct decision *d, const struct situation *s)
     return ask(d, NEXT_EXCLUDE);
 }
 
+/* Checkpoints */
+
+/* For the record and for the decisions after an attempt. Both can do without an answer. */
+static bool look_at_last_save(struct decision *d, const struct situation *s)
+{
+    if (!s->last || !s->request->settings.checkpoint[0] || s->answers.knows_checkpoints ||
+        s->was_interrupted || has_waited_for(s, NEXT_LOOK, 0))
+        return false;
+    d->until = s->now + LAST_LOOK_SECONDS;
+    return ask(d, NEXT_LOOK);
+}
+
+/* With no answer we wait, since an attempt that starts from nothing would overwrite what there is.
+ */
+static void launch(struct decision *d, const struct run *run, const struct situation *s)
+{
+    bool has_checkpoints = s->request->settings.checkpoint[0];
+
+    d->checkpoint = checkpoints_choose(&s->checkpoints, run);
+    if (has_checkpoints && !s->answers.knows_checkpoints) {
+        ask(d, NEXT_LOOK);
+    } else if (has_checkpoints && run->needs_newer_than &&
+               (!d->checkpoint || d->checkpoint->written_at < run->needs_newer_than)) {
+        d->reason = REASON_TIME_LIMIT;
+        stop(d, WHY_NOTHING_SAVED);
+    } else {
+        d->next = NEXT_LAUNCH;
+    }
+}
+
+/* The same error at a later step, with a save between, is no sign that it would come for ever. */
+static bool has_advanced(const struct run *run, const struct situation *s)
+{
+    const struct checkpoint *next = checkpoints_choose(&s->checkpoints, run);
+
+    return (next && next->written_at > run->given_at) ||
+           step_span_has_advanced(&s->last->steps, &run->steps);
+}
+
 /* The job */
 
 static bool heed_people(struct decision *d, const struct situation *s)
 {
-    if (endings_has_finished(s->last) && s->wish == WISH_NONE) {
+    bool needs_limit = endings_exit_depends_on_limit(s) && s->job_age == JOB_HAS_NEWS &&
+                       !s->was_interrupted && !has_waited_for(s, NEXT_ASK_JOB, 0);
+
+    if (needs_limit)
+        return ask(d, NEXT_ASK_JOB);
+    if (endings_read_exit(s) == EXIT_IS_FINISHED && s->wish == WISH_NONE &&
+        (!s->last->signal || s->job_age != JOB_HAS_NEWS)) {
+        if (look_at_last_save(d, s))
+            return true;
         d->reason = REASON_NONE;
         return stop(d, WHY_NOTHING);
     }
@@ -188,21 +243,21 @@ static bool serve_step(struct decision *d, const struct situation *s)
 }
 
 /* While an attempt runs, all that is left to us is a requeue at the last safe moment. */
-static bool follow_attempt(struct decision *d, const struct situation *s)
+static bool follow_attempt(struct decision *d, const struct run *run, const struct situation *s)
 {
-    int64_t until = s->now + HEARTBEAT_SECONDS;
     int64_t last_moment = s->job.end - LIMIT_MARGIN_SECONDS;
 
     if (!s->is_running)
         return false;
-    bool may_go_on = s->job.state != JOB_WAS_REQUEUED && !s->step.is_told_to_end;
-    if (may_go_on && endings_is_out_of_time(s) && continue_job(d, s))
+    bool is_told_to_end =
+        s->order == ORDER_STOP || (s->step.is_told_to_end && !s->step.request.signal);
+    if (s->job.state != JOB_WAS_REQUEUED && !is_told_to_end && endings_is_out_of_time(s) &&
+        continue_job(d, run, s))
         return true;
-    if (serve_step(d, s))
-        return true;
-    if (last_moment > s->now && last_moment < until)
-        until = last_moment;
-    return wait_until(d, until, WHY_NOTHING);
+    d->until = s->now + HEARTBEAT_SECONDS;
+    if (last_moment > s->now && last_moment < d->until)
+        d->until = last_moment;
+    return serve_step(d, s) || saving_follow(d, s) || decide(d, NEXT_WAIT, WHY_NOTHING);
 }
 
 /* The last attempt */
@@ -263,22 +318,45 @@ static bool heed_kill(struct decision *d, const struct situation *s)
     return stop(d, WHY_KILLED);
 }
 
-static bool heed_time(struct decision *d, const struct situation *s)
+static bool heed_stop(struct decision *d, const struct situation *s)
+{
+    if (s->order != ORDER_STOP && (d->reason != REASON_STOPPED || s->order == ORDER_RESTART))
+        return false;
+    d->reason = REASON_STOPPED;
+    return stop(d, WHY_STOPPED);
+}
+
+/* We have ended the attempt ourselves, and not for its own fault. */
+static bool is_free_restart(const struct situation *s)
+{
+    return s->order == ORDER_RESTART ||
+           (s->step.request.asker == ASKED_BY_PEER && s->step.request.signal);
+}
+
+static bool heed_time(struct decision *d, const struct run *run, const struct situation *s)
 {
     const struct attempt *last = s->last;
 
     if (d->reason != REASON_TIME_LIMIT && d->reason != REASON_PREEMPTED)
         return false;
-    if (continue_job(d, s))
+    d->is_in_doubt = endings_read_exit(s) == EXIT_IS_IN_DOUBT;
+    if (continue_job(d, run, s))
         return true;
+    if (d->is_in_doubt) {
+        d->reason = REASON_NONE;
+        return stop(d, WHY_MAY_BE_EARLY);
+    }
     /* A crash after the warning is restarted like any other, for the time that is left. */
-    bool has_obeyed = last && (last->stop != STOP_NONE || last->outcome == OUTCOME_COMPLETED);
+    bool has_obeyed = last && (last->stop != STOP_NONE || last->outcome == OUTCOME_COMPLETED ||
+                               s->step.request.signal);
     bool may_start = s->job.state == JOB_RUNS || (s->job.state == JOB_IS_PREEMPTED && !last);
     if (may_start && !has_obeyed && !s->script_ended_at)
         return false;
     /* Under "set -e" our exit would end the job, and with it the other runs' saves. */
     if (must_spare_peers(s) || s->peers.want_requeue)
         return wait_for_peers(d, s);
+    if (saving_has_continuation(s) && saving_has_left_nothing(run, s))
+        return stop(d, WHY_NOTHING_SAVED);
     if (s->request->settings.continues && may_requeue(s))
         return stop(d, WHY_NO_CONTINUES);
     return stop(d, WHY_NO_TIME);
@@ -320,6 +398,8 @@ static bool heed_ending(struct decision *d, const struct run *run, const struct 
 {
     if (!s->last)
         return false;
+    if (is_free_restart(s))
+        return s->input_is_lost && stop(d, WHY_INPUT_IS_LOST);
     if (s->last->outcome == OUTCOME_COMPLETED)
         return stop(d, WHY_NOTHING);
     if (s->last->stop == STOP_SIGNAL)
@@ -355,17 +435,23 @@ static bool has_spares(struct decision *d, const struct situation *s)
 /* A node that lacks a mount gives the same error each time too, so one spare gets one try. */
 static bool heed_same_error(struct decision *d, const struct run *run, const struct situation *s)
 {
-    if (!s->last || d->bad.count)
+    if (!s->last || d->bad.count || is_free_restart(s))
         return false;
     if (d->given_back.count && bad_nodes_failed_early(s->last))
         return stop(d, WHY_FOLLOWED_RANK);
-    if (!bad_nodes_error_repeats(run, s->last))
+    if (!bad_nodes_error_repeats(run, s->last) || has_advanced(run, s))
         return false;
+    bool has_trained = s->last->made_progress || s->last->steps.series;
+    if (!has_trained && !run->has_fallen_back && s->last->kind != FAULT_MEMORY &&
+        checkpoints_find_older(&s->checkpoints, run)) {
+        d->falls_back = true;
+        return false;
+    }
     /* A batch that was too large for one node's memory need not come again. */
     if (s->last->kind == FAULT_MEMORY)
         return !bad_nodes_are_few(s->last->blamed, s->last) && stop(d, WHY_SAME_ERROR);
     node_set_add_list(&d->dropped, s->last->blamed);
-    if (d->dropped.count == 1 && run->erring.count == 1 &&
+    if (d->dropped.count == 1 && run->erring.count == 1 && !s->last->has_common_error &&
         node_set_has(&run->erring, d->dropped.names[0])) {
         d->why_dropped = WHY_ONLY_ONE_WITH_ERROR;
         if (has_spares(d, s)) {
@@ -451,7 +537,8 @@ static uint32_t find_delay(const struct run *run, const struct attempt *last)
 static void go_on(struct decision *d, const struct run *run, const struct situation *s)
 {
     /* From here on it is the failure that has ended the attempt, and not a warning before it. */
-    d->reason = REASON_NONE;
+    if (!is_free_restart(s) || !s->last)
+        d->reason = REASON_NONE;
     if (heed_same_error(d, run, s) || replace_nodes(d, s))
         return;
     if (s->has_no_more_steps) {
@@ -464,15 +551,19 @@ static void go_on(struct decision *d, const struct run *run, const struct situat
     }
     if (await_last_processes(d, s))
         return;
-    if (!s->last && s->now < s->not_before) {
+    if (!s->last && s->now < s->not_before && s->order != ORDER_RESTART) {
         wait_until(d, s->not_before, WHY_NOTHING);
         return;
     }
-    d->next = s->last ? NEXT_RESTART : NEXT_LAUNCH;
-    if (s->last && !d->dropped.count)
+    if (!s->last) {
+        launch(d, run, s);
+        return;
+    }
+    decide(d, NEXT_RESTART, is_free_restart(s) ? WHY_ASKED : WHY_NOTHING);
+    if (!d->dropped.count && !is_free_restart(s))
         d->delay = find_delay(run, s->last);
     /* The tasks wait, so that scancel and Slurm's warning find a step. These never got that far. */
-    if (s->last && s->last->failed_to_start)
+    if (s->last->failed_to_start)
         d->until = s->now + d->delay;
 }
 
@@ -495,11 +586,13 @@ static bool must_give_up(const struct decision *d, const struct situation *s)
 /* Unfinished is never success. */
 static int find_exit_code(const struct decision *d, const struct situation *s)
 {
-    if (d->reason == REASON_TIME_LIMIT || d->reason == REASON_PREEMPTED)
-        return EXIT_OUT_OF_TIME;
+    if (d->reason == REASON_TIME_LIMIT || d->reason == REASON_PREEMPTED ||
+        d->reason == REASON_STOPPED)
+        return EXIT_UNFINISHED;
     if (s->last && s->last->exit_code)
         return s->last->exit_code;
-    if (s->last && d->reason == REASON_NONE && d->why == WHY_NOTHING)
+    if (s->last && d->reason == REASON_NONE &&
+        (d->why == WHY_NOTHING || d->why == WHY_MAY_BE_EARLY))
         return EXIT_SUCCESS;
     if (d->reason == REASON_CANCELLED && d->why != WHY_NO_JOB)
         return 128 + SIGTERM;
@@ -528,15 +621,32 @@ static struct decision decide_for_plain_step(const struct situation *s)
     return d;
 }
 
-struct decision policy_decide(const struct run *run, const struct situation *s)
+/* A save that the ranks were writing stops when the first of them is in trouble. */
+static int64_t find_death(const struct run *run, const struct attempt *attempt)
 {
+    if (!attempt || !attempt_was_launched(attempt) || attempt->failed_to_start)
+        return run->died_at;
+    if (attempt->outcome == OUTCOME_COMPLETED)
+        return 0;
+    int64_t date = attempt->failed_at ? attempt->failed_at : attempt->end;
+    if (attempt->last_step_at && attempt->last_step_at < date)
+        date = attempt->last_step_at;
+    return date * 1000;
+}
+
+struct decision policy_decide(const struct run *so_far, const struct situation *s)
+{
+    struct run with_death = *so_far;
+    const struct run *run = &with_death;
+
     if (!s->is_run)
         return decide_for_plain_step(s);
+    with_death.died_at = find_death(so_far, s->last);
     struct decision d = {.reason = endings_find_reason(s)};
     bad_nodes_find(&d, run, s);
     if (!(heed_people(&d, s) || heed_refusals(&d, s) || heed_slurm(&d, s) ||
-          follow_attempt(&d, s) || look_at_nodes(&d, s) || heed_kill(&d, s) || heed_time(&d, s) ||
-          heed_ending(&d, run, s)))
+          follow_attempt(&d, run, s) || look_at_nodes(&d, s) || look_at_last_save(&d, s) ||
+          heed_kill(&d, s) || heed_stop(&d, s) || heed_time(&d, run, s) || heed_ending(&d, run, s)))
         go_on(&d, run, s);
     /* The job may have been cancelled, or given more time, since we asked. */
     if (needs_fresh_answer(&d) && s->job_age > 1) {
@@ -559,15 +669,29 @@ struct decision policy_decide(const struct run *run, const struct situation *s)
 
 void policy_remember(struct run *run, const struct situation *s, const struct decision *d)
 {
-    bool is_restart = d->next == NEXT_RESTART || (d->next == NEXT_LEAVE && d->wish == WISH_RESTART);
+    const struct attempt *last = s->last;
+    bool is_restart = (d->next == NEXT_RESTART && d->why != WHY_ASKED) ||
+                      (d->next == NEXT_LEAVE && d->wish == WISH_RESTART);
 
     run->attempts++;
-    if (!s->last)
+    if (!last)
         return;
+    run->died_at = find_death(run, last);
+    run->starts += last->step_id != NO_STEP;
     run->restarts += is_restart;
-    if (is_restart && failed_quickly(s->last))
+    run->restarts_in_place += d->next == NEXT_RESTART;
+    if (is_restart && failed_quickly(last))
         run->quick_failures++;
     else
         run->quick_failures = 0;
+    if (last->steps.series) {
+        run->steps = last->steps;
+        run->has_run_long =
+            last->end - last->start >= LONG_ATTEMPT_SECONDS || d->reason == REASON_TIME_LIMIT;
+    }
+    if (d->falls_back) {
+        run->given_at = checkpoints_find_older(&s->checkpoints, run)->written_at;
+        run->has_fallen_back = 1;
+    }
     bad_nodes_remember(run, s, d);
 }

@@ -8,13 +8,13 @@
 #ifndef IDR_RUN_POLICY_H
 #define IDR_RUN_POLICY_H
 
-#include "run/run.h"
+#include "run/checkpoints.h"
 #include "slurm/requeue.h"
 
 /* Without a warning, we requeue the job this long before its time runs out. */
 #define LIMIT_MARGIN_SECONDS 15
 /* As timeout(1) has it. */
-#define EXIT_OUT_OF_TIME 124
+#define EXIT_UNFINISHED 124
 
 enum next {
     /* Questions. */
@@ -25,12 +25,17 @@ enum next {
     NEXT_FIND_SPARES,
     NEXT_CHECK_NODES,
     NEXT_TRY_STEP,
+    NEXT_LOOK, /* at the checkpoints; for no longer than until `until`, if that is set */
     NEXT_TEST_EXCLUSION,
     NEXT_EXCLUDE,
     NEXT_REQUEUE, /* the job's state answers it */
     /* Acts. */
-    NEXT_WAIT,      /* until `until`, or until something happens */
-    NEXT_LAUNCH,    /* start srun */
+    NEXT_WAIT,         /* until `until`, or until something happens */
+    NEXT_LAUNCH,       /* start srun */
+    NEXT_ASK_RANKS,    /* which signals they handle; the answers come as events */
+    NEXT_ASK_TO_SAVE,  /* as `request` says */
+    NEXT_REFUSE_ORDER, /* the ranks have no way to save */
+    NEXT_TELL_NO_CHECKPOINT,
     NEXT_INTERRUPT, /* send srun SIGTERM */
     NEXT_CONCLUDE,  /* give the verdict now, since Slurm is about to kill srun and us */
     NEXT_RETRY,     /* Slurm has started no program, so the same attempt is launched again */
@@ -61,9 +66,32 @@ struct answers {
     struct error refusal; /* with EXCLUSION_UNTESTED */
     bool has_excluded;
     bool has_tried_step;
+    bool knows_checkpoints;
 };
 
 void answers_forget(struct answers *answers);
+
+/* From "idr-torch stop" and "idr-torch restart". */
+enum order { ORDER_NONE, ORDER_STOP, ORDER_RESTART };
+
+enum asker { ASKED_BY_NOBODY, ASKED_BY_USER, ASKED_BY_PEER, ASKED_FOR_LIMIT };
+
+/* Our request that the ranks save and end. */
+struct save_request {
+    enum asker asker;
+    uint32_t signal; /* 0 while we wait for the program's next save */
+    int64_t at;
+    int64_t deadline; /* or 0 */
+};
+
+/* What all nodes together have answered to NEXT_ASK_RANKS. */
+struct ranks {
+    int64_t asked_at; /* or 0 */
+    uint32_t awaited;
+    bool has_answer;
+    bool take_usr1, take_usr2, take_term;
+    int64_t printed_at; /* in milliseconds */
+};
 
 /* What is known about the step while its attempt runs. Start from {0}. */
 struct step_facts {
@@ -72,6 +100,10 @@ struct step_facts {
     bool has_last_call;  /* if the job is ending, Slurm's SIGKILL is near */
     bool needs_check;    /* its nodes wait for node-check= to be run from outside */
     bool is_aborted;     /* by NEXT_INTERRUPT */
+    int64_t began_at;    /* of its programs */
+    int64_t took_signal_at;
+    struct ranks ranks;
+    struct save_request request;
 };
 
 #define JOB_HAS_NEWS INT64_MAX
@@ -103,11 +135,24 @@ struct situation {
     int64_t retrying_since;     /* or 0 */
     bool input_is_lost;         /* the next attempt could not read what this one did */
 
+    int64_t first_launch_at; /* in this allocation, or 0 */
+
+    /* Under checkpoint=. */
+    struct checkpoints checkpoints;
+    struct saves saves;
+    bool has_told_of_no_checkpoint;
+
+    enum order order;
+    bool order_is_new; /* its sender waits for our answer */
+    bool order_skips_save;
+    int64_t wished_at; /* since when `wish` is not WISH_NONE */
+
     /* Signals. */
     bool was_interrupted;  /* by Ctrl-C or a hang-up */
     bool was_warned;       /* we got SIGUSR1 or SIGUSR2 while there was no step */
     int64_t signalled_at;  /* the first signal since Slurm last said that the job runs, or 0 */
     int64_t terminated_at; /* when we got SIGTERM, or 0 */
+    int64_t continued_at;  /* and when SIGCONT */
     pid_t script;          /* the batch script, or 0 if we are in none */
     int64_t script_ended_at;
     uint32_t script_signal; /* that ended it, or 0 */
@@ -139,6 +184,9 @@ enum why {
     WHY_NO_CONTINUES,
     WHY_NO_TIME,
     WHY_INPUT_IS_LOST,
+    WHY_STOPPED,
+    WHY_NOTHING_SAVED,
+    WHY_MAY_BE_EARLY,
     WHY_SAME_ERROR,
     WHY_FOLLOWED_RANK,
     /* To stop, where a node must be left out. */
@@ -146,6 +194,8 @@ enum why {
     WHY_TOO_MANY_REQUEUES,
     WHY_NO_OTHER_NODES,
     WHY_EXCLUSION_UNTESTED,
+    /* To restart. */
+    WHY_ASKED, /* which uses up nothing */
     /* To wait. */
     WHY_PEERS,
     WHY_SELF_KILL,
@@ -167,11 +217,15 @@ struct decision {
     enum why why;
     enum reason reason;
     enum wish wish;
-    bool is_ready;              /* the job may be requeued, as far as this run goes */
-    bool ends_script;           /* with NEXT_LEAVE: that is how the job gets requeued */
-    struct node_set bad;        /* the job leaves these out from now on */
-    struct node_set given_back; /* and no longer these */
-    struct node_set dropped;    /* the next attempt does without these */
+    bool is_ready;    /* the job may be requeued, as far as this run goes */
+    bool ends_script; /* with NEXT_LEAVE: that is how the job gets requeued */
+    bool is_in_doubt; /* the program has left with 0 near the limit, unasked */
+    bool falls_back;  /* to the checkpoint before the last attempt's */
+    struct save_request request;
+    const struct checkpoint *checkpoint; /* with NEXT_LAUNCH; or NULL */
+    struct node_set bad;                 /* the job leaves these out from now on */
+    struct node_set given_back;          /* and no longer these */
+    struct node_set dropped;             /* the next attempt does without these */
     enum why why_dropped;
     uint32_t spares_needed;
     struct node_set unclear; /* with NEXT_SWEEP */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/report_path.h"
+#include "run/checkpoint_files.h"
 #include "run/job_output.h"
 #include "run/on_node.h"
 #include "run/step.h"
@@ -13,6 +15,7 @@
 
 /* Slurm is signalling the job's processes just now, and scontrol may be one of them. */
 #define EXCLUDE_TRIES 3
+#define LOOK_SECONDS 120
 
 /* What happens while we wait for the answer makes that answer old at once. */
 static bool ask_job(struct controller *c)
@@ -222,6 +225,27 @@ static void requeue(struct controller *c)
     s->job_age = JOB_HAS_NEWS;
 }
 
+static bool look(struct controller *c, const struct decision *question)
+{
+    struct situation *s = &c->situation;
+    int64_t began = clock_date_ms();
+    int64_t seconds = question->until ? question->until - clock_date() : LOOK_SECONDS;
+    char pattern[PATH_MAX];
+
+    report_path_locate(pattern, c->request.settings.checkpoint, c->request.job_id, ".");
+    c->is_looking = s->is_running;
+    bool has_answer = checkpoint_files_look(&s->checkpoints, pattern, !s->is_running,
+                                            (int)(seconds > 1 ? seconds : 1) * 1000);
+    c->is_looking = false;
+    if (has_answer)
+        saves_take_look(&s->saves, &s->checkpoints, began, clock_date_ms());
+    else
+        s->saves.next_look = 2 * clock_date_ms() - began + 1000;
+    s->answers.knows_checkpoints = has_answer && !s->is_running;
+    /* An attempt that runs does not wait for a look, and the next one will come in its time. */
+    return has_answer || s->is_running;
+}
+
 bool questions_answer(struct controller *c, const struct decision *question)
 {
     switch (question->next) {
@@ -242,6 +266,8 @@ bool questions_answer(struct controller *c, const struct decision *question)
     case NEXT_TRY_STEP:
         try_step(c);
         return true;
+    case NEXT_LOOK:
+        return look(c, question);
     case NEXT_REQUEUE:
         requeue(c);
         return false;

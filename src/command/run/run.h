@@ -15,12 +15,23 @@ static const enum reason wish_reasons[WISHES] = {
 /* Start from {0}. */
 struct run {
     char id[RUN_ID_SIZE];
-    uint32_t line;           /* a hash of srun's words */
-    uint32_t command;        /* a hash of the program and its script */
-    uint32_t place;          /* how many runs of that command the script has had before it */
-    uint32_t attempts;       /* that are closed */
-    uint32_t restarts;       /* that it has used */
-    uint32_t quick_failures; /* in a row */
+    uint32_t line;              /* a hash of srun's words */
+    uint32_t command;           /* a hash of the program and its script */
+    uint32_t place;             /* how many runs of that command the script has had before it */
+    uint32_t attempts;          /* that are closed */
+    uint32_t restarts;          /* that it has used */
+    uint32_t quick_failures;    /* in a row */
+    uint32_t starts;            /* of its program */
+    uint32_t restarts_in_place; /* with no requeue, also those that used up nothing */
+    /* The last attempt that printed steps, and whether it ran for long enough to have saved. */
+    struct step_span steps;
+    uint32_t has_run_long;
+    /* Its checkpoints, by when they were written; in milliseconds since 1970. */
+    int64_t given_at;         /* the one that the last attempt was given, or 0 */
+    int64_t passed_until;     /* those after it, up to this, were passed over */
+    int64_t died_at;          /* when the last attempt's trouble began, or 0 if it had none */
+    int64_t needs_newer_than; /* or the continuation does not start; else 0 */
+    uint32_t has_fallen_back;
     /* The last attempt's failure. */
     uint32_t early_error;     /* a hash of its error, if that came soon; or 0 */
     struct node_set erring;   /* the nodes that had this error */

@@ -4,10 +4,10 @@
 bool next_is_question(enum next next)
 {
     static const bool questions[NEXTS] = {
-        [NEXT_ASK_JOB] = true,  [NEXT_ASK_NODES] = true,      [NEXT_ASK_STEP] = true,
-        [NEXT_SWEEP] = true,    [NEXT_FIND_SPARES] = true,    [NEXT_CHECK_NODES] = true,
-        [NEXT_TRY_STEP] = true, [NEXT_TEST_EXCLUSION] = true, [NEXT_EXCLUDE] = true,
-        [NEXT_REQUEUE] = true};
+        [NEXT_ASK_JOB] = true,  [NEXT_ASK_NODES] = true,   [NEXT_ASK_STEP] = true,
+        [NEXT_SWEEP] = true,    [NEXT_FIND_SPARES] = true, [NEXT_CHECK_NODES] = true,
+        [NEXT_TRY_STEP] = true, [NEXT_LOOK] = true,        [NEXT_TEST_EXCLUSION] = true,
+        [NEXT_EXCLUDE] = true,  [NEXT_REQUEUE] = true};
 
     return questions[next];
 }

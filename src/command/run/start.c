@@ -7,6 +7,7 @@
 
 #include "run/attempts.h"
 #include "run/loop.h"
+#include "run/resume.h"
 #include "run/step.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -37,9 +38,16 @@ int start_run(int count, char **words)
 {
     struct controller *c = &controller;
     struct buf line = {0};
+    struct error err;
 
     if (count < 2 || !read_request(&c->request, words[0])) {
         log_line(LOG_ERROR, "'attempts' is for srun's own use; write srun --idr-torch=restarts=N");
+        return EXIT_FAILURE;
+    }
+    bool knows_program = c->request.program_at && c->request.program_at < (uint32_t)count;
+    if (c->request.settings.resume[0] && knows_program &&
+        resume_check(words + 1 + c->request.program_at, &err) < 0) {
+        log_line(LOG_ERROR, "%s", err.text);
         return EXIT_FAILURE;
     }
     for (int i = 1; i < count; i++)
@@ -54,6 +62,11 @@ int start_run(int count, char **words)
     c->situation.is_run = true;
     c->situation.job_age = JOB_HAS_NEWS;
     return attempts_run(c);
+}
+
+static void say_nothing(const char *line)
+{
+    (void)line;
 }
 
 int start_step(struct channel *srun)
@@ -74,6 +87,8 @@ int start_step(struct channel *srun)
     c->request.script = brief->script;
     c->request.kill_wait = brief->slurm.kill_wait;
     log_set_levels(c->request.settings.quiet, c->request.settings.verbose);
+    if (c->request.settings.only_records)
+        log_set_outlets(say_nothing, NULL);
     labels_read(&c->labels, brief->job_id, brief->command, environ);
     record_make_run_id(c->run.id);
     loop_open_step(c, srun);

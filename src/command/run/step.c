@@ -49,6 +49,8 @@ bool step_open_monitor(struct controller *c, const struct step_watch *watch)
     evidence->job_id = step->brief.job_id;
     evidence->step_id = step->brief.step_id;
     evidence->slurm = step->brief.slurm;
+    if (c->run.has_run_long)
+        step->monitor.training.earlier = c->run.steps;
     return step->has_monitor;
 }
 
@@ -56,17 +58,43 @@ void step_note_nodes(struct controller *c)
 {
     conclude_nodes(&c->step.attempt, &c->step.monitor.evidence);
     c->situation.step.has_programs = true;
+    c->situation.step.began_at = clock_date();
 }
 
 /* A run then asks whether the job is preempted, and does not requeue a step that is cancelled. */
-static void note_signal(struct situation *s, const struct evidence *evidence)
+static void note_signal(struct situation *s, const struct evidence *evidence,
+                        const struct signalled *signalled)
 {
     bool is_slurms_own = evidence->paired_signals >> SIGTERM & 1;
 
     s->step.is_told_to_end =
         evidence->signals[SIGINT] || (evidence->signals[SIGTERM] && !is_slurms_own);
+    if (signalled->reception == SIGNAL_TAKEN)
+        s->step.took_signal_at = clock_date();
     if (s->is_run)
         situation_note_signal(s, clock_date());
+}
+
+void step_expect_handlers(struct controller *c)
+{
+    struct ranks *ranks = &c->situation.step.ranks;
+
+    *ranks = (struct ranks){.asked_at = clock_date()};
+    for (uint32_t i = 0; c->step.has_monitor && i < c->step.monitor.evidence.node_count; i++)
+        ranks->awaited += liveness_is_present(&c->step.monitor.liveness, i);
+}
+
+static void note_handlers(struct ranks *ranks, const struct handlers *node)
+{
+    int64_t printed_at = node->output_age_ms == NO_AGE ? 0 : clock_date_ms() - node->output_age_ms;
+
+    ranks->take_usr1 = node->usr1 && (ranks->take_usr1 || !ranks->has_answer);
+    ranks->take_usr2 = node->usr2 && (ranks->take_usr2 || !ranks->has_answer);
+    ranks->take_term = node->term && (ranks->take_term || !ranks->has_answer);
+    if (printed_at > ranks->printed_at)
+        ranks->printed_at = printed_at;
+    ranks->has_answer = true;
+    ranks->awaited -= ranks->awaited > 0;
 }
 
 static void tell_findings(const char *command, struct buf *lines)
@@ -76,6 +104,15 @@ static void tell_findings(const char *command, struct buf *lines)
         log_line(LOG_NOTICE, "%s", line);
         notify_start(command, "finding", line, NULL);
     }
+}
+
+void step_tell_finding(struct controller *c, const char *kind, struct buf *text)
+{
+    struct buf line = {0};
+
+    looks_add_finding(&c->step.monitor.looks, &line, kind, text);
+    tell_findings(c->request.settings.notify, &line);
+    buf_free(&line);
 }
 
 static void tell_stall(struct controller *c, const char *text)
@@ -105,7 +142,9 @@ unsigned step_handle(struct controller *c, const struct event *event)
     unsigned actions = monitor_handle(monitor, event, clock_now());
     log_lines(LOG_ERROR, &monitor->notices);
     if (event->type == EVENT_SIGNALLED)
-        note_signal(s, &monitor->evidence);
+        note_signal(s, &monitor->evidence, event->message);
+    if (event->type == EVENT_HANDLERS)
+        note_handlers(&s->step.ranks, event->message);
     if (actions & (ACTION_ASK_JOB_END | ACTION_LAST_CALL))
         s->job_age = JOB_HAS_NEWS;
     s->step.has_last_call |= (actions & ACTION_LAST_CALL) != 0;
@@ -172,7 +211,10 @@ void step_conclude(struct controller *c, int slurm_code, int64_t asked)
 
 void step_conclude_startup(struct controller *c, const struct step_end *end)
 {
-    conclude_startup(&c->step.attempt, end);
+    const struct step_end aborted = {.code = 128 + SIGKILL};
+
+    /* A node that had not come when we ended the step has done nothing wrong. */
+    conclude_startup(&c->step.attempt, c->situation.step.is_aborted ? &aborted : end);
     end_attempt(c);
 }
 

@@ -23,4 +23,10 @@ void step_conclude(struct controller *c, int slurm_code, int64_t asked);
 void step_conclude_startup(struct controller *c, const struct step_end *end);
 void step_conclude_without_srun(struct controller *c, int code);
 
+/* Call it when the nodes are sent ACTION_ASK_HANDLERS. */
+void step_expect_handlers(struct controller *c);
+
+/* For a finding of the controller's own, while the step has its monitor. Frees `text`. */
+void step_tell_finding(struct controller *c, const char *kind, struct buf *text);
+
 #endif

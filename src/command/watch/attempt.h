@@ -31,11 +31,15 @@ struct attempt {
     char nodes[FOLDED_NODES_SIZE]; /* after a failed start-up, those that we know of */
     char blamed[FOLDED_NODES_SIZE];
 
+    struct step_span steps;
+
     /* For the policy. */
+    int64_t last_step_at; /* when it last printed a step, or 0 */
     enum stop stop;
     uint32_t signal; /* the last of Slurm's that matters, or 0 */
     int64_t signalled_at;
     bool signal_is_paired;
+    bool signal_was_taken;    /* by a handler that we saw */
     bool was_warned;          /* the signal of --signal came, and that is not SIGTERM or SIGINT */
     bool failed_to_start;     /* no program has run */
     bool failed_to_launch;    /* Slurm itself could not start the tasks on some node */
@@ -43,6 +47,7 @@ struct attempt {
     bool was_refused;         /* the step was not the one that the plan asked for */
     bool made_progress;       /* the lines of progress= had begun */
     bool has_own_error;       /* `cause` is the culprits' own, and not that of their victims */
+    bool has_common_error;    /* a node that is not blamed has had it too */
     bool is_outage;           /* it tells of a service that is busy or away */
     bool suspects_node;       /* a crash, a time-out or a network error, which a node can cause */
     unsigned ignored_sources; /* a bit for each source of health that failed on most nodes */

@@ -46,6 +46,7 @@ static const struct field signalled_fields[] = {
 static const struct field handlers_fields[] = {FIELD_NUMBER(1, handlers, usr1),
                                                FIELD_NUMBER(2, handlers, usr2),
                                                FIELD_NUMBER(3, handlers, term),
+                                               FIELD_NUMBER(4, handlers, output_age_ms),
                                                {0}};
 static const struct field activity_fields[] = {FIELD_NUMBER(1, activity, matched), {0}};
 
@@ -55,6 +56,22 @@ static const struct field progress_fields[] = {
     FIELD_NUMBER(2, progress_report, last_age),
     FIELD_TEXT(3, progress_report, first),
     FIELD_TEXT(4, progress_report, last),
+    {0},
+};
+static const struct field training_fields[] = {
+    FIELD_NUMBER(1, training_report, span.series),
+    FIELD_NUMBER(2, training_report, span.first),
+    FIELD_NUMBER(3, training_report, span.last),
+    FIELD_NUMBER(4, training_report, span.first_epoch),
+    FIELD_NUMBER(5, training_report, span.last_epoch),
+    FIELD_NUMBER(6, training_report, span.total),
+    FIELD_NUMBER(7, training_report, span.epoch_length),
+    FIELD_NUMBER(8, training_report, span.seconds),
+    FIELD_NUMBER(9, training_report, first_age),
+    FIELD_NUMBER(10, training_report, last_age),
+    FIELD_NUMBER(11, training_report, finite_age),
+    FIELD_NUMBER(12, training_report, not_finite_seconds),
+    FIELD_NUMBER(13, training_report, has_progress_text),
     {0},
 };
 static const struct field request_fields[] = {FIELD_NUMBER(1, stack_request, serial), {0}};
@@ -88,6 +105,9 @@ const struct message_kind stack_request_message = {FRAME_ASK_STACKS, sizeof(stru
 const struct message_kind stack_report_message = {FRAME_STACKS, sizeof(struct stack_report),
                                                   report_fields};
 const struct message_kind health_message = {FRAME_HEALTH, sizeof(struct health), health_fields};
+
+const struct message_kind training_message = {FRAME_TRAINING, sizeof(struct training_report),
+                                              training_fields};
 
 const struct message_kind idle_message = {FRAME_IDLE, sizeof(struct idle_report), idle_fields};
 

@@ -1,9 +1,9 @@
 /*
  * The messages of watch. Those from srun are all that it can do to a running step:
  *
- *   watcher:     ACTIVE, PROGRESS, LOOK, IDLE, SIGNALLED, ENDED, STACKS, HANDLERS and HEALTH
- *   slurmstepd:  TASK_EXIT
- *   srun:        ASK_STACKS, ASK_HANDLERS, ASK_HEALTH, HEALTH_RULING, SIGNALLED, TERMINATE and KILL
+ *   watcher:     ACTIVE, PROGRESS, TRAINING, LOOK, IDLE, SIGNALLED, ENDED, STACKS, HANDLERS and
+ * HEALTH slurmstepd:  TASK_EXIT srun:        ASK_STACKS, ASK_HANDLERS, ASK_HEALTH, HEALTH_RULING,
+ * SIGNALLED, TERMINATE and KILL
  */
 #ifndef IDR_WATCH_FRAMES_H
 #define IDR_WATCH_FRAMES_H
@@ -12,6 +12,7 @@
 #include "health/health.h"
 #include "proto/fields.h"
 #include "proto/task_exit.h"
+#include "watch/output/step_number.h"
 
 #define PLACE_SIZE 200
 #define QUOTE_LINES 12U
@@ -126,9 +127,9 @@ struct signalled {
     uint32_t reception;
 };
 
-/* For each of the signals that ask to save: 1 if every task of the node that still runs would take
- * it. */
 struct handlers {
+    uint32_t output_age_ms; /* since a task of the node has printed, or NO_AGE */
+    /* Each is 1 if every task of the node that still runs would take that signal. */
     uint32_t usr1;
     uint32_t usr2;
     uint32_t term;
@@ -147,6 +148,18 @@ struct progress_report {
     uint32_t last_age;
     char first[PROGRESS_LINE_SIZE];
     char last[PROGRESS_LINE_SIZE];
+};
+
+#define NO_AGE UINT32_MAX
+
+/* What a node's output says about the training. Ages are in seconds. */
+struct training_report {
+    struct step_span span;
+    uint32_t first_age; /* of the counter's lines, or NO_AGE */
+    uint32_t last_age;
+    uint32_t finite_age;         /* of the last finite loss, or NO_AGE */
+    uint32_t not_finite_seconds; /* from the first to the last of the other losses since */
+    uint32_t has_progress_text;
 };
 
 /* In a run that has failed: whether the node's ranks have only spun for IDLE_MS. */
@@ -191,6 +204,7 @@ extern const struct message_kind signalled_message;
 extern const struct message_kind handlers_message;
 extern const struct message_kind activity_message;
 extern const struct message_kind progress_message;
+extern const struct message_kind training_message;
 extern const struct message_kind idle_message;
 extern const struct message_kind stack_request_message;
 extern const struct message_kind stack_report_message;

@@ -22,6 +22,8 @@ static const struct {
     {" users-interface=", offsetof(struct handoff, has_users_interface)},
     {" named-interface=", offsetof(struct handoff, names_interface)},
     {" attempt=", offsetof(struct handoff, attempt)},
+    {" restart-count=", offsetof(struct handoff, restart_count)},
+    {" restarts=", offsetof(struct handoff, restarts)},
     {" tag=", offsetof(struct handoff, tag)},
     {" requeues=", offsetof(struct handoff, requeues)},
     {" delay=", offsetof(struct handoff, delay)},

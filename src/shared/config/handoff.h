@@ -25,8 +25,10 @@ struct handoff {
     uint32_t has_users_interface;
     uint32_t names_interface; /* 1 if interface= has no "auto" */
     /* The rest is for an attempt of a run. */
-    uint32_t tag;     /* not 0; see util/tag.h */
-    uint32_t attempt; /* the restarts so far */
+    uint32_t tag;           /* not 0; see util/tag.h */
+    uint32_t attempt;       /* how often the program has been started before */
+    uint32_t restart_count; /* the requeues, and the restarts within an allocation */
+    uint32_t restarts;
     uint32_t requeues;
     uint32_t delay;        /* in seconds, before the tasks check in */
     uint32_t early_signal; /* a warning that came before the step, or 0 */

@@ -57,10 +57,10 @@ static int add_words(struct settings *settings, char *text, enum origin origin, 
     return 0;
 }
 
-/* Finds the first setting whose value is a shell command. Returns that value, or NULL. */
+/* Finds the first setting whose value may have blanks and quotes. Returns that value, or NULL. */
 static char *find_command(char *text, char **word, const char **name)
 {
-    static const char *const names[] = {"node-check", "notify"};
+    static const char *const names[] = {"node-check", "notify", "checkpoint", "resume"};
 
     for (*word = text; **word; ++*word) {
         bool starts_word = *word == text || strchr("," TEXT_BLANKS, (*word)[-1]);
@@ -194,8 +194,12 @@ static int check_limits(const struct settings *user, const struct settings *site
 /* The user's setting that asks for watch, by name or because it needs it; or SETTING_COUNT. */
 static enum setting_id reason_to_watch(const struct settings *s)
 {
-    if (settings_is_users(s, SETTING_WATCH))
+    if (settings_is_users(s, SETTING_WATCH) && !s->only_records)
         return s->watch ? SETTING_WATCH : SETTING_COUNT;
+    if (s->checkpoint[0])
+        return SETTING_CHECKPOINT;
+    if (s->resume[0])
+        return SETTING_RESUME;
     if (s->restarts)
         return SETTING_RESTARTS;
     if (s->continues)
@@ -206,7 +210,7 @@ static enum setting_id reason_to_watch(const struct settings *s)
         return SETTING_NOTIFY;
     if (s->progress[0])
         return SETTING_PROGRESS;
-    if (s->report[0])
+    if (s->report[0] && !settings_is_users(s, SETTING_WATCH))
         return SETTING_REPORT;
     if (s->stall_limit)
         return SETTING_STALL_LIMIT;
@@ -249,6 +253,7 @@ static int settle_connection(struct settings *s, struct error *err)
         s->check = CHECK_OFF;
     } else if (reason != SETTING_COUNT) {
         s->watch = true;
+        s->only_records = false;
         s->origins[SETTING_WATCH] = s->origins[reason];
     }
     return 0;

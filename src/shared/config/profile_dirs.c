@@ -148,7 +148,7 @@ static int load_name(const struct profile_dirs *dirs, const struct profile_reade
     char fix[PROFILE_NAME_SIZE + 16] = "create it";
     if (dirs->folders[PROFILES_USER][0])
         snprintf(users, sizeof users, "%.160s, ", dirs->folders[PROFILES_USER]);
-    if (nearest.name[0])
+    if (nearest_is_close(&nearest))
         snprintf(fix, sizeof fix, "the nearest is %.64s", nearest.name);
     return error_set(err, "'profile=%.64s': no %.64s" SUFFIX " in %s%.160s or %.160s; %s", name,
                      name, users, dirs->folders[PROFILES_SITE], dirs->folders[PROFILES_SHIPPED],

@@ -91,7 +91,8 @@ static bool read_check(struct settings *s, char *value)
 
 static bool read_watch(struct settings *s, char *value)
 {
-    s->watch = strcasecmp(value, "on") == 0;
+    s->only_records = strcasecmp(value, "record") == 0;
+    s->watch = s->only_records || strcasecmp(value, "on") == 0;
     return s->watch || strcasecmp(value, "off") == 0;
 }
 
@@ -134,19 +135,39 @@ static bool read_continue(struct settings *s, char *value)
     return text_to_u32(value, 0, RESTARTS_MAX, &s->continues);
 }
 
-static bool read_command(char command[NODE_CHECK_SIZE], char *value)
+static char *drop_quotes(char *value)
 {
     size_t len = strlen(value);
 
-    if (len > 1 && strchr("\"'", *value) && value[len - 1] == *value) {
-        value[len - 1] = '\0';
-        value++;
-    }
+    if (len < 2 || !strchr("\"'", *value) || value[len - 1] != *value)
+        return value;
+    value[len - 1] = '\0';
+    return value + 1;
+}
+
+static bool read_command(char command[NODE_CHECK_SIZE], char *value)
+{
+    value = drop_quotes(value);
     text_copy(command, NODE_CHECK_SIZE, value);
     return is_plain_text(value, NODE_CHECK_SIZE) && !strchr(value, ',');
 }
 
-static bool read_report(struct settings *s, const char *value, enum origin origin)
+static bool read_notify(struct settings *s, char *value)
+{
+    return read_command(s->notify, value);
+}
+
+static bool read_resume(struct settings *s, char *value)
+{
+    if (!read_command(s->resume, value))
+        return false;
+    for (const char *at = s->resume; (at = strpbrk(at, "{}")); at += strlen(RESUME_PATH))
+        if (!text_starts_with(at, RESUME_PATH))
+            return false;
+    return true;
+}
+
+static bool is_path_template(const char *value)
 {
     struct error unused;
 
@@ -157,9 +178,21 @@ static bool read_report(struct settings *s, const char *value, enum origin origi
         if (template_uses(value, fact) && !text_is_one_of(fact, "job_id user"))
             return false;
     }
+    return true;
+}
+
+static bool read_checkpoint(struct settings *s, char *value)
+{
+    value = drop_quotes(value);
+    TEXT_COPY(s->checkpoint, value);
+    return is_path_template(value) && !strchr(value, ',');
+}
+
+static bool read_report(struct settings *s, const char *value, enum origin origin)
+{
     text_copy(origin == FROM_SITE ? s->site_report : s->report, REPORT_PATH_SIZE, value);
     /* Every user's srun opens the site's file, each from a working folder of its own. */
-    return origin != FROM_SITE || *value == '/';
+    return is_path_template(value) && (origin != FROM_SITE || *value == '/');
 }
 
 static bool is_profile(const char *name, enum origin origin)
@@ -236,7 +269,7 @@ static const struct setting {
     [SETTING_WATCH] = {{"watch", "watch", "name the rank that fails or hangs, and end the step",
                         true},
                        read_watch,
-                       "no value, or with =off"},
+                       "no value, or with =off or =record"},
     [SETTING_GRACE] = {{"grace", "grace=SECONDS",
                         "watch: what the other ranks get after a failure (default 30)", true},
                        read_grace,
@@ -272,8 +305,17 @@ static const struct setting {
          COMMAND},
     [SETTING_NOTIFY] = {{"notify", "notify=COMMAND",
                          "watch: run this where srun runs, at each event such as a restart", false},
-                        NULL,
+                        read_notify,
                         COMMAND},
+    [SETTING_CHECKPOINT] =
+        {{"checkpoint", "checkpoint=PATTERN",
+          "watch: a glob whose matches are the program's checkpoints", false},
+         read_checkpoint,
+         "a glob of up to 1024 bytes, with no comma, and no braces but {job_id} and {user}"},
+    [SETTING_RESUME] = {{"resume", "resume=WORDS",
+                         "watch: add these to the command line when there is a checkpoint", false},
+                        read_resume,
+                        "1 to 1024 bytes, no comma, and no braces but " RESUME_PATH},
 };
 
 const struct setting_info *settings_describe(size_t index)
@@ -350,8 +392,6 @@ static bool read_value(struct settings *s, enum setting_id id, char *value, enum
     if (id == SETTING_NODE_CHECK)
         return value &&
                read_command(origin == FROM_SITE ? s->site_node_check : s->node_check, value);
-    if (id == SETTING_NOTIFY)
-        return value && read_command(s->notify, value);
     return !table[id].read || (value && table[id].read(s, value));
 }
 
@@ -389,12 +429,18 @@ int settings_set(struct settings *settings, const char *word, enum origin origin
 
 void settings_write_one(struct buf *out, const struct settings *s, enum setting_id id)
 {
+    const char *watch_mode = s->only_records ? "record" : NULL;
+    const char *const quoted[SETTING_COUNT] = {
+        [SETTING_NODE_CHECK] = s->node_check[0] ? s->node_check : s->site_node_check,
+        [SETTING_NOTIFY] = s->notify,
+        [SETTING_CHECKPOINT] = s->checkpoint,
+        [SETTING_RESUME] = s->resume};
     const char *const texts[SETTING_COUNT] = {
         [SETTING_ADDR] = s->addr,
         [SETTING_INTERFACE] = s->interface,
         [SETTING_RENDEZVOUS] = s->rendezvous_off ? "off" : "on",
         [SETTING_CHECK] = check_modes[s->check],
-        [SETTING_WATCH] = s->watch ? NULL : "off",
+        [SETTING_WATCH] = s->watch ? watch_mode : "off",
         [SETTING_PROGRESS] = s->progress,
         [SETTING_REPORT] = s->report[0] ? s->report : s->site_report,
     };
@@ -413,10 +459,8 @@ void settings_write_one(struct buf *out, const struct settings *s, enum setting_
     if (id == SETTING_PORTS)
         buf_printf(out, "-%u", s->port_high);
     /* The quotes keep a word of the command from being read as the next setting. */
-    if (id == SETTING_NODE_CHECK)
-        buf_printf(out, "=\"%s\"", s->node_check[0] ? s->node_check : s->site_node_check);
-    if (id == SETTING_NOTIFY)
-        buf_printf(out, "=\"%s\"", s->notify);
+    if (quoted[id])
+        buf_printf(out, "=\"%s\"", quoted[id]);
 }
 
 bool settings_is_users(const struct settings *settings, enum setting_id id)
@@ -426,14 +470,15 @@ bool settings_is_users(const struct settings *settings, enum setting_id id)
 
 bool settings_ask_for_run(const struct settings *settings)
 {
-    return settings->watch && (settings->restarts || settings->continues);
+    return settings->watch && !settings->only_records &&
+           (settings->restarts || settings->continues || settings->checkpoint[0]);
 }
 
 uint32_t settings_activity_ms(const struct settings *settings)
 {
     /* Output is reported this many times within the shortest stall that matters. */
     enum { REPORTS_PER_STALL = 8, LONGEST_MS = 20000 };
-    uint32_t stall = settings->stall;
+    uint32_t stall = settings->only_records ? 0 : settings->stall;
 
     if (!stall || (settings->stall_limit && settings->stall_limit < stall))
         stall = settings->stall_limit;

@@ -11,6 +11,8 @@
 #define PORT_LOWEST 1024U
 #define PORT_HIGHEST 65535U
 #define PORT_BLOCK 4U
+/* What resume= may have in braces. */
+#define RESUME_PATH "{checkpoint}"
 
 enum setting_id {
     SETTING_ON,
@@ -36,6 +38,8 @@ enum setting_id {
     SETTING_CONTINUE,
     SETTING_NODE_CHECK,
     SETTING_NOTIFY,
+    SETTING_CHECKPOINT,
+    SETTING_RESUME,
     SETTING_COUNT
 };
 
@@ -58,6 +62,7 @@ struct settings {
     bool quiet;
     bool rendezvous_off;
     bool watch;
+    bool only_records; /* watch=record */
     enum check_mode check;
     uint32_t port; /* 0: reserve a block */
     uint32_t port_low;
@@ -74,6 +79,8 @@ struct settings {
     char node_check[NODE_CHECK_SIZE];
     char site_node_check[NODE_CHECK_SIZE]; /* both run */
     char notify[NODE_CHECK_SIZE];
+    char checkpoint[REPORT_PATH_SIZE];
+    char resume[NODE_CHECK_SIZE];
     char addr[HOST_SIZE];
     char interface[INTERFACE_SETTING_SIZE];
     unsigned profile_count;

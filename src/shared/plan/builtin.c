@@ -25,6 +25,11 @@ static bool has_restarts(const struct facts *facts)
     return facts->has_restarts;
 }
 
+static bool follows_checkpoints(const struct facts *facts)
+{
+    return facts->follows_checkpoints;
+}
+
 static bool needs_prompt_output(const struct facts *facts)
 {
     return facts->needs_prompt_output;
@@ -58,6 +63,7 @@ static const struct {
     {{"PET_LOCAL_ADDR", RULE_DEFAULT, "{node_addr}", ""}, steers_c10d},
     {{"PET_RDZV_CONF", RULE_DEFAULT, "is_host={is_master}", ""}, is_on_c10d_host},
     {{"IDR_TORCH_ATTEMPT", RULE_SET, "{attempt}", ""}, has_restarts},
+    {{"IDR_TORCH_CHECKPOINT", RULE_SET, "{checkpoint}", ""}, follows_checkpoints},
     {{"PYTHONUNBUFFERED", RULE_DEFAULT, "1", ""}, needs_prompt_output},
 };
 

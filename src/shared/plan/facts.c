@@ -167,7 +167,10 @@ static const struct fact table[] = {
     {{"array_job_id", "the id of the job array"}, write_array_job, 0},
     {{"array_task_id", "this job's index in its array"}, write_array_task, 0},
     {{"restart_count", "how often the job was requeued"}, write_restarts, 0},
-    {{"attempt", "how often restarts= has started the step again"}, write_number, AT(attempt)},
+    {{"attempt", "how often a run has started the program before"}, write_number, AT(attempt)},
+    {{"checkpoint", "the match of checkpoint= that the program is given"},
+     write_pointer,
+     AT(checkpoint)},
 };
 
 const struct fact_info *facts_describe(size_t index)

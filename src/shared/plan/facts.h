@@ -35,6 +35,8 @@ struct facts {
     uint32_t step_id;
     uint32_t attempt;
     bool has_restarts;
+    bool follows_checkpoints;
+    const char *checkpoint;
     bool needs_prompt_output;    /* watch may end the step for want of output */
     bool launcher_has_own_world; /* its arguments describe another world than the step */
     struct gpus gpus;

@@ -20,6 +20,10 @@ static int refuse_fact(const char *name, struct error *err)
 
     for (size_t i = 0; facts_describe(i); i++)
         nearest_offer(&nearest, facts_describe(i)->name);
+    if (!nearest_is_close(&nearest))
+        return error_set(
+            err, "'{%s}' is not a fact; idr-torch profiles lists them, and {{ is a literal brace",
+            name);
     return error_set(err, "'{%s}' is not a fact; the nearest is {%s}, and {{ is a literal brace",
                      name, nearest.name);
 }

@@ -17,6 +17,9 @@
 /* The number of that socket. */
 #define RUN_VARIABLE "SLURM_IDR_TORCH_RUN"
 
+/* The checkpoint that an attempt is given. Tasks see it under its public name alone. */
+#define CHECKPOINT_VARIABLE "SLURM_IDR_TORCH_CHECKPOINT"
+
 #define FOLDED_NODES_SIZE 60000
 
 /*
@@ -29,6 +32,7 @@ struct run_request {
     pid_t script; /* the batch script that has started srun, or 0 */
     uint32_t kill_wait;
     uint32_t node_count;  /* that srun asks for; 0 if it leaves that to Slurm */
+    uint32_t program_at;  /* among srun's words; 0 if we do not know */
     bool has_fixed_nodes; /* the user has named them, or the master */
     bool reads_input;
     bool has_cgroups; /* so no process can leave its step */
@@ -41,6 +45,8 @@ struct run_request {
 struct attempt_plan {
     uint32_t restarts; /* so far */
     uint32_t requeues;
+    uint32_t starts;               /* of the program, before this one */
+    uint32_t restart_count;        /* for SLURM_RESTART_COUNT */
     uint32_t is_later;             /* the run has had an attempt already */
     uint32_t tag;                  /* marks every process of the attempt */
     uint32_t delay;                /* in seconds, before the programs start */

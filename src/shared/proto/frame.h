@@ -35,6 +35,7 @@ enum frame_type {
     FRAME_IDLE = 'i',
     FRAME_LOOK = 'l',
     FRAME_PROGRESS = 'g',
+    FRAME_TRAINING = 't',
     FRAME_ENDED = 'e',
     FRAME_ASK_STACKS = 'K',
     FRAME_STACKS = 'k',

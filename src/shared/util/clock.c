@@ -15,6 +15,14 @@ int64_t clock_date(void)
     return time(NULL);
 }
 
+int64_t clock_date_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 struct stopwatch stopwatch_start(void)
 {
     return (struct stopwatch){.last = clock_now()};

@@ -8,6 +8,7 @@ int64_t clock_now(void);
 
 /* The calendar's time, in seconds since 1970. */
 int64_t clock_date(void);
+int64_t clock_date_ms(void);
 
 /* Counts only the time in which its process ran, so a suspended job uses up no deadline. */
 struct stopwatch {

@@ -42,3 +42,8 @@ void nearest_offer(struct nearest *nearest, const char *candidate)
         TEXT_COPY(nearest->name, candidate);
     }
 }
+
+bool nearest_is_close(const struct nearest *nearest)
+{
+    return nearest->name[0] && 2 * nearest->distance <= strlen(nearest->wanted);
+}

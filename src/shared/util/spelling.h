@@ -2,6 +2,7 @@
 #ifndef IDR_UTIL_SPELLING_H
 #define IDR_UTIL_SPELLING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct nearest {
@@ -11,5 +12,8 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *candidate);
+
+/* Whether it is near enough to be worth naming. */
+bool nearest_is_close(const struct nearest *nearest);
 
 #endif

@@ -1,4 +1,6 @@
 /* The phase after a failed start-up: refuse every node, latecomers too, and then end the step. */
+#include <poll.h>
+
 #include "srun/phase.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -77,7 +79,11 @@ static void tell_failure(struct session *session)
         node_set_add_all(&result->failing, &result->nodes);
         node_set_free(&result->missing);
     }
-    log_line(LOG_ERROR, "%s", result->failure.text);
+    /* During a start-up the controller sends only one word, which is that it ends the step itself.
+     */
+    const struct channel *controller = session->config.controller;
+    if (!controller || poll(&(struct pollfd){controller->fd, POLLIN, 0}, 1, 0) <= 0)
+        log_line(LOG_ERROR, "%s", result->failure.text);
 }
 
 static void on_tick(struct session *session)

@@ -62,13 +62,29 @@ static void read_faults(struct rows *rows, struct row *row, const cJSON *record)
     }
 }
 
+static void read_usage(struct rows *rows, struct row *row, const cJSON *record)
+{
+    const cJSON *findings = json_get(record, "findings");
+    struct buf kinds = {0};
+
+    for (const cJSON *finding = findings ? findings->child : NULL; finding;
+         finding = finding->next) {
+        const char *kind = json_get_text(finding, "kind");
+        if (text_made_of(kind, TEXT_ALNUM "-") && !text_is_one_of(kind, buf_text(&kinds)))
+            buf_printf(&kinds, "%s ", kind);
+    }
+    row->findings = account_keep_text(&rows->texts, buf_text(&kinds));
+    row->gpus = json_get_number(record, "gpus", 0);
+    row->busy_percent =
+        json_get_number(json_get(record, "usage"), "gpu_busy_percent", NOT_MEASURED);
+    buf_free(&kinds);
+}
+
 /* The number of an array stands for all its elements. */
 static bool is_wanted(const struct rows *rows, const struct row *row)
 {
     const char *name = rows->only_job;
 
-    if (row->entry.end < rows->since)
-        return false;
     if (!name || strcmp(name, row->slurm_name) == 0)
         return true;
     uint64_t number = text_number_after(name, "");
@@ -89,6 +105,11 @@ static bool add_record(struct rows *rows, const cJSON *record)
         return false;
     if (!is_wanted(rows, &row))
         return true;
+    if (row.entry.end < rows->since) {
+        rows->too_old++;
+        return true;
+    }
+    read_usage(rows, &row, record);
     row.run = account_keep_text(&rows->texts, json_get_text(record, "run"));
     row.user = account_keep_text(&rows->texts, json_get_text(record, "user"));
     row.job_name = account_keep_text(&rows->texts, json_get_text(record, "job_name"));
@@ -123,7 +144,8 @@ static void read_line(struct rows *rows, const char *text, size_t len, const cha
     text += strspn(text, " \t\r");
     if (number == 1 && text_starts_with(text, GZIP_START))
         rows->wrong_form = "is compressed; write zcat FILE | idr-torch history";
-    else if (number == 1 && *text == '[')
+    else if (number == 1 && *text == '[' &&
+             (text + 1 + strspn(text + 1, " \r") == end || text[1 + strspn(text + 1, " ")] == '{'))
         rows->wrong_form = "is a JSON array; write jq -c '.[]' FILE | idr-torch history";
     else if (number == 1 && *text == '{' && text + 1 + strspn(text + 1, " \r") == end)
         rows->wrong_form = "has each record on many lines; write jq -c . FILE | idr-torch history";

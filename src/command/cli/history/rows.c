@@ -26,6 +26,20 @@ static int by_run_and_time(const void *a, const void *b)
     return 0;
 }
 
+/* Whether a sorted row is another attempt of the run of the row before it. */
+static bool row_continues(const struct row *row, const struct row *before)
+{
+    if (row->job != before->job || strcmp(row->run, before->run) != 0)
+        return false;
+    if (*row->run)
+        return true;
+    if (row->entry.start - before->entry.end > LONGEST_WAIT_SECONDS)
+        return false;
+    /* Release 1.2.0 names no run. Step ids begin anew when a job is requeued. */
+    return before->entry.next != SEQUEL_NONE ||
+           (row->step <= before->step && row->entry.start >= before->entry.end);
+}
+
 static void forgive(struct rows *rows, struct row *row, const struct node_set *given_back)
 {
     for (int kind = 0; kind < NODE_FAULTS; kind++) {
@@ -73,17 +87,26 @@ void rows_sort(struct rows *rows)
         forgive_given_back(rows, i);
 }
 
-bool row_continues(const struct row *row, const struct row *before)
+size_t rows_count_run(const struct rows *rows, const struct row *first)
 {
-    if (row->job != before->job || strcmp(row->run, before->run) != 0)
-        return false;
-    if (*row->run)
-        return true;
-    if (row->entry.start - before->entry.end > LONGEST_WAIT_SECONDS)
-        return false;
-    /* Release 1.2.0 names no run. Step ids begin anew when a job is requeued. */
-    return before->entry.next != SEQUEL_NONE ||
-           (row->step <= before->step && row->entry.start >= before->entry.end);
+    size_t count = 1;
+
+    while (first + count < rows->items + rows->count &&
+           row_continues(&first[count], &first[count - 1]))
+        count++;
+    return count;
+}
+
+struct account rows_make_account(struct account_entry *entries, const struct row *first,
+                                 size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        entries[i] = first[i].entry;
+    return (struct account){.job = first->slurm_name,
+                            .job_name = first->job_name,
+                            .command = first->command,
+                            .entries = entries,
+                            .count = count};
 }
 
 void rows_free(struct rows *rows)

@@ -4,6 +4,13 @@
 
 #include "base/json.h"
 #include "cli/history/views.h"
+#include "cli/inquiry.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define RECENT_RUNS 20U
+/* Job ids come round again, so an older record says nothing about a job in the queue. */
+#define LIVE_SECONDS (30L * 24 * 3600)
 
 struct span {
     const struct row *first;
@@ -45,6 +52,9 @@ static void add_attempt(cJSON *out, const struct account *account, const struct 
     json_set_text(out, "next", sequel_names[row->entry.next]);
     json_set_text(out, "first_progress", *row->entry.progress ? row->entry.first_progress : NULL);
     json_set_text(out, "progress", *row->entry.progress ? row->entry.progress : NULL);
+    const struct repeated repeated = account_repeated(account, index);
+    json_set_figure(out, "steps_repeated", repeated.steps >= 0, repeated.steps);
+    json_set_figure(out, "seconds_repeated", repeated.seconds >= 0, repeated.seconds);
     add_spent(out, account_spent(account, index));
     buf_free(&left_out);
 }
@@ -73,29 +83,51 @@ static cJSON *make_run(const struct account *account, const struct row *rows)
     return out;
 }
 
-bool view_runs(const struct rows *rows, bool as_json)
+/* Only Slurm knows whether a run that has no last record still goes on. It is asked once. */
+static void ask_whether_live(struct account *account, struct buf *jobs)
+{
+    const struct account_entry *last = &account->entries[account->count - 1];
+    struct listed_job job;
+    uint32_t last_id = 0;
+
+    if (last->next == SEQUEL_NONE || clock_date() - last->end > LIVE_SECONDS)
+        return;
+    if (!jobs->data && !jobs_list_own(jobs, NULL))
+        buf_truncate(jobs, 0);
+    buf_puts(jobs, jobs->len ? "" : "\n");
+    char *copy = strdup(buf_text(jobs));
+    for (char *rest = copy; inquiry_next_job(&rest, &job, &last_id);) {
+        if (strcmp(job.name, account->job) != 0)
+            continue;
+        account->is_live = true;
+        account->runs_now = strcmp(job.state, "RUNNING") == 0;
+    }
+    free(copy);
+}
+
+bool view_runs(const struct rows *rows, bool as_json, bool only_recent)
 {
     struct span *runs = calloc(rows->count + 1, sizeof *runs);
     struct account_entry *entries = calloc(rows->count + 1, sizeof *entries);
     struct buf out = {.failed = !runs || !entries};
+    struct buf jobs = {0};
     size_t count = 0;
 
-    for (size_t i = 0; !out.failed && i < rows->count; i++) {
-        if (!i || !row_continues(&rows->items[i], &rows->items[i - 1]))
-            runs[count++].first = &rows->items[i];
-        runs[count - 1].count++;
-    }
+    for (size_t i = 0; !out.failed && i < rows->count; i += runs[count++].count)
+        runs[count] = (struct span){&rows->items[i], rows_count_run(rows, &rows->items[i])};
     if (count)
         qsort(runs, count, sizeof *runs, by_start);
-    for (size_t i = 0; i < count; i++) {
-        const struct row *first = runs[i].first;
-        const struct account account = {first->slurm_name, first->job_name, first->command,
-                                        entries,           runs[i].count,   NULL};
-        for (size_t k = 0; k < account.count; k++)
-            entries[k] = first[k].entry;
+    size_t skipped = only_recent && count > RECENT_RUNS ? count - RECENT_RUNS : 0;
+    if (skipped)
+        printf("%zu earlier run%s; name a job, or give --since\n", skipped, text_plural(skipped));
+    for (size_t i = skipped; i < count; i++) {
+        struct account account = rows_make_account(entries, runs[i].first, runs[i].count);
+        ask_whether_live(&account, &jobs);
         buf_truncate(&out, 0);
         if (as_json)
-            json_print_element(make_run(&account, first), i);
+            json_print_element(make_run(&account, runs[i].first), i);
+        else if (only_recent)
+            account_write_heading(&out, &account);
         else
             account_write(&out, &account, 0);
         fputs(buf_text(&out), stdout);
@@ -104,6 +136,7 @@ bool view_runs(const struct rows *rows, bool as_json)
         json_end_array(count);
     bool is_whole = !out.failed;
     buf_free(&out);
+    buf_free(&jobs);
     free(entries);
     free(runs);
     return is_whole;

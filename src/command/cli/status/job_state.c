@@ -91,6 +91,21 @@ static void write_run(struct buf *lines, cJSON *json, const struct job_view *now
     account_free(&account);
 }
 
+/* Until the attempt has saved, its last save is the checkpoint that it was given. */
+static void write_last_save(struct buf *lines, cJSON *json, const cJSON *attempt)
+{
+    int64_t saved_at = json_get_date(json_get(attempt, "record"), "saved_at");
+
+    if (!saved_at)
+        saved_at = json_get_large_number(attempt, "given_at") / 1000;
+    json_set_date(json, "saved_at", saved_at);
+    if (!saved_at)
+        return;
+    buf_puts(lines, "last save, ");
+    text_add_duration(lines, clock_date() > saved_at ? clock_date() - saved_at : 0);
+    buf_puts(lines, " ago\n");
+}
+
 static void write_step(struct buf *out, cJSON *json, struct job_view *now, struct step_state *step)
 {
     const cJSON *attempt = journal_find_step(&now->journal, step->id);
@@ -103,12 +118,16 @@ static void write_step(struct buf *out, cJSON *json, struct job_view *now, struc
     text_add_duration(out, clock_date() - step->start);
     write_restarts(out, attempt);
     write_time_limit(out, &now->job);
+    if (step->command)
+        buf_printf(out, "; %s", step->command);
     buf_puts(out, "\n");
     json_set_number(json, "step", step->id);
+    json_set_text(json, "command", step->command);
     json_set_date(json, "start", step->start);
     json_set_nodes(json, "nodes", &step->names);
     step_state_write(&lines, json, step,
                      now->job.end ? now->job.end - clock_date() : NO_TIME_LIMIT);
+    write_last_save(&lines, json, attempt);
     add_indented(out, &lines);
     write_run(out, json, now, attempt);
 }
@@ -264,6 +283,11 @@ int job_state_write(struct buf *lines, cJSON *json, const struct listed_job *lis
     cJSON *steps = json_set_array(json, "steps");
     if (now.step_count)
         write_steps(lines, steps, &now);
+    const struct peers runs = journal_find_peers(&now.journal, &(struct run){0});
+    bool awaits_requeue = runs.wish != WISH_NONE && job_has_nodes(&now.job);
+    if (awaits_requeue)
+        buf_puts(lines, "  a run needs the job to be requeued, and waits for the others to save\n");
+    json_set_flag(json, "awaits_requeue", awaits_requeue);
     json_set_nodes(json, "silent_nodes", &now.silent);
     buf_free(&now.output);
     node_set_free(&now.silent);

@@ -26,6 +26,7 @@ struct local_step {
     struct thread_times threads;
     struct usage usage;
     bool has_gpu[GPU_USES_MAX]; /* by the position among the job's GPUs */
+    char command[COMMAND_NAME_SIZE];
     bool is_watched;
     struct bulletin bulletin;
 };
@@ -69,6 +70,19 @@ static void find_gpus(struct local_step *step, pid_t program)
     }
 }
 
+static void name_command(struct local_step *step, pid_t program)
+{
+    struct buf line = {0};
+
+    proc_read(&line, program, "cmdline");
+    char **words = env_in_front(NULL, &line);
+    if (!step->command[0])
+        program_name(step->command, sizeof step->command, words);
+    text_sanitize(step->command);
+    free(words);
+    buf_free(&line);
+}
+
 static void add_task(struct local_step *step, const struct tree *all,
                      const struct listed_task *task)
 {
@@ -81,6 +95,7 @@ static void add_task(struct local_step *step, const struct tree *all,
     workers_find(&workers, &tree, task->rank);
     /* A container's runtime may have emptied its own environment, so the program's counts too. */
     if (tree.count) {
+        name_command(step, tree.items->pid);
         find_gpus(step, tree.items->pid);
         find_gpus(step, workers.items[0].pid);
     }
@@ -105,6 +120,10 @@ static bool say_stillness(const struct local_step *step)
         side_step_say("progress", "%u %u %s", step->id,
                       (uint32_t)((clock_now() - bulletin->progress.last_at) / 1000),
                       bulletin->progress.last);
+    if (bulletin->training.last_at)
+        side_step_say("step", "%u %u %s", step->id,
+                      (uint32_t)((clock_now() - bulletin->training.last_at) / 1000),
+                      bulletin->training.last);
     side_step_say("still", "%u %u %u %u", step->id, still, unmatched, long_time);
     return still >= long_time ||
            (bulletin->use.training == TRAINING_HAS_BEGUN && unmatched >= long_time) ||
@@ -176,6 +195,7 @@ void status_answer(char **words)
     const struct gpu_uses *gpus = read_gpus();
     for (struct local_step *step = steps; step < steps + count; step++) {
         say_use(step, gpus);
+        side_step_say("command", "%u %s", step->id, step->command);
         bool stands_still = step->is_watched && say_stillness(step);
         for (size_t i = 0; stands_still && i < task_count; i++)
             if (tasks[i].step == step->id)

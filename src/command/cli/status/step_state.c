@@ -51,12 +51,20 @@ static void add_stillness(struct step_state *step, char *text)
         step->unmatched = numbers[UNMATCHED];
 }
 
+static void keep_newer(struct aged_line *line, char *text)
+{
+    uint32_t age = 0;
+
+    read_numbers(&age, sizeof age, &text);
+    if (text && (!line->text || age < line->age))
+        *line = (struct aged_line){text, age};
+}
+
 void step_state_add(struct step_state *step, const struct node_line *line)
 {
     struct seen_node *node =
         bsearch(line->node, step->nodes, step->names.count, sizeof *node, by_name);
     char *text = strchr(line->text, ' ');
-    uint32_t age = 0;
 
     if (!node || !text || text_number_after(line->text, "") != step->id)
         return;
@@ -70,11 +78,11 @@ void step_state_add(struct step_state *step, const struct node_line *line)
     } else if (strcmp(line->word, "still") == 0) {
         add_stillness(step, text);
     } else if (strcmp(line->word, "progress") == 0) {
-        read_numbers(&age, sizeof age, &text);
-        if (text && (!step->progress || age < step->progress_age)) {
-            step->progress = text;
-            step->progress_age = age;
-        }
+        keep_newer(&step->progress, text);
+    } else if (strcmp(line->word, "step") == 0) {
+        keep_newer(&step->last_step, text);
+    } else if (strcmp(line->word, "command") == 0) {
+        step->command = step->command || !*text ? step->command : text;
     } else {
         answers_add(&step->ranks, line);
     }
@@ -82,19 +90,21 @@ void step_state_add(struct step_state *step, const struct node_line *line)
 
 static void write_progress(struct buf *lines, cJSON *json, const struct step_state *step)
 {
-    json_set_text(json, "progress", step->progress);
-    json_set_figure(json, "progress_seconds_ago", step->progress, step->progress_age);
-    if (!step->progress)
+    const struct aged_line *shown = step->progress.text ? &step->progress : &step->last_step;
+
+    json_set_text(json, "progress", shown->text);
+    json_set_figure(json, "progress_seconds_ago", shown->text, shown->age);
+    if (!shown->text)
         return;
     buf_puts(lines, "last progress, ");
-    text_add_duration(lines, step->progress_age);
-    buf_printf(lines, " ago: %s\n", step->progress);
+    text_add_duration(lines, shown->age);
+    buf_printf(lines, " ago: %s\n", shown->text);
 }
 
 /* Once the lines of progress= have begun, nothing else counts as progress. */
 static void write_standstill(struct buf *lines, cJSON *json, struct step_state *step)
 {
-    uint32_t seconds = step->progress ? step->unmatched : step->still;
+    uint32_t seconds = step->progress.text ? step->unmatched : step->still;
     struct position *positions = calloc(step->ranks.count + 1, sizeof *positions);
     struct buf places = {0};
     size_t count;

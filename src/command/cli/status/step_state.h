@@ -12,8 +12,12 @@ struct step_state {
     struct node_set names;
     struct seen_node *nodes; /* in the order of `names` */
     bool is_watched;
-    const char *progress; /* NULL if no such line has come */
-    uint32_t progress_age;
+    const char *command; /* or NULL */
+    /* The last line of progress=, and the last with a step number. */
+    struct aged_line {
+        const char *text; /* NULL if no such line has come */
+        uint32_t age;
+    } progress, last_step;
     /* The least that any node has said, in seconds. */
     uint32_t still;
     uint32_t unmatched;

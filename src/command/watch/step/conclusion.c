@@ -1,6 +1,7 @@
 #include "watch/step/conclusion.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "util/clock.h"
@@ -60,6 +61,7 @@ static void describe_signals(struct attempt *attempt, const struct evidence *evi
         return;
     attempt->signalled_at = evidence_date(evidence, evidence->signals[attempt->signal]);
     attempt->signal_is_paired = evidence->paired_signals >> attempt->signal & 1;
+    attempt->signal_was_taken = evidence->taken_signals >> attempt->signal & 1;
 }
 
 static uint32_t find_culprit(const struct verdict *verdict)
@@ -70,6 +72,26 @@ static uint32_t find_culprit(const struct verdict *verdict)
         if (verdict->is_culprit && verdict->is_culprit[rank->number])
             return rank->number + 1;
     return 0;
+}
+
+static bool differ_only_in_digits(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, TEXT_DIGITS);
+        b += strspn(b, TEXT_DIGITS);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+/* The verdict tells "shard 3" from "shard 5". For the blame on a node, they are one error. */
+static bool is_common_error(const struct verdict *verdict)
+{
+    FOR_EACH_RANK (rank, verdict->evidence)
+        if (rank->time && !node_is_blamed(verdict, rank->node) &&
+            differ_only_in_digits(rank->cause, verdict->cause))
+            return true;
+    return false;
 }
 
 static void describe_trouble(struct attempt *attempt, const struct verdict *verdict)
@@ -90,6 +112,7 @@ static void describe_trouble(struct attempt *attempt, const struct verdict *verd
         attempt->ignored_sources |= (uint32_t)evidence->fails_everywhere[source] << source;
     attempt->culprit = find_culprit(verdict);
     attempt->has_own_error = verdict->wording == SAYS_FAILED_FIRST && *verdict->cause;
+    attempt->has_common_error = attempt->has_own_error && is_common_error(verdict);
     attempt->is_outage = attempt->has_own_error && messages_tell_of_outage(verdict->cause);
     attempt->suspects_node = suspects_node(verdict) && !attempt->is_outage;
     copy_nodes(attempt->blamed, verdict, node_is_blamed);
@@ -126,6 +149,12 @@ void conclude_step(struct attempt *attempt, struct monitor *monitor, struct buf 
     attempt->exit_code = verdict.exit_code;
     attempt->stop = verdict.stop;
     attempt->made_progress = monitor->stall.has_match;
+    attempt->steps = monitor->training.span;
+    if (attempt->steps.series)
+        attempt->last_step_at =
+            evidence->end_date - (monitor->clock.elapsed - monitor->training.last_at) / 1000;
+    if (monitor->settings->only_records)
+        attempt->exit_code = evidence->slurm_code;
     TEXT_COPY(attempt->rule, text_or_empty(verdict.rule));
     conclude_nodes(attempt, evidence);
     describe_signals(attempt, evidence);

@@ -23,7 +23,8 @@ static const struct {
     {&signalled_message, EVENT_SIGNALLED}, {&ending_message, EVENT_ENDING},
     {&task_exit_message, EVENT_TASK_EXIT}, {&stack_report_message, EVENT_STACK_REPORT},
     {&health_message, EVENT_HEALTH},       {&progress_message, EVENT_PROGRESS},
-    {&look_message, EVENT_LOOK},
+    {&look_message, EVENT_LOOK},           {&training_message, EVENT_TRAINING},
+    {&handlers_message, EVENT_HANDLERS},
 };
 
 /* Frees `frames`. */
@@ -49,6 +50,11 @@ static void send_actions(struct links *links, uint32_t node, unsigned actions)
     if (actions & ACTION_RULE_ON_HEALTH)
         frame_put_text(&frames, FRAME_HEALTH_RULING,
                        fault == HEALTH_SOURCES ? "" : health->answers[fault].text);
+    if (actions & ACTION_ASK_HANDLERS)
+        frame_put_text(&frames, FRAME_ASK_HANDLERS, "");
+    if (actions & ACTION_SIGNAL)
+        message_put(&frames, &signalled_message,
+                    &(struct signalled){.signal = monitor->signal_to_send});
     if (actions & ACTION_TERMINATE)
         frame_put_text(&frames, FRAME_TERMINATE, "");
     if (actions & ACTION_KILL)
@@ -75,6 +81,8 @@ static bool on_frame(void *links, struct connection *node, const struct frame *f
     union {
         struct activity activity;
         struct progress_report progress;
+        struct training_report training;
+        struct handlers handlers;
         struct look look;
         struct idle_report idle;
         struct signalled signalled;

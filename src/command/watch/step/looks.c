@@ -106,6 +106,18 @@ void looks_judge(struct looks *looks, struct buf *lines, int64_t now)
         judge_one(looks, lines, &all, waste, now);
 }
 
+void looks_add_finding(struct looks *looks, struct buf *lines, const char *kind, struct buf *text)
+{
+    if (text->len) {
+        cJSON *finding = json_set_object(looks->told, NULL);
+        json_set_text(finding, "kind", kind);
+        json_set_text(finding, "text", text->data);
+        json_set_text(finding, "nodes", "");
+        buf_printf(lines, "%s\n", text->data);
+    }
+    buf_free(text);
+}
+
 void looks_write_json(cJSON *record, const struct looks *looks)
 {
     cJSON *usage = json_set_object(record, "usage");

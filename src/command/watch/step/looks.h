@@ -42,6 +42,9 @@ bool looks_need_job_end(struct looks *looks, int64_t now);
 /* Appends the findings that have now held for long enough. Each node's is told once. */
 void looks_judge(struct looks *looks, struct buf *lines, int64_t now);
 
+/* For a finding about the whole step, unless `text` is empty. Appends it, and frees `text`. */
+void looks_add_finding(struct looks *looks, struct buf *lines, const char *kind, struct buf *text);
+
 /* Sets the members "usage" and "findings" of a record. */
 void looks_write_json(cJSON *record, const struct looks *looks);
 

@@ -60,7 +60,7 @@ static int64_t time_in_state(const struct monitor *monitor)
 
 static unsigned ask_health(struct monitor *monitor)
 {
-    if (monitor->health_due)
+    if (monitor->health_due || monitor->settings->only_records)
         return 0;
     monitor->health_due = monitor->clock.elapsed + HEALTH_COMMAND_MS + HEALTH_MARGIN_MS;
     return ACTION_ASK_HEALTH;
@@ -120,7 +120,7 @@ static unsigned take_ending(struct monitor *monitor, uint32_t node, const struct
     if (!rank_ended_badly(rank))
         return 0;
     monitor->has_own_failure |= rank->shape || rank_crash_signal(rank);
-    if (monitor->state == MONITOR_WATCHING)
+    if (monitor->state == MONITOR_WATCHING && !monitor->settings->only_records)
         change_state(monitor, MONITOR_GRACE);
     /* A cancel is no reason to question the nodes. */
     if (is_told_to_end(monitor))
@@ -283,6 +283,7 @@ static unsigned tick_looks(struct monitor *monitor)
         return ACTION_ASK_JOB_END;
     buf_truncate(&monitor->news, 0);
     looks_judge(&monitor->looks, &monitor->news, monitor->clock.elapsed);
+    training_judge(&monitor->training, &monitor->news, &monitor->looks, monitor->settings);
     return monitor->news.len ? ACTION_TELL_FINDING : 0;
 }
 
@@ -300,6 +301,8 @@ static unsigned tick_running(struct monitor *monitor, int64_t now)
 
     if (liveness_tick(&monitor->liveness, settings->stall_limit || settings_ask_for_run(settings)))
         return terminate(monitor, END_FOR_LOST_NODE, now);
+    if (settings->only_records)
+        return tick_looks(monitor);
     if (monitor->state == MONITOR_GRACE && grace_is_over(monitor))
         return terminate(monitor, END_FOR_FAILURE, now);
     enum stall_step step =
@@ -410,6 +413,9 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
     case EVENT_PROGRESS:
         take_progress(monitor, event->message, now);
         break;
+    case EVENT_TRAINING:
+        training_take(&monitor->training, node, event->message, monitor->clock.elapsed);
+        break;
     case EVENT_LOOK:
         looks_take(&monitor->looks, node, monitor->evidence.nodes[node].name, event->message,
                    monitor->clock.elapsed);
@@ -431,6 +437,7 @@ unsigned monitor_handle(struct monitor *monitor, const struct event *event, int6
         break;
     case EVENT_HEALTH:
         return take_health(monitor, node, event->message);
+    case EVENT_HANDLERS:
     case EVENT_TICK:
         break;
     }

@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "watch/step/looks.h"
 #include "watch/step/stall.h"
+#include "watch/step/training.h"
 
 enum event_type {
     EVENT_TICK,    /* at least twice a second, unless srun itself is stopped */
@@ -16,6 +17,8 @@ enum event_type {
     /* These carry the node's message of that name. */
     EVENT_ACTIVITY,
     EVENT_PROGRESS,
+    EVENT_TRAINING,
+    EVENT_HANDLERS, /* only the controller reads this one */
     EVENT_LOOK,
     EVENT_IDLE,
     EVENT_SIGNALLED,
@@ -44,6 +47,9 @@ enum action {
     ACTION_TELL_STALL = 256,   /* `news` has the text of these two */
     ACTION_TELL_FINDING = 512,
     ACTION_CHECK_NODES = 1024, /* run node-check= from outside, for tasks that are in a container */
+    /* These two are the controller's own. */
+    ACTION_ASK_HANDLERS = 2048,
+    ACTION_SIGNAL = 4096, /* the nodes send `signal_to_send`, to ask for a save */
 };
 
 enum monitor_state {
@@ -61,6 +67,8 @@ struct monitor {
     struct liveness liveness;
     struct stall stall;
     struct looks looks;
+    struct training_state training;
+    uint32_t signal_to_send;
     struct progress_line {
         int64_t time; /* 0 if there is none */
         char text[PROGRESS_LINE_SIZE];

@@ -12,6 +12,7 @@
 #include "link/shared.h"
 #include "watch/brief.h"
 #include "watch/look/look.h"
+#include "watch/task/counters.h"
 #include "watch/task/memory.h"
 #include "watch/task/progress.h"
 #include "watch/task/tail.h"
@@ -56,6 +57,7 @@ struct slot {
     int status;
     uint32_t peak_mb;
     struct progress_lines progress;
+    struct training_lines training;
     /* From a child of the supervisor, which keeps NVML open. */
     int64_t gpus_read_at;
     struct gpu_uses gpus;
@@ -73,6 +75,7 @@ struct bulletin {
     uint32_t unmatched_ms;  /* since one printed the text of progress= */
     uint32_t stall_seconds; /* the setting */
     struct progress_lines progress;
+    struct training_lines training;
     struct node_use use;
     struct gpu_uses gpus;
 };

@@ -36,9 +36,8 @@ static struct line_shape *find_shape(struct progress *progress, uint32_t shape)
     return oldest;
 }
 
-/* Copies the line around the match, without colours. A long one keeps the match in view. */
-static void copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const char *end,
-                      const char *match)
+void progress_copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const char *end,
+                        const char *match)
 {
     const char *at = match;
     size_t len = 0;
@@ -88,11 +87,13 @@ static bool search_line(struct progress *progress, const char *text, uint32_t wr
 
     progress->searched = progress->len;
     if (match) {
+        progress->lines.has_text = true;
         progress->match = match;
         progress->kept = count_match(progress, size, writers, now);
     }
     if (progress->kept)
-        copy_line(progress->kept, progress->line, progress->line + progress->len, progress->match);
+        progress_copy_line(progress->kept, progress->line, progress->line + progress->len,
+                           progress->match);
     return match && progress->has_begun;
 }
 
@@ -124,6 +125,7 @@ bool progress_find(struct progress *progress, const char *text, const char *byte
 
 void progress_merge(struct progress_lines *into, const struct progress_lines *other)
 {
+    into->has_text |= other->has_text;
     if (other->first_at && (!into->first_at || other->first_at < into->first_at)) {
         into->first_at = other->first_at;
         TEXT_COPY(into->first, other->first);

@@ -8,6 +8,7 @@
 
 /* Plain data, since the supervisor writes it and others read it. Times are clock_now()'s. */
 struct progress_lines {
+    bool has_text;    /* it has come at least once */
     int64_t first_at; /* 0 until they have begun */
     int64_t last_at;
     char first[PROGRESS_LINE_SIZE];
@@ -40,6 +41,10 @@ struct progress {
  */
 bool progress_find(struct progress *progress, const char *text, const char *bytes, size_t len,
                    uint32_t writers, int64_t now);
+
+/* Copies the line around the match, without colours. A long one keeps the match in view. */
+void progress_copy_line(char line[PROGRESS_LINE_SIZE], const char *bytes, const char *end,
+                        const char *match);
 
 /* Keeps the earlier first line, and the later last one. */
 void progress_merge(struct progress_lines *into, const struct progress_lines *other);

@@ -74,8 +74,17 @@ static enum reception pass_on(struct signal_route *route, const struct tree *tre
 {
     if (!tree->count)
         return has_it ? SIGNAL_ARRIVED : SIGNAL_MISSED;
+    const struct settings *settings = &route->node->brief.handoff.settings;
+    if (settings->only_records && !has_it) {
+        send_as_slurm_would(route, tree->items->pid, number);
+        return SIGNAL_ARRIVED;
+    }
     if (has_it ? takers_exist(tree, number) : delivery_send(&route->delivery, tree, number))
         return SIGNAL_TAKEN;
+    /* The warning would only kill this program. Its run leaves after the last save that fits. */
+    if (!has_it && settings->checkpoint[0] && settings->continues &&
+        (number == SIGUSR1 || number == SIGUSR2))
+        return SIGNAL_MISSED;
     bool is_ignored = takers_ignore(tree, number);
     if (!has_it) {
         send_as_slurm_would(route, tree->items->pid, number);

@@ -33,6 +33,7 @@
 #define DRAIN_READS 32
 /* Of what a file has gained in one tick, this much is searched for the text of progress=. */
 #define SEARCH_BYTES (16 * KIB * KIB)
+#define COUNTED_BYTES (16 * KIB)
 /* A launcher's workers share its output, and there is usually one for each GPU. */
 #define USUAL_WORKERS 8U
 /* How often we look while a process is expected to end. */
@@ -49,6 +50,8 @@ struct supervisor {
     int memory_counter;
     struct relay relays[STREAMS];
     struct progress progress[STREAMS];
+    struct counters counters;
+    size_t counted_bytes[STREAMS]; /* in this tick */
     struct task_exit *for_root;
     struct abort_watch abort;
     /* When Slurm last sent SIGCONT, and when any other signal. */
@@ -94,6 +97,30 @@ static uint32_t count_writers(const struct supervisor *s, int stream)
     return writers;
 }
 
+static void count_steps(struct supervisor *s, int stream, const char *bytes, size_t len,
+                        bool follows_gap)
+{
+    counters_read(&s->counters, stream, bytes, len, follows_gap, clock_now());
+    s->slot->training = s->counters.lines;
+}
+
+/* Of heavy output, we read the step numbers at the beginning and at the end of each tick. */
+static void count_last_steps(struct supervisor *s)
+{
+    for (int stream = 0; stream < STREAMS; stream++) {
+        struct buf copy = {0};
+        if (s->counted_bytes[stream] > COUNTED_BYTES) {
+            size_t skipped = s->counted_bytes[stream] - COUNTED_BYTES;
+            tail_read(&s->slot->tails[stream], &copy);
+            size_t len = skipped < COUNTED_BYTES ? skipped : COUNTED_BYTES;
+            if (len <= copy.len)
+                count_steps(s, stream, copy.data + copy.len - len, len, skipped > len);
+        }
+        s->counted_bytes[stream] = 0;
+        buf_free(&copy);
+    }
+}
+
 static void keep_output(struct supervisor *s, int stream, size_t len)
 {
     const char *text = s->node.brief.handoff.settings.progress;
@@ -101,6 +128,10 @@ static void keep_output(struct supervisor *s, int stream, size_t len)
 
     tail_add(&s->slot->tails[stream], bytes, len, clock_now());
     s->slot->outputs++;
+    size_t room = COUNTED_BYTES - s->counted_bytes[stream];
+    if (s->counted_bytes[stream] < COUNTED_BYTES)
+        count_steps(s, stream, bytes, len < room ? len : room, false);
+    s->counted_bytes[stream] += len;
     if (stream == STREAM_ERR)
         abort_take_output(&s->abort, bytes, len);
     if (*text && progress_find(&s->progress[stream], text, bytes, len, count_writers(s, stream),
@@ -170,6 +201,7 @@ static bool read_own_gpus(struct supervisor *s)
 static void tick(struct supervisor *s)
 {
     read_files(s);
+    count_last_steps(s);
     memory_update(&s->slot->memory, s->memory_counter, s->program);
     /* Only a kill that we have outlived by a tick shows that such kills spare the step. */
     s->for_root->saw_memory_kill =
@@ -299,8 +331,8 @@ static _Noreturn void supervise(struct supervisor *s)
     memory_update(&s->slot->memory, s->memory_counter, 0);
     drain(s, STREAM_OUT);
     drain(s, STREAM_ERR);
-    if (status || node->brief.handoff.settings.progress[0])
-        read_files(s);
+    read_files(s);
+    count_last_steps(s);
     if (status)
         poll(NULL, 0, SIGNAL_RACE_MS);
     read_signals(s);

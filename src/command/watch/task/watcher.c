@@ -25,6 +25,7 @@
 #define TICK_MS 450
 /* After this we answer with what the survey has found so far. */
 #define SURVEY_MS 15000
+#define TRAINING_REPORTS_PER_LOOK 12
 #define LINGER_MS 1000
 #define LINGER_POLL_MS 5
 
@@ -66,6 +67,9 @@ struct watcher {
     int64_t termination_due;
     struct looking looking;
     int64_t sent_progress_at;
+    int64_t printed_at; /* by clock_now() */
+    bool has_new_output;
+    int64_t next_training;
     struct idle idle;
     enum idleness idleness; /* as srun knows it */
 };
@@ -126,7 +130,7 @@ static void signal_tasks(struct watcher *w, int number, int purpose)
 
 static void send_handlers(struct watcher *w)
 {
-    struct handlers handlers = {1, 1, 1};
+    struct handlers handlers = {NO_AGE, 1, 1, 1};
     struct tree all = tree_read_node();
 
     for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
@@ -141,6 +145,8 @@ static void send_handlers(struct watcher *w)
         tree_free(&tree);
     }
     tree_free(&all);
+    if (w->printed_at)
+        handlers.output_age_ms = (uint32_t)(clock_now() - w->printed_at);
     outbox_add(&w->outbox, &handlers_message, &handlers);
 }
 
@@ -192,11 +198,46 @@ static void send_progress(struct watcher *w)
     outbox_add(&w->outbox, &progress_message, &report);
 }
 
+static uint32_t find_age(int64_t time)
+{
+    return time ? (uint32_t)((clock_now() - time) / 1000) : NO_AGE;
+}
+
+static struct training_lines read_training(const struct watcher *w)
+{
+    struct training_lines lines = {0};
+
+    for (uint32_t i = 0; i < w->node->shared.tasks; i++)
+        training_lines_merge(&lines, &board_slot(w->node, i)->training);
+    return lines;
+}
+
+static void send_training(struct watcher *w)
+{
+    struct bulletin *bulletin = &board_head(w->node)->bulletin;
+    const struct training_lines lines = read_training(w);
+
+    if (!w->has_new_output)
+        return;
+    w->has_new_output = false;
+    w->next_training = w->now + look_period_ms() / TRAINING_REPORTS_PER_LOOK;
+    outbox_add(
+        &w->outbox, &training_message,
+        &(struct training_report){
+            .span = lines.span,
+            .first_age = find_age(lines.first_at),
+            .last_age = find_age(lines.last_at),
+            .finite_age = find_age(lines.finite_at),
+            .not_finite_seconds = (uint32_t)((lines.not_finite_at - lines.not_finite_since) / 1000),
+            .has_progress_text = bulletin->progress.has_text});
+}
+
 static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
 {
     struct ending ending;
 
     send_progress(w);
+    send_training(w);
     report_ending(&ending, w->node, local_rank, still_runs);
     if (w->has_lost_srun)
         ending.flags |= ENDING_LOST_SRUN;
@@ -205,7 +246,7 @@ static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
         TEXT_COPY(w->node->shared.data->fault, ending.cause.text);
     w->has_trouble |= ending.code != 0;
     /* srun is about to ask, and by then this may have been the node's last task. */
-    if (ending.code && !w->is_told_to_end)
+    if (ending.code && !w->is_told_to_end && !w->node->brief.handoff.settings.only_records)
         node_health_start(&w->health, w->now);
 }
 
@@ -235,9 +276,12 @@ static void read_slot(struct watcher *w, uint32_t local_rank)
     /* A supervisor notes its signals before its end, so they are read in the other order. */
     bool has_ended = slot->has_ended;
 
+    /* The last lines of heavy output are read only at the end. */
+    w->has_new_output |= has_ended && !seen->has_ended && slot->outputs;
     if (take_news(&seen->outputs, slot->outputs)) {
         w->last_progress = w->now;
-        w->has_activity = true;
+        w->printed_at = clock_now();
+        w->has_activity = w->has_new_output = true;
     }
     if (take_news(&seen->matches, slot->matches)) {
         w->last_match = w->now;
@@ -369,6 +413,7 @@ static void write_bulletin(const struct watcher *w)
     bulletin->still_ms = (uint32_t)(w->now - w->last_progress);
     bulletin->unmatched_ms = (uint32_t)(w->now - w->last_match);
     bulletin->stall_seconds = settings->stall;
+    bulletin->training = read_training(w);
     if (settings->progress[0])
         bulletin->use.training =
             bulletin->progress.last_at ? TRAINING_HAS_BEGUN : TRAINING_HAS_NOT_BEGUN;
@@ -417,6 +462,8 @@ static int work(struct watcher *w)
         terminate(w);
     bool awaits_health = node_health_work(&w->health, &w->outbox, w->now);
     send_activity(w);
+    if (w->now >= w->next_training && !outbox_is_busy(&w->outbox))
+        send_training(w);
     send_idleness(w);
     write_bulletin(w);
     looking_work(&w->looking, w->node, &w->outbox, w->now);
