@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([spank-idr-torch], [1.4.0])
+AC_INIT([spank-idr-torch], [1.5.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([src/spank/plugin.c])

@@ -108,8 +108,11 @@ static _Noreturn void become_controller(const struct settings *settings)
     buf_printf(&leading, "idr-torch%cattempts%c%d%c", '\0', '\0', file, '\0');
     char **words = env_in_front(command.items, &leading);
     fflush(NULL);
-    if (words && write(file, frame.data, frame.len) == (ssize_t)frame.len)
-        execve(COMMAND_PATH, words, env.items);
+    /* A file in memory counts against that limit too. */
+    if (!words || write(file, frame.data, frame.len) != (ssize_t)frame.len)
+        refuse(settings,
+               "cannot hand 80 kB on to its controller; raise 'ulimit -f' and 'ulimit -n'");
+    execve(COMMAND_PATH, words, env.items);
     error_format(&err, "needs " COMMAND_PATH " (%s); ask an admin to install it on this host",
                  strerror(errno));
     refuse(settings, err.text);

@@ -7,7 +7,7 @@ import tempfile
 import time
 
 week = pathlib.Path(sys.argv[1]).read_text()
-print("| Records | MB | `history`, s | `history --nodes`, s |\n| --- | --- | --- | --- |")
+print("| Records | MB | `history`, s | `--nodes`, s | `--users`, s |\n| --- | --- | --- | --- | --- |")
 for count in (100_000, 1_000_000):
     with tempfile.NamedTemporaryFile("w") as file:
         for job in range(count // week.count("\n")):
@@ -16,7 +16,7 @@ for count in (100_000, 1_000_000):
             )
         file.flush()
         cells = [f"{count:,}", f"{file.tell() / 1e6:.0f}"]
-        for options in ([], ["--nodes"]):
+        for options in ([], ["--nodes"], ["--users"]):
             began = time.monotonic()
             command = ["idr-torch", "history", *options, file.name]
             subprocess.run(command, stdout=subprocess.DEVNULL, check=True)

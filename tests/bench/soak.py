@@ -8,15 +8,20 @@ import json
 import os
 import pathlib
 import random
+import socket
 import subprocess
 import sys
+import threading
 import time
 
-PROGRAM = f"{os.environ['FRAMEWORKS']}/bin/python /run/cluster/tests/bench/soaking.py"
+FRAMEWORKS = os.environ["FRAMEWORKS"]
+PROGRAM = f"{FRAMEWORKS}/bin/python /run/cluster/tests/bench/soaking.py"
+UV = f"{FRAMEWORKS}/../tools/bin/uv run --no-project --no-cache --python {FRAMEWORKS}/bin/python"
+APPTAINER = f"{FRAMEWORKS}/bin/apptainer exec --bind /usr,/run/cluster,{FRAMEWORKS} image"
 SETTINGS = "restarts=99,continue=9,progress=trained,stall-limit=4,report=records"
 FAULTS = ["exception"] * 12 + ["kill"] * 10 + ["hang"] * 4 + ["blocked peer"] * 4
 FAULTS += ["time limit", "preemption"] * 2
-FAULTS += ["lost node", "drained node", "maintenance", "absent slurmd"]
+FAULTS += ["restart", "upload", "lost node", "drained node", "maintenance", "absent slurmd"]
 # The second run takes 3 s to save, which a requeue for the first must wait for.
 NEIGHBOUR = """
 trap 'sleep 3; echo saved; exit' USR1 TERM
@@ -29,7 +34,7 @@ JOB = f"""#!/bin/bash
 set -e
 until squeue -hs -j $SLURM_JOB_ID -o %i | grep -q '[.][0-9]'; do sleep 0.1; done &&
   srun -N1 -n1 --overlap -w $SLURMD_NODENAME --idr-torch=continue=9 sh neighbour.sh >>neighbour &
-srun -N2 -n2 --overlap --idr-torch={SETTINGS} bash wrapper.sh
+srun -N2 -n2 --overlap --idr-torch={SETTINGS} {UV} {APPTAINER} bash wrapper.sh
 touch finished
 wait $!
 """
@@ -98,6 +103,12 @@ def cause(fault, rank):
         shell(f"scontrol update JobId={job} EndTime=now+100")
     elif fault == "preemption":
         shell(f"as-user sbatch -p urgent -w {node} --exclusive -o /dev/null --wrap true")
+    elif fault == "restart":
+        step = next(line.split()[0] for line in shell(f"squeue -hs -j {job} -o '%i %j'").split("\n") if line.endswith(" uv"))
+        shell(f"as-user idr-torch restart {step}")
+    elif fault == "upload":
+        write("upload", "")
+        write("fault.1", "kill")
     elif fault == "lost node":
         bad.add(node)
         set_links(node, "down")
@@ -117,17 +128,25 @@ def cause(fault, rank):
         shell(f"scontrol update NodeName={','.join(nodes)} State=RESUME")
 
 
+def receive_upload():
+    connection = socket.create_server(("", 2999)).accept()[0]
+    uploaded.append(len(connection.makefile("rb").read()))
+
+
 def train_on():
     target = len(steps()) + STEPS_BETWEEN
     wait_for(lambda: len(steps()) >= target)
 
 
-bad = set()
+bad, uploaded = set(), []
 shell("scontrol create PartitionName=urgent Nodes=ALL PriorityTier=9")
 write("total", str(10**9))
 write("wrapper.sh", f"{PROGRAM} 0.1 | cat\nexit ${{PIPESTATUS[0]}}\n")
 write("neighbour.sh", NEIGHBOUR)
 write("job.sh", JOB)
+shell(f"mkdir -p image/usr image/etc image/tmp image/proc image/sys image/dev image/var/tmp image/run/cluster image{FRAMEWORKS}")
+shell("cp -P /bin /lib /lib64 image; cp /etc/passwd /etc/group /etc/hosts /etc/resolv.conf image/etc")
+threading.Thread(target=receive_upload, daemon=True).start()
 job = shell(
     "as-user sbatch --parsable -N3 --time=999 --signal=USR1@120 -o log --open-mode=append job.sh"
 )
@@ -145,6 +164,7 @@ seconds = time.time() - began
 records = [json.loads(line) for line in lines_of("records")]
 assert len(records) == len(FAULTS) + 1 and records[-1]["outcome"] == "completed", records[-1]
 left_out = set(shell(f"scontrol show hostnames '{records[-1]['left_out']}'").split())
+assert uploaded == [80_000], uploaded
 assert left_out == bad, (left_out, bad)
 assert len(lines_of("neighbour", "began")) == len(lines_of("neighbour", "saved")) > 1
 assert not shell("squeue -hs; pgrep -a -u user; true")

@@ -2,12 +2,14 @@
 
 A file "fault.RANK" asks that rank for a fault. The training ends at the step in the file "total".
 While the file "block" exists, a rank whose peer has gone spins in C, as it would under NCCL.
+While the file "upload" exists, it first sends something to the login node, for 8 s.
 """
 
 import ctypes
 import os
 import pathlib
 import signal
+import socket
 import sys
 import time
 
@@ -45,6 +47,12 @@ def block_or_fail(kind, error, traceback):
         libc.pthread_spin_init(lock, 0)
         libc.pthread_spin_lock(lock)
         libc.pthread_spin_lock(lock)
+    if "gloo" in str(error) and os.path.exists("upload"):
+        os.remove("upload")
+        with socket.create_connection(("10.77.0.100", 2999)) as server:
+            for _ in range(80):
+                server.sendall(bytes(1000))
+                time.sleep(0.1)
     usual_hook(kind, error, traceback)
 
 

@@ -54,7 +54,7 @@ load restarts
     run user idr-torch history "$job"
     assert_only "job $job is running, and has no record yet"
     user idr-torch restart --now "$job"
-    await has_lines 2 begins job.out
+    await has_lines 1 "^attempt 1 begins" job.out
     await eval 'run user idr-torch history "$job"; [[ $output == *": running after "* ]]'
     assert_equal "$(stat -c %a "$CLUSTER"/home/.local/state/idr-torch/records/* | sort -u)" 600
 }

@@ -17,18 +17,20 @@ FINISHED="[completed,null,null]"
 }
 
 @test "a program that leaves with 0 at a person's signal is stopped, and one that ignores the warning finishes" {
-    submit --time=60 "${CONTINUE[@]}" <<<"srun $LOOP --handle USR1"
-    await has_lines 1 begins job.out
-    user scancel --signal=USR1 "$job"
-    finish_job
-    assert_ended FAILED 124 0
+    for signal in USR1 TERM; do
+        submit --time=60 "${CONTINUE[@]}" <<<"srun $LOOP --handle $signal"
+        await has_lines 1 begins job.out
+        user scancel --signal=$signal "$job"
+        finish_job
+        assert_ended FAILED 124 0
+    done
     submit "$RESTARTS" <<<"srun sh -c 'trap \"\" USR1; echo up; until [ -e go ]; do sleep 0.1; done'"
     await has_lines 1 ^up job.out
     warn_job
     touch go
     finish_job
     assert_ended COMPLETED 0 0
-    assert_story "[cancelled,stopped,null]" "$FINISHED"
+    assert_story "[cancelled,stopped,null]"{,} "$FINISHED"
 }
 
 @test "an exit with 0 near the limit is requeued, unless the last step is the total or no continuation is left" {
@@ -52,7 +54,7 @@ FINISHED="[completed,null,null]"
     user sh -ec 'scancel --batch --signal=CONT "$0" && scancel --batch --signal=TERM "$0"' "$job"
     finish_job
     has_lines 1 ^saved job.out
-    assert_story "[completed,time-limit,requeue]" "$FINISHED"
+    assert_story "[cancelled,time-limit,requeue]" "$FINISHED"
 }
 
 @test "a run that needs a requeue has the others save, and does not idle beside a server" {

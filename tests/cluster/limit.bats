@@ -10,7 +10,7 @@ load restarts
     await test -e ckpt-400
     scontrol update JobId="$job" EndTime=now+35
     warn_job
-    await eval '[[ $(job_field JobState) == PENDING ]]'
+    await eval 'output=$(grep -v ^step job.out); [[ $(job_field JobState) == PENDING ]]'
     scontrol update JobId="$job" TimeLimit=60
     finish_job
     assert_once "continuation 1 of 1: requeueing the job, since the program has just saved"
@@ -20,7 +20,7 @@ load restarts
 
 @test "a run that saves nothing is warned, and does not repeat its first day" {
     submit --open-mode=append "$RESUMES,continue=3" <<<"scontrol update JobId=\$SLURM_JOB_ID EndTime=now+36
-        srun python3 -Sc 'import signal, time; signal.signal(signal.SIGUSR1, lambda *_: exit()); time.sleep(999)'"
+        srun python3 -Sc 'import signal, sys, time; signal.signal(signal.SIGUSR1, lambda *_: sys.exit()); time.sleep(999)'"
     await has_lines 1 "half of the job's time" job.out
     warn_job
     finish_job

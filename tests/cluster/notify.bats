@@ -11,7 +11,7 @@ NOTES='printf "%s %s|%s\n" "$IDR_TORCH_EVENT" "$(jq -r .outcome)" "$IDR_TORCH_TE
     cat >task <<-'EOF'
 		case $IDR_TORCH_ATTEMPT${SLURM_RESTART_COUNT-} in
 		0) printf 'ValueError: "a" $(touch ran.0) `touch ran.1` \a\n' >&2 && exit 1 ;;
-		1) exec sleep 999 ;;
+		11) exec sleep 999 ;;
 		esac
 	EOF
     submit --idr-torch=restarts=1,continue=1,stall=2,notify=./tell <<<"srun sh task"

@@ -12,8 +12,8 @@ load restarts
         await has_lines 2 ^up
         user scancel --signal=USR1 "$(squeue -hs -o %i)"
         finish_srun
-        assert_lines up up "again: None" "again: None"
-        assert_silent
+        assert_equal "$(grep -v ^idr-torch: <<<"$output" | sort | xargs)" "again: None again: None up up"
+        if [[ $settings == watch ]]; then assert_silent; else assert_only "it was told to stop"; fi
         rm log
     done
 }

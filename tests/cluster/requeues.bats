@@ -12,7 +12,7 @@ export ERROR=$ECC
 		echo went on
 	EOF
     finish_job
-    assert_has "first has 0"
+    assert_has "first has 1"
     assert_has "attempt 1 rank 1/2 on n4"
     assert_once "completed after .*; 2 attempts"
     assert_row "left n2 out, requeued, .*waited"

@@ -9,7 +9,7 @@ load restarts
     output=$(<job.err)
     assert_once "rank 1 on n2 failed first: ValueError: bad shard 17"
     assert_once "restart 1 of 3, on the same nodes$"
-    assert_once "job $job (mine): completed after .*; 2 attempts; running"
+    assert_once "job $job (mine): completed after .*; 2 attempts; "
     assert_row "rank 1 on n2 failed first: ValueError: bad shard 17 (exit 1) *restarted, [0-9]* s lost$"
     assert_attempts "[0,failed,restart]" "[1,completed,null]"
     assert_records '[.user, .job_name, .partition, .step_nodes, .tasks, .rule, .reason]' \

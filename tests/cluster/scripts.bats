@@ -60,7 +60,13 @@ write_saver() {
 
 @test "a warning for the script alone goes on, and a trap may pass Slurm's signals on" {
     write_saver
-    submit "$CONTINUE" <<<'srun ./saves'
+    # Early in an hour, that signal is a person's.
+    submit --time=60 "$CONTINUE,report=early" <<<'srun ./saves'
+    await has_lines 1 ^up job.out
+    user scancel --batch --signal=USR1 "$job"
+    finish_job
+    assert_equal "$(job_field Restarts) $(records early .reason)" '0 "cancelled"'
+    submit --time=3 "$CONTINUE" <<<'srun ./saves'
     await has_lines 1 ^up job.out
     user scancel --batch --signal=USR1 "$job"
     finish_job

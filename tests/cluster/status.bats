@@ -20,7 +20,7 @@ shows() { run user idr-torch status "${@:2}" && [[ $output == *"$1"* ]]; }
     run user idr-torch status "$job"
     assert_success
     assert_equal "$(sed -E 's/(for|in|,|step|ran +) [0-9]+( s| h [0-9]+ min| loss)/\1 N/g; s/[A-Z].. ..:..|[0-9]+ s lost/T/g' <<<"$output")" "\
-job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time limit in N
+job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time limit in N; sh
   last progress, N ago: step N 2
   8 GPUs: 94% busy, with 61 of 80 GB in use
   n2: GPU 3 (0000:9b:00.0) is slowed by heat, to 345 MHz against 1830 in the others; tell an admin, and use --exclude until it is mended

@@ -55,3 +55,11 @@ load helpers
     run srun -N2 --idr-torch=watch,profile=jax apptainer exec --cleanenv image python with_jax.py
     assert_world_of 2
 }
+
+@test "status shows a rank in Apptainer, with its command" {
+    make_image
+    submit --idr-torch=watch,stall=1 <<<"srun apptainer exec --pid image python -uc 'import time; print(\"up\"); time.sleep(999)'"
+    await has_lines 1 ^up job.out
+    await eval 'run user idr-torch status "$job"; [[ $output == *"no progress for"*"rank 0 on n1 is"* ]]'
+    assert_lacks ending
+}

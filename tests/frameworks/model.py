@@ -1,4 +1,4 @@
-"""What the recipes of docs/long-runs.md import. The model counts its steps, and says them."""
+"""What the programs of long runs import. The model counts its steps, and says them."""
 
 import os
 import pathlib
@@ -34,6 +34,15 @@ if "torch" in sys.modules:
     torch.serialization.register_package(
         0, lambda _: None, lambda storage, device: storage if device == "cpu:0" else None
     )
+
+    def save_or_die(*arguments, save=torch.save, **options):
+        """The file "cut" asks for a kill in the middle of the next save."""
+        if os.environ["RANK"] == "0" and os.path.exists("cut"):
+            os.remove("cut")
+            os.kill(os.getpid(), 9)
+        save(*arguments, **options)
+
+    torch.save = save_or_die
 
     class Model(torch.nn.Linear):
         def __init__(self):

@@ -2,12 +2,12 @@
 # shellcheck disable=SC2016,SC2034,SC2154
 load helpers
 
-# submit_recipe NAME [SED_SCRIPT]: the page's job, with that program.
+# submit_recipe NAME: the page's job, with a program that finds its checkpoint by itself.
 submit_recipe() {
     from_docs long-runs.md job.sh
     from_docs long-runs.md "$1"
     mv "$1" train.py
-    sed -i "${2-}" job.sh train.py
+    sed -i "s/,checkpoint=.*}'//" job.sh
     job=$(sbatch --parsable -o log job.sh)
 }
 
@@ -17,13 +17,14 @@ has_trained() {
         END { exit !(runs == n && steps > 22) }' log
 }
 
-crash_on() { kill -SEGV "$(pgrep -o --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net '^python')"; }
+# The rank is the newest Python there, whatever has launched it.
+crash_on() { kill -SEGV "$(pgrep -n --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net '^python')"; }
 
-# reach_time_limit SIGNAL: sends what Slurm's warning consists of, since Slurm would take up to 30 s.
+# reach_time_limit SIGNAL [SECONDS_LEFT]: sends what Slurm's warning consists of, since Slurm would take up to 30 s.
 # The job is then given little to do.
 reach_time_limit() {
     local total
-    scontrol update JobId="$job" EndTime=now+179
+    scontrol update JobId="$job" EndTime="now+${2:-179}"
     user sh -ec 'scancel --signal=CONT "$0" && scancel --signal="$1" "$0"' "$job" "$1"
     await eval '[[ $(job_field JobState) == PENDING ]]'
     scontrol update JobId="$job" TimeLimit=1440

@@ -99,7 +99,11 @@ enum exit_meaning endings_read_exit(const struct situation *s)
     /* A wrapper dies of the signal that the program below it has taken. */
     bool has_obeyed =
         last->signal_was_taken && last->stop == STOP_SIGNAL && !is_order_to_end(last->signal);
-    if (last->outcome != OUTCOME_COMPLETED && !has_obeyed)
+    /* The verdict calls any end after SIGTERM cancelled. */
+    bool has_left_with_0 =
+        last->outcome == OUTCOME_COMPLETED ||
+        (last->stop == STOP_SIGNAL && last->signal == SIGTERM && !last->exit_code);
+    if (!has_left_with_0 && !has_obeyed)
         return EXIT_IS_NO_SUCCESS;
     if (!last->signal)
         return is_in_doubt(s) ? EXIT_IS_IN_DOUBT : EXIT_IS_FINISHED;

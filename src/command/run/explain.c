@@ -153,9 +153,12 @@ static void explain_restart(struct buf *out, const struct run *run, const struct
         struct node_set used = {0};
         node_set_add_all(&used, &s->answers.spares);
         node_set_keep_first(&used, decision->spares_needed);
-        buf_printf(out, "with the spare%s ", text_plural(used.count));
+        /* After a failed start-up we may not know the step's nodes, and take them for spares. */
+        bool are_spares = used.count <= decision->dropped.count;
+        buf_printf(out, are_spares ? "with the spare%s " : "on the node%s ",
+                   text_plural(used.count));
         node_set_write(out, &used, FOLD_BYTES);
-        buf_puts(out, " in place of ");
+        buf_puts(out, are_spares ? " in place of " : ", without ");
         explain_dropped(out, decision);
         node_set_free(&used);
         return;

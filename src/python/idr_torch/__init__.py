@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import torch
 
 # The release of the idr_torch package whose interface this is, and then our own.
-__version__ = "2.5.0+spank.1.4.0"
+__version__ = "2.5.0+spank.1.5.0"
 
 # Declared for type checkers, and never bound: __getattr__ answers each anew.
 rank: int

@@ -57,6 +57,9 @@ void cause_fit_ending(struct cause *cause, enum ending_kind kind, uint32_t code)
         cause->sequel[0] = '\0';
     if (cause->meaning == MEANS_NOTHING || (!repeats_signal && explains(cause, kind, code)))
         return;
+    /* A core dump may take minutes, so the crash is dated by that line and not by the exit. */
+    if (repeats_signal)
+        kept.age = cause->age;
     /* A port that has stayed down is a fault however long ago it went. */
     if (cause->earlier_kind == FAULT_HARDWARE) {
         TEXT_COPY(kept.earlier, cause->earlier);

@@ -462,11 +462,11 @@ static int work(struct watcher *w)
         terminate(w);
     bool awaits_health = node_health_work(&w->health, &w->outbox, w->now);
     send_activity(w);
-    if (w->now >= w->next_training && !outbox_is_busy(&w->outbox))
-        send_training(w);
     send_idleness(w);
     write_bulletin(w);
     looking_work(&w->looking, w->node, &w->outbox, w->now);
+    if (w->now >= w->next_training && !outbox_is_busy(&w->outbox))
+        send_training(w);
     outbox_send(&w->outbox);
     answer_supervisors(w);
     end_tasks_if_lost(w);
