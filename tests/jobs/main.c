@@ -124,6 +124,10 @@ static void run_line(void)
     seen.out_of_time += code == EXIT_UNFINISHED;
     if (code == 0 && line->work_left && !line->may_end_early)
         violate("an unfinished run never exits with 0");
+    bool has_left_early = line->controller.situation.step.request.asker == ASKED_FOR_LIMIT;
+    if (has_left_early && code == 128 + SIGTERM && world.phase == PHASE_RUNS &&
+        line->controller.situation.wish == WISH_NONE)
+        violate("our own signal is never taken for a cancel");
     if (code && world.stops_at_error && world.phase == PHASE_RUNS)
         end_script_early(code);
 }

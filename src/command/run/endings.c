@@ -209,7 +209,7 @@ static enum reason find_steps_reason(const struct situation *s, const struct job
         return REASON_TIME_LIMIT;
     if (job->has_preempt_time)
         return REASON_PREEMPTED;
-    if (has_asked && !attempt->was_warned)
+    if (has_asked)
         return find_own_reason(s);
     if (has_had_warning(attempt, job))
         return REASON_TIME_LIMIT;
