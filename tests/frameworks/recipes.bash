@@ -46,7 +46,7 @@ survives_crash_and_time_limit() {
     await has_trained 1
     crash_on n2
     await has_trained 2
-    reach_time_limit "$1"
+    reach_time_limit "$1" 45
     assert_finished "[failed,restart]" "[time-limit,requeue]" "[completed,null]"
     assert_equal "$(job_field Restarts)" 1
 }

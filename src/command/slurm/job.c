@@ -297,6 +297,9 @@ bool job_ask(struct job *job)
     for (size_t i = 0; i < found.count && !preempted; i++)
         preempted = number_of(&found.parts[i], FIELD_PREEMPTED);
     bool has_answered = found.count;
+    /* A cancel is told from the end of the GraceTime by this, so we keep it whatever follows. */
+    if (preempted && !has_lost_nodes(found.parts))
+        job->grace_end = number_of(found.parts, FIELD_END);
     if (has_answered && preempted && !job->preemption.is_known)
         has_answered = ask_preemption(&job->preemption, found.parts);
     /* A job that was suspended for another keeps its PreemptTime, and runs on as before. */
