@@ -7,7 +7,9 @@ import tempfile
 import time
 
 week = pathlib.Path(sys.argv[1]).read_text()
-print("| Records | MB | `history`, s | `--nodes`, s | `--users`, s |\n| --- | --- | --- | --- | --- |")
+print(
+    "| Records | MB | `history`, s | `--nodes`, s | `--users`, s |\n| --- | --- | --- | --- | --- |"
+)
 for count in (100_000, 1_000_000):
     with tempfile.NamedTemporaryFile("w") as file:
         for job in range(count // week.count("\n")):

@@ -1,4 +1,4 @@
-"""Measures the work that is repeated at a time limit, and what a run costs. Runs as root on the test cluster."""
+"""Measures the work that a time limit repeats, and a run's costs. Runs as root on the cluster."""
 
 import os
 import pathlib
@@ -9,18 +9,20 @@ import subprocess
 import time
 
 LOOP = "python3 -S /run/cluster/tests/cluster/loop.py --every 300 --finish-in 1"
-LAST_SAVE = 'last=$(ls -v ckpt-* 2>/dev/null | tail -n 1)'
-# The seconds from a job's start to its limit. They are spread evenly over the 30 s between two saves.
+LAST = "last=$(ls -v ckpt-* 2>/dev/null | tail -n 1)"
+# The seconds from a job's start to its limit, spread evenly over the 30 s between two saves.
 LIMITS = [97, 104, 112, 119]
+RESUME = "checkpoint=ckpt-*,resume=--resume {checkpoint}"
 WAYS = {
-    "`checkpoint=` and `resume=`": f"srun --idr-torch='continue=1,checkpoint=ckpt-*,resume=--resume {{checkpoint}}' {LOOP}",
-    "A plain requeue": f"{LAST_SAVE}; srun --idr-torch=continue=1 {LOOP} ${{last:+--resume $last}}",
+    "`checkpoint=` and `resume=`": f"srun --idr-torch='continue=1,{RESUME}' {LOOP}",
+    "A plain requeue": f"{LAST}; srun --idr-torch=continue=1 {LOOP} ${{last:+--resume $last}}",
 }
 LIGHTNING = f"""
 cp /run/cluster/tests/frameworks/model.py .
-sed 's/auto_requeue=False//; s/nodes=2/nodes=1/; s/=20/=300/' /run/cluster/tests/frameworks/resume_lightning.py >train.py
-[ $SLURM_RESTART_COUNT ] && sed -i s/100_000/700/ train.py || (sleep 60; scancel --signal=USR1 $SLURM_JOB_ID) &
-sleep 1
+cp /run/cluster/tests/frameworks/resume_lightning.py train.py
+sed -i 's/auto_requeue=False//; s/nodes=2/nodes=1/; s/=20/=300/' train.py
+[ -z $SLURM_RESTART_COUNT ] || sed -i s/100_000/700/ train.py
+[ $SLURM_RESTART_COUNT ] || (sleep 60; scancel --signal=USR1 $SLURM_JOB_ID) &
 srun --idr-torch {os.environ.get("FRAMEWORKS")}/bin/python train.py
 """
 
@@ -78,7 +80,9 @@ def time_looks(srun):
         pathlib.Path(f"many/{number}/0").write_text("shard")
         for shard in range(1, 10_000):
             os.link(f"many/{number}/0", f"many/{number}/{shard}")
-    added = [time_launch(srun, "'checkpoint=many/*'") - time_launch(srun, "restarts=1") for _ in range(9)]
+    added = [
+        time_launch(srun, "'checkpoint=many/*'") - time_launch(srun, "restarts=1") for _ in range(9)
+    ]
     return statistics.median(added) / 2
 
 

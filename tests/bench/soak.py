@@ -104,7 +104,11 @@ def cause(fault, rank):
     elif fault == "preemption":
         shell(f"as-user sbatch -p urgent -w {node} --exclusive -o /dev/null --wrap true")
     elif fault == "restart":
-        step = next(line.split()[0] for line in shell(f"squeue -hs -j {job} -o '%i %j'").split("\n") if line.endswith(" uv"))
+        step = next(
+            line.split()[0]
+            for line in shell(f"squeue -hs -j {job} -o '%i %j'").split("\n")
+            if line.endswith(" uv")
+        )
         shell(f"as-user idr-torch restart {step}")
     elif fault == "upload":
         write("upload", "")
@@ -144,8 +148,11 @@ write("total", str(10**9))
 write("wrapper.sh", f"{PROGRAM} 0.1 | cat\nexit ${{PIPESTATUS[0]}}\n")
 write("neighbour.sh", NEIGHBOUR)
 write("job.sh", JOB)
-shell(f"mkdir -p image/usr image/etc image/tmp image/proc image/sys image/dev image/var/tmp image/run/cluster image{FRAMEWORKS}")
-shell("cp -P /bin /lib /lib64 image; cp /etc/passwd /etc/group /etc/hosts /etc/resolv.conf image/etc")
+for folder in ("usr", "etc", "tmp", "proc", "sys", "dev", "var/tmp", "run/cluster", FRAMEWORKS):
+    os.makedirs(f"image/{folder}")
+shell(
+    "cp -P /bin /lib /lib64 image; cp /etc/passwd /etc/group /etc/hosts /etc/resolv.conf image/etc"
+)
 threading.Thread(target=receive_upload, daemon=True).start()
 job = shell(
     "as-user sbatch --parsable -N3 --time=999 --signal=USR1@120 -o log --open-mode=append job.sh"

@@ -65,3 +65,18 @@ load restarts
     warn_job
     await hurried has_lines 1 "this attempt has not resumed: it began at step 1, as the last one did" job.out
 }
+
+@test "a file system that hangs holds the attempt back, and it never starts from nothing" {
+    mkdir slow && echo "7 whole" >slow/ckpt-7
+    as-user salloc -Q --no-shell
+    # Nobody ever answers on this descriptor.
+    start sh -c 'exec 9<>/dev/fuse; mount -it fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other none slow
+        touch mounted; exec sleep 999'
+    await test -e mounted
+    start_srun --jobid "$(squeue -h -o %i)" "$RESUMES,checkpoint=slow/ckpt-*" python3 -S "$HERE/loop.py" --steps 8
+    await grep -q "waiting for the file system of checkpoint= to answer" log
+    umount -icl slow
+    kill "${started[0]}"
+    finish_srun
+    assert_has "attempt 0 begins after 7"
+}

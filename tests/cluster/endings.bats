@@ -35,7 +35,7 @@ FINISHED="[completed,null,null]"
 
 @test "an exit with 0 near the limit is requeued, unless the last step is the total or no continuation is left" {
     # The program moves the limit so close that it has run for over half of the job's time.
-    echo 'sleep 8; scontrol update JobId=$SLURM_JOB_ID EndTime=now+5; printf "step %s/100\n" 1 $1' >timer
+    echo 'sleep 8; scontrol update JobId=$SLURM_JOB_ID EndTime=now+5; echo step 1/100; echo step $1/100' >timer
     submit "${CONTINUE[@]}" -o whole.out <<<"srun sh timer 100"
     whole=$job
     submit "${CONTINUE[@]}" <<<"srun sh timer 85"

@@ -75,3 +75,18 @@ server.handle_request()'
     WEB_HOOK=http://127.0.0.1:8080 run srun --idr-torch=notify=./post.sh sh -c 'echo "KeyError: \"a\"" >&2; exit 1'
     assert_equal "$(jq -r .text posted)" "job $(squeue -h -t all -S -i -o %i | head -n 1) (sh), step 0 (sh): failed; "'rank 0 on n1 failed: KeyError: "a" (exit 1)'
 }
+
+@test "completed comes once, at the script's end, and a script that fails by itself sends failed" {
+    tell='--idr-torch=notify=echo $IDR_TORCH_EVENT >>events'
+    batch "$tell" <<<'srun hostname; srun true; [[ ! -e events ]]'
+    await test -s events
+    submit "$tell" <<<'srun true; exit 3'
+    finish_job
+    await has_lines 2 . events
+    assert_equal "$(xargs <events)" "completed failed"
+}
+
+@test "a run that no srun starts gets a notice" {
+    batch --idr-torch=restarts=5 <<<'torchrun --version || true'
+    assert_only "this script never mentions srun"
+}

@@ -158,7 +158,7 @@ static unsigned long long read_milliseconds(void)
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    return (unsigned long long)now.tv_sec * 1000 + (unsigned long long)now.tv_nsec / 1000000;
 }
 
 int nvmlDeviceGetFieldValues(const int *device, int count, struct nvml_field *fields)

@@ -1,5 +1,5 @@
 # The tests of reaping.bats, which contain.bats runs too.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2086,SC2154
 load /run/cluster/tests/cluster/helpers
 
 # A zombie would keep its slurmstepd for a minute, and Slurm's wait for it would be in the log.

@@ -17,7 +17,7 @@ load helpers
     await cluster_is_idle
     scontrol create PartitionName=small Nodes=ALL
     for partitions in "" --partition={all,small\,all}; do
-        batch -N2 $partitions <<<"srun $PROBE"
+        batch -N2 ${partitions:+"$partitions"} <<<"srun $PROBE"
         assert_world "10.77.0.1 n1:0 n2:1"
     done
     batch -p small <<<'srun printenv RANK || echo unset'

@@ -1,4 +1,5 @@
 # cluster:
+# shellcheck disable=SC2016
 load helpers
 
 @test "Lightning" {
@@ -60,6 +61,6 @@ load helpers
     make_image
     submit --idr-torch=watch,stall=1 <<<"srun apptainer exec --pid image python -uc 'import time; print(\"up\"); time.sleep(999)'"
     await has_lines 1 ^up job.out
-    await eval 'run user idr-torch status "$job"; [[ $output == *"no progress for"*"rank 0 on n1 is"* ]]'
-    assert_lacks ending
+    await eval 'run user idr-torch status "$job"; [[ $output == *"no progress for"*"rank 0 is in <module>"* ]]'
+    assert_has "; python"
 }

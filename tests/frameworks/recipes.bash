@@ -26,7 +26,7 @@ reach_time_limit() {
     local total
     scontrol update JobId="$job" EndTime="now+${2:-179}"
     user sh -ec 'scancel --signal=CONT "$0" && scancel --signal="$1" "$0"' "$job" "$1"
-    await eval '[[ $(job_field JobState) == PENDING ]]'
+    await eval 'output=$(grep -v ^step log); [[ $(job_field JobState) == PENDING ]]'
     scontrol update JobId="$job" TimeLimit=1440
     total=$(awk '/^step/ { last = $2 } END { print last + 3 }' log)
     sed -i "s/100_000/$total/" train.py

@@ -1,4 +1,4 @@
-"""Saves slowly at a signal, and notes how often the signal came. The argument says what else it has."""
+"""Saves slowly at a signal, and notes how often it came. The argument says what else it has."""
 
 import multiprocessing
 import os

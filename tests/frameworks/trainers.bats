@@ -1,6 +1,6 @@
 # cluster: --proctrack cgroup
 # Programs with no code for it resume by the two settings that docs/long-runs.md gives for them.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 load recipes
 
 # submit_unchanged ROW PROGRAM LAUNCHER...: the page's job, with the settings of that row of its table.
@@ -48,6 +48,7 @@ survives_all_three() {
     job=$(sbatch --parsable -o log --idr-torch=continue=1,report=train.jsonl --wrap "srun python train.py")
     await has_trained 1
     reach_time_limit USR1
-    assert_finished "[time-limit,requeue]" "[completed,null]"
+    await hurried job_is_over "$job"
+    assert_equal "$(records train.jsonl '[.reason, .next]')" '["time-limit","requeue"] [null,null]'
     assert_equal "$(job_field Restarts) $(echo hpc_*)" "1 hpc_ckpt_1.ckpt"
 }

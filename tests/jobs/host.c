@@ -8,6 +8,8 @@
 #include "run/owner.h"
 #include "world.h"
 
+/* The linker chooses these names. NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*) */
+
 struct owner owner_find_self(void)
 {
     return (struct owner){"n0", world.current ? world.current->pid : 0};
@@ -43,9 +45,8 @@ bool loop_release_srun(int code)
 }
 
 /* The real keeper is started by the first line that has a journal, if the script still runs. */
-bool __wrap_keeper_tell(const struct line_end *end,
-                        const cJSON *record); /* NOLINT: the linker's name. */
-bool __wrap_keeper_tell(const struct line_end *end, const cJSON *record) /* NOLINT */
+bool __wrap_keeper_tell(const struct line_end *end, const cJSON *record);
+bool __wrap_keeper_tell(const struct line_end *end, const cJSON *record)
 {
     (void)record;
     world.has_keeper |= end->has_journal && !world.script_has_ended;
@@ -54,9 +55,9 @@ bool __wrap_keeper_tell(const struct line_end *end, const cJSON *record) /* NOLI
 
 /* Thousands of forks would take most of the tests' time. */
 int __wrap_subprocess_call(struct buf *output, int (*function)(const void *), const void *arg,
-                           int limit); /* NOLINT */
+                           int limit);
 int __wrap_subprocess_call(struct buf *output, int (*function)(const void *), const void *arg,
-                           int limit) /* NOLINT */
+                           int limit)
 {
     int own_output = dup(STDOUT_FILENO);
 
@@ -101,3 +102,4 @@ void job_output_keep(size_t number)
 {
     (void)number;
 }
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */

@@ -4,6 +4,8 @@
 #include "run/checkpoint_files.h"
 #include "world.h"
 
+/* The linker chooses these names. NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*) */
+
 #define WHOLE_BYTES 1000000U
 #define WRITE_SECONDS 8
 
@@ -25,9 +27,9 @@ static size_t count_kept(const struct line *line)
 }
 
 bool __wrap_checkpoint_files_look(struct checkpoints *all, const char *pattern, bool is_thorough,
-                                  int limit); /* NOLINT */
+                                  int limit);
 bool __wrap_checkpoint_files_look(struct checkpoints *all, const char *pattern, bool is_thorough,
-                                  int limit) /* NOLINT */
+                                  int limit)
 {
     const struct line *line = world.current;
 
@@ -97,3 +99,4 @@ void saves_check_leaving(struct line *line)
     seen.left_early++;
     seen.seconds_repeated += (unsigned)((world.now - find_newest(line)->written_at) / 1000);
 }
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */

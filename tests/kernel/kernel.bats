@@ -21,7 +21,7 @@ set_port() { nsenter --net=/guest/netns ip link set rdma "$1"; }
         echo "$RANK $IDR_TORCH_DEVICE $(cat $NVML_DEVICES* 2>&1 | grep -vc "not permitted")"
         echo "RuntimeError: Socket Timeout" >&2; exit 1'
     assert_equal "$(grep cuda: <<<"$output" | sort | xargs)" "0 cuda:0 1 1 cuda:0 1"
-    assert_once "n1 has a hardware fault: GPU 0 (0000:99:00.0) needs a reset"
+    assert_once "n1 has a hardware fault: GPU 1 (0000:99:00.0) needs a reset"
 }
 
 @test "Yama lets watch read a task's own stack, and stacks says why it may not" {
@@ -63,7 +63,10 @@ shows() { run user idr-torch status && [[ $output == *"$1"* ]]; }
     export IDR_TORCH_LOOK_MS=1000
     LOG=cache.log start_srun -w n2 --mem=300 --idr-torch=watch sh -c \
         'find /usr/lib /usr/share -type f -size +1M | while read -r file; do cat "$file" >/dev/null; sleep 0.3; done'
-    start_srun -w n1 --mem=900 --idr-torch=watch python3 -Sc '
+    # The stand-in for pyxis hides the task's cgroup, as the real one does.
+    mkdir -p image/{usr,proc,dev,etc} && cp -P /bin /lib /lib64 image
+    WITH_PYXIS=1 plugstack
+    start_srun -w n1 --mem=900 --container-image="$PWD/image" --idr-torch=watch python3 -Sc '
 import time
 kept, began = [], time.time()
 while True:
@@ -78,14 +81,29 @@ while True:
     export IDR_TORCH_LOOK_MS=1000
     await grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state
     for node in n1 n2; do sabotage $node use.fail {0,2,3}" 90 50000 1830 0" "1 0 0 210 1"; done
-    start_srun -w n1,n2 -n4 --ntasks-per-node=2 --gpus-per-task=1 --idr-torch=watch sh -c '
-        until [ -e open ]; do sleep 1; done; exec 7</dev/infiniband/uverbs0; echo opened; exec sleep 999'
-    await shows "4 GPUs: 45% busy"
-    assert_has "n[1-2]: GPU 1 is unused"
-    assert_has "n[1-2]: the fabric is unused"
-    await grep -q "n.1-2.: GPU 1 is unused" log
+    # The first task of each node has the name of a thread of NCCL's, and moves much data by TCP.
+    cat >rank.py <<-'EOF'
+		import os, socket, time
+		if os.environ["LOCAL_RANK"] == "0":
+		    open("/proc/self/comm", "w").write("pt_nccl_watchdg")
+		    server = socket.create_server(("", 0))
+		    sender, receiver = socket.create_connection(server.getsockname()), server.accept()[0]
+		    for _ in range(2200):
+		        sender.sendall(bytes(2**16))
+		        receiver.recv(2**16, socket.MSG_WAITALL)
+		while not os.path.exists("open"):
+		    time.sleep(1)
+		device = open("/dev/infiniband/uverbs0")
+		print("opened", flush=True)
+		time.sleep(999)
+	EOF
+    start_srun -w n1,n2 -n4 --ntasks-per-node=2 --gpus-per-task=1 --idr-torch=watch python3 -S rank.py
+    await shows "n[1-2]: the fabric is unused"
+    assert_has "4 GPUs: 45% busy"
+    assert_has "n[1-2]: GPU 1 (0000:99:00.0) is unused"
+    await grep -q "n.1-2.: GPU 1 (0000:99:00.0) is unused" log
     touch open
     await has_lines 4 ^opened
-    shows "GPU 1 is unused"
+    shows "GPU 1 (0000:99:00.0) is unused"
     assert_lacks fabric
 }

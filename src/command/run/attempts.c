@@ -131,6 +131,7 @@ static void put_in_journal(struct controller *c, const struct decision *d,
                                         .restarts_allowed = c->request.settings.restarts,
                                         .stage = find_stage(s, d),
                                         .wish = d->wish,
+                                        .is_saving = saving_is_under_way(s),
                                         .ends_run =
                                             d->next == NEXT_STOP && d->reason == REASON_NONE,
                                         .record = lacks_record(c, d) ? NULL : record,
@@ -331,19 +332,25 @@ static void pause_for(struct controller *c, struct wait *wait, const struct deci
 static void ask(struct controller *c, struct wait *wait, const struct decision *question)
 {
     struct situation *s = &c->situation;
+    int64_t began = clock_now();
 
     c->is_asking = true;
     bool has_answer = questions_answer(c, question);
     c->is_asking = false;
     if (has_answer) {
+        s->was_answered |= s->unanswered == question->next;
         if (wait->next == question->next)
             wait->began = 0;
         return;
     }
-    if (s->unanswered != question->next || !s->waiting_since || !wait->began)
+    if (s->unanswered != question->next || !s->waiting_since || s->was_answered)
         s->waiting_since = clock_date();
     s->unanswered = question->next;
-    if (s->is_run)
+    s->was_answered = false;
+    /* The time in which the question hung is part of the wait. */
+    if (wait->next != question->next || !wait->began)
+        *wait = (struct wait){.next = question->next, .began = began};
+    if (s->is_run && !s->was_interrupted)
         pause_for(c, wait, question, -1);
     /* Slurm may since have given up the node that does not answer. */
     if (question->next == NEXT_SWEEP || question->next == NEXT_FIND_SPARES)

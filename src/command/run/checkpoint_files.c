@@ -54,9 +54,8 @@ static int64_t find_time(const struct stat *file)
     return (int64_t)file->st_mtim.tv_sec * 1000 + file->st_mtim.tv_nsec / 1000000;
 }
 
-/* Links to folders are followed only at the top. */
-static void walk_into(struct walk *walk, int folder, const char *name,
-                      unsigned depth) /* NOLINT(misc-no-recursion) */
+/* Links to folders are followed only at the top. NOLINTNEXTLINE(misc-no-recursion) */
+static void walk_into(struct walk *walk, int folder, const char *name, unsigned depth)
 {
     struct stat file;
 

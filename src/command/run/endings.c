@@ -123,7 +123,10 @@ static bool grace_was_cut_short(const struct situation *s)
 
     if (job->grace_end)
         return job->ended_at + 1 < job->grace_end;
-    return job->ended_at + SLACK_SECONDS < began + job->preemption.grace && job->preemption.grace;
+    /* There was a GraceTime, and nobody has told us how long. In doubt, the cancel wins. */
+    if (!job->preemption.grace)
+        return began + SLACK_SECONDS < job->ended_at;
+    return job->ended_at + SLACK_SECONDS < began + job->preemption.grace;
 }
 
 bool endings_job_is_cancelled(const struct situation *s)

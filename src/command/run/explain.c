@@ -50,10 +50,11 @@ static const char *const causes[WHYS] = {
     [WHY_INPUT_IS_LOST] = ("more than 64 MiB came through the pipe, so the next attempt could not "
                            "read the same; write 'srun ... < FILE'"),
     [WHY_STOPPED] = "it was told to stop",
-    [WHY_NOTHING_SAVED] = "the job's time ran out with no new match of checkpoint=, so a "
-                          "continuation would only repeat the same work",
-    [WHY_MAY_BE_EARLY] = "the program has left with 0 near the job's time limit, so a timer of its "
-                         "own may have ended it early; there is no continuation to find out",
+    [WHY_NOTHING_SAVED] = ("the job's time ran out with no new match of checkpoint=, so a "
+                           "continuation would only repeat the same work"),
+    [WHY_MAY_BE_EARLY] =
+        ("the program has left with 0 near the job's time limit, so a timer of its "
+         "own may have ended it early; there is no continuation to find out"),
     [WHY_SAME_ERROR] = ("the program has failed twice in a row with the same error, soon after its "
                         "start, so a restart will not mend it"),
     [WHY_FOLLOWED_RANK] = "the same fault has come on another node, so it is the program's",
@@ -95,7 +96,7 @@ static void explain_stop(struct buf *out, const struct situation *s, const struc
     } else {
         buf_puts(out, causes[d->why]);
     }
-    if (d->why == WHY_STOPPED && s->order != ORDER_STOP) {
+    if (d->why == WHY_STOPPED && s->order != ORDER_STOP && s->last) {
         buf_printf(out, ", by signal %u (%s)", s->last->signal, strsignal((int)s->last->signal));
     }
     if (has_hit_limit && s->requeues.unexplained)

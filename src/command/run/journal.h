@@ -60,6 +60,7 @@ struct journal_entry {
     uint32_t restarts_allowed;
     enum stage stage;
     enum wish wish;
+    bool is_saving;
     bool ends_run;
     const struct record *record; /* NULL for a first attempt that never started */
     const cJSON *files;          /* that the record belongs in; see record/reports.h */

@@ -41,6 +41,7 @@ struct peers journal_find_peers(const struct journal *journal, const struct run 
         if (line_stage(line) == STAGE_CLOSED || !line_owner_lives(line, journal->allocation))
             continue;
         peers.are_busy |= line_stage(line) != STAGE_WAITS;
+        peers.are_saving |= line_stage(line) == STAGE_RUNS && json_get_number(line, "is_saving", 0);
         peers.want_requeue |= line_wish(line) != WISH_NONE;
         peers.ask_first |= line_wish(line) != WISH_NONE && is_before_ours;
     }

@@ -68,7 +68,8 @@ static bool interrupt(struct decision *d, const struct situation *s)
 /* For a question that we can do without. */
 static bool has_waited_for(const struct situation *s, enum next question, int64_t seconds)
 {
-    return s->unanswered == question && s->waiting_since && s->now - s->waiting_since >= seconds;
+    return s->unanswered == question && !s->was_answered && s->waiting_since &&
+           s->now - s->waiting_since >= seconds;
 }
 
 /* Requeues */
@@ -323,6 +324,9 @@ static bool heed_stop(struct decision *d, const struct situation *s)
     if (s->order != ORDER_STOP && (d->reason != REASON_STOPPED || s->order == ORDER_RESTART))
         return false;
     d->reason = REASON_STOPPED;
+    /* Under "set -e" our exit would end the job, and with it the other runs' saves. */
+    if (s->peers.are_saving && must_spare_peers(s))
+        return wait_for_peers(d, s);
     return stop(d, WHY_STOPPED);
 }
 
@@ -572,7 +576,8 @@ static bool must_give_up(const struct decision *d, const struct situation *s)
 {
     int64_t killed_at = endings_kill_time(s);
 
-    if (d->next != s->unanswered || !s->waiting_since || !next_is_question(d->next))
+    if (d->next != s->unanswered || s->was_answered || !s->waiting_since ||
+        !next_is_question(d->next))
         return false;
     if (killed_at)
         return s->now >= killed_at - 1;
@@ -615,7 +620,7 @@ static struct decision decide_for_plain_step(const struct situation *s)
         ask(&d, NEXT_ASK_JOB);
     else if (s->is_running && !serve_step(&d, s))
         wait_until(&d, s->now + HEARTBEAT_SECONDS, WHY_NOTHING);
-    else if (!s->is_running)
+    else if (s->last)
         d = (struct decision){
             .next = NEXT_STOP, .reason = endings_find_reason(s), .exit_code = s->last->exit_code};
     return d;

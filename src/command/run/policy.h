@@ -108,6 +108,8 @@ struct step_facts {
 
 #define JOB_HAS_NEWS INT64_MAX
 
+/* There is only one of these, so its members go by topic and not by size. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct situation {
     const struct run_request *request;
     bool is_run; /* or else a plain watched step, which has one attempt and no journal */
@@ -160,6 +162,7 @@ struct situation {
     struct answers answers;
     enum next unanswered; /* the question that has had no answer since `waiting_since` */
     int64_t waiting_since;
+    bool was_answered; /* that question, at last */
 };
 
 /* Any signal may mean that something has happened to the job. */

@@ -15,7 +15,9 @@
 
 /* Slurm is signalling the job's processes just now, and scontrol may be one of them. */
 #define EXCLUDE_TRIES 3
-#define LOOK_SECONDS 120
+/* The user soon hears of a look that hangs, and a slow file system then gets more time. */
+#define LOOK_SECONDS 15
+#define SLOW_LOOK_SECONDS 300
 
 /* What happens while we wait for the answer makes that answer old at once. */
 static bool ask_job(struct controller *c)
@@ -229,9 +231,12 @@ static bool look(struct controller *c, const struct decision *question)
 {
     struct situation *s = &c->situation;
     int64_t began = clock_date_ms();
-    int64_t seconds = question->until ? question->until - clock_date() : LOOK_SECONDS;
+    bool has_failed = s->unanswered == NEXT_LOOK && !s->was_answered;
+    int64_t seconds = has_failed ? SLOW_LOOK_SECONDS : LOOK_SECONDS;
     char pattern[PATH_MAX];
 
+    if (question->until)
+        seconds = question->until - clock_date();
     report_path_locate(pattern, c->request.settings.checkpoint, c->request.job_id, ".");
     c->is_looking = s->is_running;
     bool has_answer = checkpoint_files_look(&s->checkpoints, pattern, !s->is_running,

@@ -51,7 +51,8 @@ struct requeues {
 
 /* What the job's other runs are doing. */
 struct peers {
-    bool are_busy; /* an attempt runs, or has ended and its run has not yet decided */
+    bool are_busy;   /* an attempt runs, or has ended and its run has not yet decided */
+    bool are_saving; /* by a signal, or at our request */
     bool want_requeue;
     enum wish wish; /* that one of them has had in this allocation, though it may have gone since */
     bool ask_first; /* one that wants it began before ours, and so is the one to ask Slurm */

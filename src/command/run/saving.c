@@ -44,14 +44,17 @@ static bool ask_ranks(struct decision *d, const struct situation *s)
     return age > (ranks->awaited ? 2 * RANKS_SECONDS : 1) && act(d, NEXT_ASK_RANKS);
 }
 
+bool saving_is_under_way(const struct situation *s)
+{
+    return s->step.request.asker || s->now < s->step.took_signal_at + SAVE_SECONDS;
+}
+
 static enum asker find_asker(const struct situation *s)
 {
-    /* A run that has had a signal of its own is saving already. */
-    bool is_saving = s->step.request.asker || s->now < s->step.took_signal_at + SAVE_SECONDS;
-
     if (s->order_is_new)
         return ASKED_BY_USER;
-    if (s->peers.want_requeue && s->wish == WISH_NONE && !is_saving && s->job.state == JOB_RUNS)
+    if (s->peers.want_requeue && s->wish == WISH_NONE && !saving_is_under_way(s) &&
+        s->job.state == JOB_RUNS)
         return ASKED_BY_PEER;
     return ASKED_BY_NOBODY;
 }

@@ -13,6 +13,9 @@
 /* Returns whether it has made the decision. If not, it may bring `d->until` forward. */
 bool saving_follow(struct decision *d, const struct situation *s);
 
+/* Whether the ranks have been asked to save, or have lately taken a signal. */
+bool saving_is_under_way(const struct situation *s);
+
 /* Whether continue= allows a further requeue for the time limit. */
 bool saving_has_continuation(const struct situation *s);
 
