@@ -143,6 +143,7 @@ libcommand_a_SOURCES = \
 	src/command/run/bad_nodes.c src/command/run/bad_nodes.h \
 	src/command/run/attempts.c src/command/run/attempts.h \
 	src/command/run/child.c src/command/run/child.h \
+	src/command/run/closing.c src/command/run/closing.h \
 	src/command/run/order.c src/command/run/order.h \
 	src/command/run/checkpoint_files.c src/command/run/checkpoint_files.h \
 	src/command/run/checkpoints.c src/command/run/checkpoints.h \

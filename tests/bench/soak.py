@@ -22,9 +22,9 @@ SETTINGS = "restarts=99,continue=9,progress=trained,stall-limit=4,report=records
 FAULTS = ["exception"] * 12 + ["kill"] * 10 + ["hang"] * 4 + ["blocked peer"] * 4
 FAULTS += ["time limit", "preemption"] * 2
 FAULTS += ["restart", "upload", "lost node", "drained node", "maintenance", "absent slurmd"]
-# The second run takes 3 s to save, which a requeue for the first must wait for.
+# The second run takes 2 s to save, which a requeue for the first must wait for.
 NEIGHBOUR = """
-trap 'sleep 3; echo saved; exit' USR1 TERM
+trap 'sleep 2; echo saved; exit' USR1 TERM
 echo began
 until [ -e finished ]; do sleep 0.2; done
 echo saved
@@ -171,9 +171,10 @@ seconds = time.time() - began
 records = [json.loads(line) for line in lines_of("records")]
 assert len(records) == len(FAULTS) + 1 and records[-1]["outcome"] == "completed", records[-1]
 left_out = set(shell(f"scontrol show hostnames '{records[-1]['left_out']}'").split())
-assert uploaded == [80_000], uploaded
+assert uploaded == [60_000], uploaded
 assert left_out == bad, (left_out, bad)
-assert len(lines_of("neighbour", "began")) == len(lines_of("neighbour", "saved")) > 1
+neighbour = lines_of("neighbour")
+assert len(neighbour) > 2 and neighbour == ["began", "saved"] * (len(neighbour) // 2), neighbour
 assert not shell("squeue -hs; pgrep -a -u user; true")
 # OpenMP leaves a file of its own for each process that is killed.
 files = shell("find /run/cluster /dev/shm -user user -type f ! -name '__KMP_*' -printf '%f '")

@@ -2,7 +2,7 @@
 
 A file "fault.RANK" asks that rank for a fault. The training ends at the step in the file "total".
 While the file "block" exists, a rank whose peer has gone spins in C, as it would under NCCL.
-While the file "upload" exists, it first sends something to the login node, for 8 s.
+While the file "upload" exists, it first sends something to the login node, for 6 s.
 """
 
 import ctypes
@@ -50,7 +50,7 @@ def block_or_fail(kind, error, traceback):
     if "gloo" in str(error) and os.path.exists("upload"):
         os.remove("upload")
         with socket.create_connection(("10.77.0.100", 2999)) as server:
-            for _ in range(80):
+            for _ in range(60):
                 server.sendall(bytes(1000))
                 time.sleep(0.1)
     usual_hook(kind, error, traceback)

@@ -6,7 +6,7 @@
 #include <sys/random.h>
 
 #include "record/notify.h"
-#include "run/bad_nodes.h"
+#include "run/closing.h"
 #include "run/explain.h"
 #include "run/job_output.h"
 #include "run/keeper.h"
@@ -18,7 +18,6 @@
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "watch/step/conclusion.h"
 
 #define FIRST_PAUSE_MS 20
 #define LONGEST_PAUSE_MS 10000
@@ -57,92 +56,6 @@ static void read_journal(struct controller *c)
     s->peers = journal_find_peers(&c->journal, &c->run);
 }
 
-static enum stage find_stage(const struct situation *s, const struct decision *d)
-{
-    if (next_closes_attempt(d->next))
-        return STAGE_CLOSED;
-    if (d->is_ready)
-        return STAGE_WAITS;
-    if (s->last && d->next != NEXT_RETRY)
-        return STAGE_ENDED;
-    return STAGE_RUNS;
-}
-
-/* When the attempt last saved, or 0. While it runs, that is the last save that has looked whole. */
-static int64_t find_last_save(const struct controller *c)
-{
-    const struct saves *saves = &c->situation.saves;
-    bool is_smaller = saves->latest.files < saves->before.files ||
-                      saves->latest.bytes < saves->before.bytes - saves->before.bytes / 10;
-    bool may_be_cut =
-        is_smaller && (!c->situation.last || c->situation.last->outcome != OUTCOME_COMPLETED);
-    int64_t date = may_be_cut ? saves->before.written_at : saves->latest.written_at;
-
-    return c->step.attempt.step_id != NO_STEP && date > c->run.passed_until ? date / 1000 : 0;
-}
-
-/* The record that the attempt gets if nothing more happens. Free its suspects. */
-static struct record make_record(struct controller *c, const struct decision *d,
-                                 struct node_set *suspects)
-{
-    static const enum sequel sequels[NEXTS] = {
-        [NEXT_RESTART] = SEQUEL_RESTART, [NEXT_LEAVE] = SEQUEL_REQUEUE};
-    const struct situation *s = &c->situation;
-    struct attempt *attempt = &c->step.attempt;
-
-    bad_nodes_add_suspects(suspects, &c->run, attempt);
-    if (next_closes_attempt(d->next) && !attempt->end)
-        conclude_without_srun(attempt, d->exit_code);
-    if (d->next == NEXT_STOP)
-        attempt->exit_code = d->exit_code;
-    bool is_cancelled =
-        next_closes_attempt(d->next) && d->reason == REASON_STOPPED && !attempt->failed_at;
-    if (is_cancelled)
-        attempt->outcome = OUTCOME_CANCELLED;
-    if (is_cancelled || (!s->last && d->reason != REASON_NONE))
-        attempt->cause[0] = '\0';
-    return (struct record){.labels = &c->labels,
-                           .attempt = attempt,
-                           .details = c->step.details,
-                           .run = c->run.id,
-                           .restarts = c->run.restarts,
-                           .requeues = s->is_run ? s->job.requeues : job_requeues_in_env(),
-                           .slurm_name = s->job.name,
-                           .left_out = s->left_out,
-                           .suspects = suspects,
-                           .checkpoint = c->checkpoint,
-                           .saved_at = find_last_save(c),
-                           .reason = d->reason,
-                           .next = sequels[d->next]};
-}
-
-/* srun has refused its options, or its tasks are no ranks, such as the daemons of mpirun. */
-static bool lacks_record(const struct controller *c, const struct decision *d)
-{
-    return next_closes_attempt(d->next) && !c->run.attempts && c->step.attempt.step_id == NO_STEP;
-}
-
-static void put_in_journal(struct controller *c, const struct decision *d,
-                           const struct record *record)
-{
-    const struct situation *s = &c->situation;
-    const struct journal_entry entry = {.run = &c->run,
-                                        .number = c->run.attempts,
-                                        .restarts_allowed = c->request.settings.restarts,
-                                        .stage = find_stage(s, d),
-                                        .wish = d->wish,
-                                        .is_saving = saving_is_under_way(s),
-                                        .ends_run =
-                                            d->next == NEXT_STOP && d->reason == REASON_NONE,
-                                        .record = lacks_record(c, d) ? NULL : record,
-                                        .files = c->files};
-
-    if (next_closes_attempt(d->next))
-        policy_remember(&c->run, s, d);
-    if (has_journal(c))
-        journal_put_attempt(&c->journal, &entry);
-}
-
 static void use_spares(struct situation *s, const struct decision *d)
 {
     node_set_remove_all(&s->nodes, &d->dropped);
@@ -166,47 +79,6 @@ static void prepare_next_launch(struct controller *c, const struct decision *d)
     if (attempt_was_launched(s->last))
         c->plan.tasks = s->last->tasks;
     step_expect(c);
-}
-
-/* What the controller says and leaves behind when an attempt is closed. */
-struct closing {
-    struct buf line; /* about what follows the attempt */
-    cJSON *record;   /* NULL if the attempt gets none */
-    struct line_end end;
-};
-
-/* In a batch script, the job has completed only when the script has. The keeper tells of that. */
-static void close_attempt(struct closing *closing, struct controller *c, const struct decision *d,
-                          const struct record *record)
-{
-    const struct situation *s = &c->situation;
-    const char *notify = c->request.settings.notify;
-    const char *event = notify_find_event(record);
-    bool has_completed = strcmp(event, "completed") == 0;
-    /* A step in the background, such as a server, ends with a script that has ended by itself. */
-    bool was_left_behind = s->step.is_aborted && s->script_ended_at && !s->script_signal;
-    bool is_told = !was_left_behind && (!has_completed || !s->script);
-
-    cJSON_Delete(closing->record);
-    closing->record = lacks_record(c, d) ? NULL : record_make(record);
-    closing->end = (struct line_end){.brief = {.job_id = c->request.job_id, .script = s->script},
-                                     .has_journal = has_journal(c),
-                                     .has_failed = !has_completed && !was_left_behind,
-                                     .has_told = is_told && *notify};
-    TEXT_COPY(closing->end.brief.notify, notify);
-    if (is_told && (closing->record || d->exit_code))
-        notify_of_attempt(notify, record, buf_text(&closing->line));
-}
-
-static void write_attempt(struct closing *closing, struct controller *c, const struct decision *d)
-{
-    struct node_set suspects = {0};
-    const struct record record = make_record(c, d, &suspects);
-
-    if (next_closes_attempt(d->next))
-        close_attempt(closing, c, d, &record);
-    put_in_journal(c, d, &record);
-    node_set_free(&suspects);
 }
 
 /* The journal is locked from what the policy reads to what it decides, so no run overtakes another.
@@ -235,13 +107,13 @@ static struct decision decide(struct closing *closing, struct controller *c)
     bool is_new_wish = d.wish != WISH_NONE && s->wish == WISH_NONE;
     if (is_new_wish && d.wish == WISH_TIME_LIMIT && saving_has_had_most_time(s) && !d.is_in_doubt)
         c->run.needs_newer_than = s->first_launch_at * 1000;
-    write_attempt(closing, c, &d);
+    closing_write_attempt(closing, c, &d);
     s->wish = d.wish;
     if (is_new_wish || d.wish == WISH_NONE)
         s->wished_at = is_new_wish ? s->now : 0;
     if (d.next == NEXT_RESTART || d.next == NEXT_RETRY) {
         prepare_next_launch(c, &d);
-        write_attempt(closing, c, &(struct decision){.next = NEXT_LAUNCH});
+        closing_write_attempt(closing, c, &(struct decision){.next = NEXT_LAUNCH});
     }
     if (has_journal(c))
         journal_unlock(&c->journal);

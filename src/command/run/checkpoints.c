@@ -105,6 +105,14 @@ void saves_take_look(struct saves *saves, const struct checkpoints *all, int64_t
     *latest = seen;
 }
 
+int64_t saves_find_last(const struct saves *saves, bool may_be_cut)
+{
+    bool is_smaller = saves->latest.files < saves->before.files ||
+                      has_fewer_bytes(saves->latest.bytes, saves->before.bytes, FAR_FEWER_BYTES);
+
+    return may_be_cut && is_smaller ? saves->before.written_at : saves->latest.written_at;
+}
+
 int64_t saves_find_interval(const struct saves *saves, int64_t start)
 {
     if (saves->before.written_at < start)

@@ -56,6 +56,9 @@ struct saves {
 void saves_take_look(struct saves *saves, const struct checkpoints *all, int64_t began,
                      int64_t now);
 
+/* When the latest was written, or the one before it if the latest is smaller and `may_be_cut`. */
+int64_t saves_find_last(const struct saves *saves, bool may_be_cut);
+
 /* The time between the last two saves, if both were made since `start`; or 0. */
 int64_t saves_find_interval(const struct saves *saves, int64_t start);
 

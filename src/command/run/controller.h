@@ -13,7 +13,8 @@
  *   loop       the one place that waits, and turns what happens into facts
  *   questions  gets the facts that the policy asks for
  *   keeper     the process that stays until the script has ended
- *   attempts   carries out the decisions, and writes the journal and the records
+ *   closing    the attempt's line in the journal, and its record
+ *   attempts   carries out the decisions
  */
 #ifndef IDR_RUN_CONTROLLER_H
 #define IDR_RUN_CONTROLLER_H

@@ -61,6 +61,7 @@ struct journal_entry {
     enum stage stage;
     enum wish wish;
     bool is_saving;
+    const char *checkpoints; /* the setting checkpoint=, for "idr-torch status"; may be NULL */
     bool ends_run;
     const struct record *record; /* NULL for a first attempt that never started */
     const cJSON *files;          /* that the record belongs in; see record/reports.h */

@@ -50,6 +50,7 @@ cJSON *line_make(const struct journal_entry *entry, uint32_t allocation)
     line_set_stage(line, entry->stage);
     json_set_text(line, "wish", wish_names[entry->wish]);
     json_set_number(line, "is_saving", entry->is_saving);
+    json_set_text(line, "checkpoints", entry->checkpoints);
     json_set_number(line, "ends_run", entry->ends_run);
     line_take_over(line);
     json_set_number(line, "line", entry->run->line);

@@ -175,10 +175,14 @@ static _Noreturn void keep(struct keeper *keeper, int hold)
     struct job job = {.id = keeper->lines.brief.job_id};
     struct journal journal;
 
-    do
+    do {
         open_log(keeper->lines.brief.script);
-    while ((take_call(keeper, hold, SCRIPT_POLL_MS) || kill(keeper->lines.brief.script, 0) == 0) &&
-           !keeper->script_has_ended);
+        /* Only a job that still has its nodes shows how many it needs. */
+        if (keeper->lines.has_journal && !job.count)
+            job_ask(&job);
+    } while (
+        (take_call(keeper, hold, SCRIPT_POLL_MS) || kill(keeper->lines.brief.script, 0) == 0) &&
+        !keeper->script_has_ended);
     await_lines(keeper, hold);
     bool has_answered = job_ask(&job);
     tell_end(keeper, &job);

@@ -76,6 +76,7 @@ static void add_part(struct job *job, const char *const *values)
         if (!(part->fields[field] = strdup(values[field])))
             abort();
     part->id = number_of(part, FIELD_ID);
+    part->is_completing = has_state(part, "COMPLETING");
     TEXT_COPY(part->name, values[FIELD_FULL_ID]);
     snprintf(job->name, sizeof job->name, "%.*s", (int)strcspn(part->name, "+"), part->name);
     node_set_add_list(&part->nodes, values[FIELD_NODES]);

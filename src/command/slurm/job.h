@@ -56,6 +56,7 @@ struct job_part {
     uint32_t id;
     char name[48]; /* that stands for it alone: "12", "12_3" or "12+1" */
     char *fields[JOB_FIELDS];
+    bool is_completing; /* squeue then counts only the nodes that it has not yet left */
     struct node_set nodes;
 };
 

@@ -133,6 +133,10 @@ static enum exclusion test_part(const struct job_part *part, const struct node_s
     struct buf excluded = {0};
     enum exclusion result = EXCLUSION_UNANSWERED;
 
+    if (part->is_completing) {
+        error_format(refusal, "squeue no longer shows how many nodes the job needs");
+        return EXCLUSION_UNTESTED;
+    }
     if (write_exclusions(&excluded, part, nodes, &(struct node_set){0}))
         result = submit_copy(&output, part, buf_text(&excluded), true);
     if (result == EXCLUSION_IMPOSSIBLE || result == EXCLUSION_UNTESTED)

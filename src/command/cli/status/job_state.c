@@ -6,11 +6,14 @@
 #include <string.h>
 
 #include "cli/status/step_state.h"
+#include "config/report_path.h"
+#include "run/checkpoint_files.h"
 #include "run/journal.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define LOOK_MS 30000
+#define CHECKPOINTS_MS 3000
 #define STEPS_SHOWN 4U
 #define ATTEMPTS_SHOWN 6U
 #define BRIEF_ATTEMPTS_SHOWN 2U
@@ -91,13 +94,26 @@ static void write_run(struct buf *lines, cJSON *json, const struct job_view *now
     account_free(&account);
 }
 
-/* Until the attempt has saved, its last save is the checkpoint that it was given. */
-static void write_last_save(struct buf *lines, cJSON *json, const cJSON *attempt)
+/* The run looks only now and then, so we look too, if this host has its folder. */
+static int64_t find_last_save(const cJSON *attempt, uint32_t job_id)
 {
-    int64_t saved_at = json_get_date(json_get(attempt, "record"), "saved_at");
+    static struct checkpoints found;
+    const char *setting = json_get_text(attempt, "checkpoints");
+    const cJSON *record = json_get(attempt, "record");
+    char pattern[PATH_MAX];
 
-    if (!saved_at)
-        saved_at = json_get_large_number(attempt, "given_at") / 1000;
+    if (!*setting)
+        return 0;
+    report_path_locate(pattern, setting, job_id, json_get_text(record, "folder"));
+    if (checkpoint_files_look(&found, pattern, true, CHECKPOINTS_MS) && found.count)
+        return found.items->written_at / 1000;
+    if (json_get_date(record, "saved_at"))
+        return json_get_date(record, "saved_at");
+    return json_get_large_number(attempt, "given_at") / 1000;
+}
+
+static void write_last_save(struct buf *lines, cJSON *json, int64_t saved_at)
+{
     json_set_date(json, "saved_at", saved_at);
     if (!saved_at)
         return;
@@ -127,7 +143,7 @@ static void write_step(struct buf *out, cJSON *json, struct job_view *now, struc
     json_set_nodes(json, "nodes", &step->names);
     step_state_write(&lines, json, step,
                      now->job.end ? now->job.end - clock_date() : NO_TIME_LIMIT);
-    write_last_save(&lines, json, attempt);
+    write_last_save(&lines, json, find_last_save(attempt, now->job.id));
     add_indented(out, &lines);
     write_run(out, json, now, attempt);
 }

@@ -95,7 +95,7 @@ static void add_task(struct local_step *step, const struct tree *all,
     workers_find(&workers, &tree, task->rank);
     /* A container's runtime may have emptied its own environment, so the program's counts too. */
     if (tree.count) {
-        name_command(step, workers.items[0].pid);
+        name_command(step, workers.items[0].is_python ? workers.items[0].pid : tree.items->pid);
         find_gpus(step, tree.items->pid);
         find_gpus(step, workers.items[0].pid);
     }

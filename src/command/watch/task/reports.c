@@ -6,6 +6,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 #include "watch/output/cause.h"
+#include "watch/task/takers.h"
 
 /* From a kill for memory until its victim has gone, and until its parent has said so. */
 #define DYING_MS 60000
@@ -106,4 +107,52 @@ void report_places(struct stack_report *report, const struct node_part *node, ui
     if (!report->count)
         report->workers[report->count++] =
             (struct worker_place){.rank = slot->rank, .place = "in a place that could not be read"};
+}
+
+struct handlers report_handlers(const struct node_part *node, int64_t printed_at)
+{
+    struct handlers handlers = {printed_at ? (uint32_t)(clock_now() - printed_at) : NO_AGE, 1, 1,
+                                1};
+    struct tree all = tree_read_node();
+
+    for (uint32_t i = 0; i < node->shared.tasks; i++) {
+        const struct slot *slot = board_slot(node, i);
+        if (slot->has_ended)
+            continue;
+        struct tree tree =
+            board_is_running(slot) ? tree_below(&all, slot->program) : (struct tree){0};
+        handlers.usr1 &= takers_exist(&tree, SIGUSR1);
+        handlers.usr2 &= takers_exist(&tree, SIGUSR2);
+        handlers.term &= takers_exist(&tree, SIGTERM);
+        tree_free(&tree);
+    }
+    tree_free(&all);
+    return handlers;
+}
+
+struct training_lines report_training_lines(const struct node_part *node)
+{
+    struct training_lines lines = {0};
+
+    for (uint32_t i = 0; i < node->shared.tasks; i++)
+        training_lines_merge(&lines, &board_slot(node, i)->training);
+    return lines;
+}
+
+static uint32_t find_age(int64_t time)
+{
+    return time ? (uint32_t)((clock_now() - time) / 1000) : NO_AGE;
+}
+
+struct training_report report_training(const struct node_part *node)
+{
+    const struct training_lines lines = report_training_lines(node);
+
+    return (struct training_report){
+        .span = lines.span,
+        .first_age = find_age(lines.first_at),
+        .last_age = find_age(lines.last_at),
+        .finite_age = find_age(lines.finite_at),
+        .not_finite_seconds = (uint32_t)((lines.not_finite_at - lines.not_finite_since) / 1000),
+        .has_progress_text = board_head(node)->bulletin.progress.has_text};
 }

@@ -20,7 +20,6 @@
 #include "watch/task/node_health.h"
 #include "watch/task/reports.h"
 #include "watch/task/survey.h"
-#include "watch/task/takers.h"
 
 #define TICK_MS 450
 /* After this we answer with what the survey has found so far. */
@@ -128,28 +127,6 @@ static void signal_tasks(struct watcher *w, int number, int purpose)
     }
 }
 
-static void send_handlers(struct watcher *w)
-{
-    struct handlers handlers = {NO_AGE, 1, 1, 1};
-    struct tree all = tree_read_node();
-
-    for (uint32_t i = 0; i < w->node->shared.tasks; i++) {
-        const struct slot *slot = board_slot(w->node, i);
-        if (slot->has_ended)
-            continue;
-        struct tree tree =
-            board_is_running(slot) ? tree_below(&all, slot->program) : (struct tree){0};
-        handlers.usr1 &= takers_exist(&tree, SIGUSR1);
-        handlers.usr2 &= takers_exist(&tree, SIGUSR2);
-        handlers.term &= takers_exist(&tree, SIGTERM);
-        tree_free(&tree);
-    }
-    tree_free(&all);
-    if (w->printed_at)
-        handlers.output_age_ms = (uint32_t)(clock_now() - w->printed_at);
-    outbox_add(&w->outbox, &handlers_message, &handlers);
-}
-
 static void read_link(struct watcher *w)
 {
     struct stack_request request;
@@ -170,7 +147,8 @@ static void read_link(struct watcher *w)
         } else if (message_get(&order, &signalled_message, &frame)) {
             signal_tasks(w, (int)order.signal, SIGNAL_ASKS_TO_SAVE);
         } else if (frame.type == FRAME_ASK_HANDLERS) {
-            send_handlers(w);
+            const struct handlers handlers = report_handlers(w->node, w->printed_at);
+            outbox_add(&w->outbox, &handlers_message, &handlers);
         } else if (frame.type == FRAME_KILL) {
             kill_tasks(w);
         } else if (frame.type == FRAME_ASK_HEALTH) {
@@ -198,38 +176,14 @@ static void send_progress(struct watcher *w)
     outbox_add(&w->outbox, &progress_message, &report);
 }
 
-static uint32_t find_age(int64_t time)
-{
-    return time ? (uint32_t)((clock_now() - time) / 1000) : NO_AGE;
-}
-
-static struct training_lines read_training(const struct watcher *w)
-{
-    struct training_lines lines = {0};
-
-    for (uint32_t i = 0; i < w->node->shared.tasks; i++)
-        training_lines_merge(&lines, &board_slot(w->node, i)->training);
-    return lines;
-}
-
 static void send_training(struct watcher *w)
 {
-    struct bulletin *bulletin = &board_head(w->node)->bulletin;
-    const struct training_lines lines = read_training(w);
-
     if (!w->has_new_output)
         return;
+    const struct training_report report = report_training(w->node);
+    outbox_add(&w->outbox, &training_message, &report);
     w->has_new_output = false;
     w->next_training = w->now + look_period_ms() / TRAINING_REPORTS_PER_LOOK;
-    outbox_add(
-        &w->outbox, &training_message,
-        &(struct training_report){
-            .span = lines.span,
-            .first_age = find_age(lines.first_at),
-            .last_age = find_age(lines.last_at),
-            .finite_age = find_age(lines.finite_at),
-            .not_finite_seconds = (uint32_t)((lines.not_finite_at - lines.not_finite_since) / 1000),
-            .has_progress_text = bulletin->progress.has_text});
 }
 
 static void send_ending(struct watcher *w, uint32_t local_rank, bool still_runs)
@@ -413,7 +367,7 @@ static void write_bulletin(const struct watcher *w)
     bulletin->still_ms = (uint32_t)(w->now - w->last_progress);
     bulletin->unmatched_ms = (uint32_t)(w->now - w->last_match);
     bulletin->stall_seconds = settings->stall;
-    bulletin->training = read_training(w);
+    bulletin->training = report_training_lines(w->node);
     if (settings->progress[0])
         bulletin->use.training =
             bulletin->progress.last_at ? TRAINING_HAS_BEGUN : TRAINING_HAS_NOT_BEGUN;
