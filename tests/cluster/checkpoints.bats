@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # checkpoint= and resume=, with a program that has no handler and no search for a checkpoint.
 # shellcheck disable=SC2016,SC2154
 load restarts

@@ -1,4 +1,5 @@
 # cluster:
+# one release
 # checkpoint= at the time limit. These tests wait for real time, so they have a file of their own.
 # shellcheck disable=SC2016,SC2154
 load restarts
