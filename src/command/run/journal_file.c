@@ -45,14 +45,24 @@ void journal_file_prepare(struct journal_file *file)
     buf_free(&unused);
 }
 
-static void read_news(struct journal_file *file, struct buf *lines)
+/* Returns 0 unless it is a plain file. */
+static time_t find_last_change(int fd)
 {
     struct stat found;
+
+    if (fstat(fd, &found) < 0 || !S_ISREG(found.st_mode))
+        return 0;
+    return found.st_mtime;
+}
+
+static void read_news(struct journal_file *file, struct buf *lines)
+{
+    time_t changed = find_last_change(file->fd);
     char bytes[16384];
 
-    if (fstat(file->fd, &found) < 0 || !S_ISREG(found.st_mode))
+    if (!changed)
         return;
-    file->last_sign = found.st_mtime;
+    file->last_sign = changed;
     for (ssize_t got; (got = pread(file->fd, bytes, sizeof bytes, file->offset)) > 0;) {
         buf_add(lines, bytes, (size_t)got);
         file->offset += got;
