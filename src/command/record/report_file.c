@@ -71,8 +71,9 @@ static int open_report(enum report_kind kind, const char *path, struct error *er
     /* In a sticky folder, Linux may refuse O_CREAT for a file that another user owns. */
     int fd = open(path, flags);
     if (fd < 0 && errno == ENOENT) {
-        if (kind == REPORT_KEPT)
-            state_folder_prepare(path);
+        int cause = kind == REPORT_KEPT ? state_folder_prepare(path) : 0;
+        if (cause)
+            return error_set(err, "%s", strerror(cause));
         fd = open(path, flags | O_CREAT | (kind == REPORT_OF_SITE ? O_NOFOLLOW : 0),
                   kind == REPORT_OF_USER ? 0666 : 0600);
     }

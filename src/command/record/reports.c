@@ -10,7 +10,6 @@
 #include "record/report_file.h"
 #include "record/state_folder.h"
 #include "util/clock.h"
-#include "util/env.h"
 #include "util/log.h"
 #include "util/text.h"
 
@@ -26,8 +25,7 @@ static void locate_kept(char path[PATH_MAX])
 {
     struct buf name = {0};
 
-    buf_printf(&name, "records/%.200s.", env_get_or(environ, "SLURM_CLUSTER_NAME", ""));
-    text_add_date(&name, "%F.jsonl", clock_date());
+    text_add_date(&name, "records/%F.jsonl", clock_date());
     state_folder_locate(path, buf_text(&name));
     buf_free(&name);
 }

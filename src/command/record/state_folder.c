@@ -1,6 +1,7 @@
 #include "record/state_folder.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,7 +25,7 @@ void state_folder_locate(char path[PATH_MAX], const char *name)
     snprintf(path, PATH_MAX, "%.3000s%s/idr-torch/%s", state, below, name);
 }
 
-void state_folder_prepare(const char *file)
+int state_folder_prepare(const char *file)
 {
     char folder[PATH_MAX];
     struct stat found;
@@ -32,7 +33,8 @@ void state_folder_prepare(const char *file)
     text_copy(folder, (size_t)(text_base_name(file) - file) + 1, file);
     for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(folder, 0700);
+        if (access(folder, F_OK) < 0 && mkdir(folder, 0700) < 0 && errno != EEXIST)
+            return errno;
         *slash = '/';
     }
     DIR *list = opendir(folder);
@@ -42,4 +44,5 @@ void state_folder_prepare(const char *file)
             unlinkat(dirfd(list), entry->d_name, 0);
     if (list)
         closedir(list);
+    return 0;
 }

@@ -30,18 +30,16 @@ void journal_file_locate(struct journal_file *file, const char *cluster, uint32_
  */
 static int prepare(const void *path)
 {
-    if (access(path, F_OK) < 0)
-        state_folder_prepare(path);
-    return 0;
+    return access(path, F_OK) == 0 ? 0 : state_folder_prepare(path);
 }
 
 void journal_file_prepare(struct journal_file *file)
 {
     struct buf unused = {0};
+    int code = subprocess_call(&unused, prepare, file->path, PREPARE_MS);
 
-    file->is_out_of_reach = subprocess_call(&unused, prepare, file->path, PREPARE_MS) != 0;
-    if (file->is_out_of_reach)
-        file->error = ETIMEDOUT;
+    file->error = code == PROCESS_TIMED_OUT ? ETIMEDOUT : code;
+    file->is_out_of_reach = file->error;
     buf_free(&unused);
 }
 

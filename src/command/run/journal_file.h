@@ -14,7 +14,7 @@
 struct journal_file {
     char path[PATH_MAX];
     int fd; /* it stays open, since opening is what a busy file server is slowest at; or -1 */
-    bool is_out_of_reach; /* its file system has not answered, so we leave it alone */
+    bool is_out_of_reach; /* its folder cannot be had, so we leave it alone */
     off_t offset;         /* up to which we have read it */
     time_t last_sign;     /* when a run last wrote or touched it, before we locked it */
     bool ends_in_half_line;

@@ -51,7 +51,7 @@ static int read_own_records(struct rows *rows, struct error *err)
                    ? 0
                    : error_set(err, "%.300s cannot be read (%s); give a file that report= wrote",
                                path, strerror(errno));
-    int rc = glob("*.jsonl", GLOB_PERIOD, NULL, &found) == 0
+    int rc = glob("*.jsonl", 0, NULL, &found) == 0
                  ? read_files(rows, found.gl_pathv, found.gl_pathc, err)
                  : 0;
     globfree(&found);
