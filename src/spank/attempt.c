@@ -81,6 +81,7 @@ static void make_request(struct run_request *request, const struct settings *set
     request->has_cgroups = strstr(internals_proctrack(), "cgroup") != NULL;
     if (!realpath("/proc/self/exe", request->srun))
         TEXT_COPY(request->srun, program_invocation_name);
+    TEXT_COPY(request->cluster, internals_cluster_name());
     TEXT_COPY(request->excluded, text_or_empty(internals_get_option("exclude")));
 }
 

@@ -123,8 +123,9 @@ void task_prepare(spank_t spank, struct node *node, const struct site *site);
 uint32_t internals_launched_tasks(void); /* that Slurm has reported to srun as started or failed */
 const uint16_t *internals_srun_ports(void);
 uint32_t internals_kill_wait(void);
-const char *internals_proctrack(void); /* "" if unknown */
-void internals_reread_options(void);   /* from the environment; this calls their callbacks */
+const char *internals_proctrack(void);    /* "" if unknown */
+const char *internals_cluster_name(void); /* the same */
+void internals_reread_options(void);      /* from the environment; this calls their callbacks */
 
 /* When Slurm kills the step by itself, by srun's options and by its configuration. */
 struct slurm_policy internals_slurm_policy(void);

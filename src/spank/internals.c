@@ -108,6 +108,11 @@ const char *internals_proctrack(void)
     return "";
 }
 
+const char *internals_cluster_name(void)
+{
+    return &slurm_conf ? text_or_empty(slurm_conf.cluster_name) : "";
+}
+
 void internals_reread_options(void)
 {
     if (spank_process_env_options)

@@ -88,6 +88,7 @@ assert_story() { assert_records '[.attempt, .outcome, .reason, .next]' "$@"; }
     as-user salloc -Q --no-shell
     start_srun --jobid "$(squeue -h -o %i)" $SETTINGS python3 -S "$HERE/loop.py" --handle TERM
     await has_lines 1 begins
+    assert_equal "$(user idr-torch status --json | jq -c '[.[].steps[].run != null]')" "[true]"
     run user idr-torch stop "$(squeue -h -o %i)"
     assert_has "the ranks got SIGTERM"
     finish_srun

@@ -55,6 +55,8 @@ int start_run(int count, char **words)
     c->run.line = text_hash(buf_text(&line), line.len);
     c->run.command = text_hash(c->request.command, strlen(c->request.command));
     buf_free(&line);
+    /* The journal is named by it, and "srun --jobid" may run outside the job's environment. */
+    setenv("SLURM_CLUSTER_NAME", c->request.cluster, 0);
     log_set_levels(c->request.settings.quiet, false);
     labels_read(&c->labels, c->request.job_id, c->request.command, environ);
     loop_open_run(c, words + 1);

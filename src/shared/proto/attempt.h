@@ -36,6 +36,7 @@ struct run_request {
     bool has_fixed_nodes; /* the user has named them, or the master */
     bool reads_input;
     bool has_cgroups; /* so no process can leave its step */
+    char cluster[HOST_SIZE];
     char srun[PATH_MAX];
     char command[COMMAND_NAME_SIZE];
     char excluded[FOLDED_NODES_SIZE];
