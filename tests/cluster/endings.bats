@@ -95,3 +95,23 @@ open(\"shard_%s.bin\" % os.environ[\"RANK\"])'"
     HANG_SECONDS=20 finish_srun
     assert_failure
 }
+
+@test "the verdict that comes just before Slurm's kill does not cut a save" {
+    as-user salloc -Q --no-shell
+    job=$(squeue -h -o %i)
+    start_srun --jobid "$job" $RESTARTS sh -c 'trap "touch saving" TERM; touch began
+        until [ -e go ]; do sleep 0.1; done; touch saved'
+    await test -e began
+    user scancel --signal=TERM "$job.0"
+    await test -e saving
+    # slurmd and srun would each kill the rank after KillWait, so both stand still.
+    killers=("$(<"$CLUSTER/nodes/n1/pid")" "$(pgrep -P "$srun_pid" -x srun)")
+    at_exit kill -CONT "${killers[@]}"
+    kill -STOP "${killers[@]}"
+    user scancel "$job"
+    kill -TERM "$srun_pid"
+    await test -s records
+    assert_equal "$(our_connections | wc -l)" 1
+    touch go
+    await test -e saved
+}

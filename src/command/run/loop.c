@@ -113,7 +113,6 @@ static void begin_step(struct controller *c, const struct frame *rest)
 
 static void note_end(struct controller *c)
 {
-    links_close(&loop.links);
     input_end_attempt(&loop.input);
     c->situation.input_is_lost = loop.input.is_lost;
     c->situation.was_interrupted |= clock_now() - loop.interrupted_at <= INTERRUPT_MS;
@@ -125,6 +124,7 @@ static void end_step(struct controller *c, const struct step_end *end)
         step_conclude(c, end->code, links_settle(&loop.links));
     else if (c->situation.is_running)
         step_conclude_startup(c, end);
+    links_close(&loop.links);
     note_end(c);
     loop.srun_awaits_code = true;
     /* The record of a plain step must be there when srun exits. A run's srun is only our child. */
@@ -168,6 +168,7 @@ static void follow_srun(struct controller *c)
         s->srun_lives = false;
         if (s->is_running)
             step_conclude_without_srun(c, code);
+        links_close(&loop.links);
         note_end(c);
         loop.has_news = true;
     }
@@ -196,6 +197,11 @@ static void take_call(struct controller *c)
 
 /* The loop */
 
+static bool hears_nodes(const struct controller *c)
+{
+    return loop.links.nodes && c->step.has_monitor;
+}
+
 /* Handles what happens next, if that is within `milliseconds`. `fd` may end the wait too. */
 static void take_events(struct controller *c, int fd, int milliseconds)
 {
@@ -205,16 +211,16 @@ static void take_events(struct controller *c, int fd, int milliseconds)
         [HOLD] = {loop.hold, POLLIN, 0},
         [INPUT] = input_poll(&loop.input),
         [CHANNEL] = {loop.srun.fd, POLLIN, 0},
-        [LINKS] = {loop.links.nodes ? loop.links.connections.epoll : -1, POLLIN, 0},
+        [LINKS] = {hears_nodes(c) ? loop.links.connections.epoll : -1, POLLIN, 0},
         [CALLERS] = {fd, POLLIN, 0}};
-    bool needs_ticks = notify_work() || loop.links.nodes;
+    bool needs_ticks = notify_work() || hears_nodes(c);
     struct signalfd_siginfo signal;
 
     poll(fds, COUNT_OF(fds),
          needs_ticks && milliseconds > LINKS_TICK_MS ? LINKS_TICK_MS : milliseconds);
     while (read(loop.signals, &signal, sizeof signal) == sizeof signal)
         take_signal(c, &signal);
-    if (loop.links.nodes)
+    if (hears_nodes(c))
         links_work(&loop.links);
     follow_srun(c);
     if (fds[HOLD].revents)
@@ -310,7 +316,10 @@ void loop_interrupt(struct controller *c)
     child_signal(SIGTERM);
 }
 
-/* The nodes are being killed, so one that has answered lately was not lost. */
+/*
+ * The nodes are being killed, so one that has answered lately was not lost. Their connections stay
+ * open, since a node that loses its own kills ranks that may still be saving.
+ */
 void loop_conclude(struct controller *c)
 {
     step_conclude(c, 128 + SIGTERM, clock_now() - 3 * IO_PROBE_MS);
