@@ -39,6 +39,7 @@ dist.destroy_process_group()
 """
 WATCH = "--idr-torch=watch"
 AS_USER = {"user": "user", "group": "user"}
+os.environ["HOME"] = "/run/cluster/home"
 # srun may abort a step if the end of its input reaches a node whose tasks have just ended.
 OPEN_INPUT = os.pipe()[0]
 

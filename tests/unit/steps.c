@@ -95,7 +95,7 @@ static void print(struct counters *counters, const char *format, int step, int64
         else
             buf_add(&text, at, 1);
     }
-    counters_read(counters, 0, text.data, text.len, false, now);
+    counters_read(counters, 0, text.data, text.len, now);
     buf_free(&text);
 }
 
@@ -204,10 +204,23 @@ START_TEST(only_the_end_of_the_whole_training_is_complete)
 }
 END_TEST
 
+START_TEST(two_halves_around_a_gap_make_no_step)
+{
+    struct counters counters = {0};
+
+    print(&counters, "step 11\nstep 12\nstep 13", 0, 1000);
+    counters_skip(&counters, 0);
+    print(&counters, "99\nstep 500\n", 0, 2000);
+    ck_assert_uint_eq(counters.lines.span.first, 11);
+    ck_assert_uint_eq(counters.lines.span.last, 500);
+}
+END_TEST
+
 void add_steps_tests(TCase *tests)
 {
     add_table_test(tests, a_line_gives_its_step_and_its_loss, lines);
     add_table_test(tests, two_attempts_give_the_repeated_work_and_a_true_finding, runs);
     tcase_add_test(tests, a_progress_text_that_never_comes_is_named_after_ten_minutes);
     tcase_add_test(tests, only_the_end_of_the_whole_training_is_complete);
+    tcase_add_test(tests, two_halves_around_a_gap_make_no_step);
 }

@@ -200,12 +200,15 @@ static const struct known_message table[] = {
 /* Returns where the pattern's first part is in the line, or NULL. */
 static const char *match(const char *line, const char *pattern)
 {
-    const char *end = line + strlen(line);
     const char *start = NULL;
 
+    /* Each line meets every pattern, so memmem() and its set-up run only where a part can begin. */
     while (*pattern) {
+        line = strchr(line, *pattern);
+        if (!line)
+            return NULL;
         size_t len = strcspn(pattern, "*");
-        line = memmem(line, (size_t)(end - line), pattern, len);
+        line = memmem(line, strlen(line), pattern, len);
         if (!line)
             return NULL;
         if (!start)

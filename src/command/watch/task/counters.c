@@ -109,12 +109,16 @@ static void take_line(struct counters *counters, struct unfinished_line *line, i
     }
 }
 
+void counters_skip(struct counters *counters, int stream)
+{
+    counters->streams[stream].is_cut = true;
+}
+
 void counters_read(struct counters *counters, int stream, const char *bytes, size_t len,
-                   bool follows_gap, int64_t now)
+                   int64_t now)
 {
     struct unfinished_line *line = &counters->streams[stream];
 
-    line->is_cut |= follows_gap;
     for (const char *at = bytes; at < bytes + len; at++) {
         if (*at == '\n' || *at == '\r') {
             take_line(counters, line, now);

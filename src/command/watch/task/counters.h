@@ -41,9 +41,12 @@ struct counters {
     } streams[STREAMS];
 };
 
-/* With `follows_gap`, some of the stream's bytes before these were left out. */
 void counters_read(struct counters *counters, int stream, const char *bytes, size_t len,
-                   bool follows_gap, int64_t now);
+                   int64_t now);
+
+/* Notes that some of the stream is left out, so the bytes up to the next line's start are no line.
+ */
+void counters_skip(struct counters *counters, int stream);
 
 /* Keeps the counter that has run for longer, and the latest word on the loss. */
 void training_lines_merge(struct training_lines *into, const struct training_lines *other);

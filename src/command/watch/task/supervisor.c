@@ -33,7 +33,9 @@
 #define DRAIN_READS 32
 /* Of what a file has gained in one tick, this much is searched for the text of progress=. */
 #define SEARCH_BYTES (16 * KIB * KIB)
+/* Step numbers are read from this much at each end of a tick's output. */
 #define COUNTED_BYTES (16 * KIB)
+#define LAST_STEPS_BYTES (4 * KIB)
 /* A launcher's workers share its output, and there is usually one for each GPU. */
 #define USUAL_WORKERS 8U
 /* How often we look while a process is expected to end. */
@@ -97,10 +99,9 @@ static uint32_t count_writers(const struct supervisor *s, int stream)
     return writers;
 }
 
-static void count_steps(struct supervisor *s, int stream, const char *bytes, size_t len,
-                        bool follows_gap)
+static void count_steps(struct supervisor *s, int stream, const char *bytes, size_t len)
 {
-    counters_read(&s->counters, stream, bytes, len, follows_gap, clock_now());
+    counters_read(&s->counters, stream, bytes, len, clock_now());
     s->slot->training = s->counters.lines;
 }
 
@@ -113,8 +114,10 @@ static void count_last_steps(struct supervisor *s)
             size_t skipped = s->counted_bytes[stream] - COUNTED_BYTES;
             tail_read(&s->slot->tails[stream], &copy);
             size_t len = skipped < COUNTED_BYTES ? skipped : COUNTED_BYTES;
+            if (skipped > len)
+                counters_skip(&s->counters, stream);
             if (len <= copy.len)
-                count_steps(s, stream, copy.data + copy.len - len, len, skipped > len);
+                count_steps(s, stream, copy.data + copy.len - len, len);
         }
         s->counted_bytes[stream] = 0;
         buf_free(&copy);
@@ -130,7 +133,7 @@ static void keep_output(struct supervisor *s, int stream, size_t len)
     s->slot->outputs++;
     size_t room = COUNTED_BYTES - s->counted_bytes[stream];
     if (s->counted_bytes[stream] < COUNTED_BYTES)
-        count_steps(s, stream, bytes, len < room ? len : room, false);
+        count_steps(s, stream, bytes, len < room ? len : room);
     s->counted_bytes[stream] += len;
     if (stream == STREAM_ERR)
         abort_take_output(&s->abort, bytes, len);
@@ -149,14 +152,19 @@ static size_t copy_output(struct supervisor *s, int stream)
     return len;
 }
 
-static void read_files(struct supervisor *s)
+/* Reads the last `limit` bytes of what each file has gained, and more for progress=. */
+static void read_files(struct supervisor *s, size_t limit)
 {
-    size_t limit = s->node.brief.handoff.settings.progress[0] ? SEARCH_BYTES : TAIL_BYTES;
     off_t end;
 
+    if (s->node.brief.handoff.settings.progress[0])
+        limit = SEARCH_BYTES;
     for (int stream = 0; stream < STREAMS; stream++) {
+        off_t read_until = s->relays[stream].offset;
         if (!relay_file_has_grown(&s->relays[stream], limit, &end))
             continue;
+        if (s->relays[stream].offset != read_until)
+            counters_skip(&s->counters, stream);
         s->slot->outputs++;
         for (size_t len; (len = relay_read_file(&s->relays[stream], end));)
             keep_output(s, stream, len);
@@ -200,7 +208,7 @@ static bool read_own_gpus(struct supervisor *s)
 
 static void tick(struct supervisor *s)
 {
-    read_files(s);
+    read_files(s, TAIL_BYTES);
     count_last_steps(s);
     memory_update(&s->slot->memory, s->memory_counter, s->program);
     /* Only a kill that we have outlived by a tick shows that such kills spare the step. */
@@ -331,7 +339,8 @@ static _Noreturn void supervise(struct supervisor *s)
     memory_update(&s->slot->memory, s->memory_counter, 0);
     drain(s, STREAM_OUT);
     drain(s, STREAM_ERR);
-    read_files(s);
+    /* All that we read is searched for errors, which should not delay an exit with 0. */
+    read_files(s, status ? TAIL_BYTES : LAST_STEPS_BYTES);
     count_last_steps(s);
     if (status)
         poll(NULL, 0, SIGNAL_RACE_MS);
