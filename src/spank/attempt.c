@@ -42,7 +42,8 @@ static bool has_fixed_nodes(const struct settings *settings)
            internals_get_option("nodefile") || internals_get_option("relative");
 }
 
-/* For -i, -o and -e: whether the tasks use srun's own stream. srun takes "all.log" for "all" too.
+/*
+ * For -i, -o and -e: whether the tasks use srun's own stream. srun takes "all.log" for "all" too.
  */
 static bool is_sruns_own(const char *pattern)
 {

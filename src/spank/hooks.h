@@ -73,7 +73,8 @@ struct launch {
 };
 /* Refuses a user's report= that cannot be written. For sbatch and salloc too. */
 void controller_check_report(const struct settings *settings, bool in_allocator);
-/* Starts the controller, or exits. Call it for each component, while srun's options are that one's.
+/*
+ * Starts the controller, or exits. Call it for each component, while srun's options are that one's.
  */
 void controller_prepare(void);
 void controller_dismiss(void);
@@ -109,7 +110,8 @@ void stepd_await_holds(spank_t spank, int status);
 /* stepd.c: as root, in a task that no plugin has yet moved into a container. */
 void stepd_note_host(struct node *node);
 
-/* watch.c: as the user, in a task. The first starts the node's watcher, before the node checks in.
+/*
+ * watch.c: as the user, in a task. The first starts the node's watcher, before the node checks in.
  */
 int watch_start_node(struct node *node, const struct node_brief *brief, char *const *env,
                      struct error *err);

@@ -24,7 +24,8 @@ extern uint16_t *slurm_get_srun_port_range(void) __attribute__((weak));
 extern int spank_process_env_options(void) __attribute__((weak));
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
-/* srun's options, whose layout we never look at, and the calls that cli_filter plugins use on them.
+/*
+ * srun's options, whose layout we never look at, and the calls that cli_filter plugins use on them.
  */
 extern struct slurm_options opt __attribute__((weak));
 extern bool slurm_option_get_next_set(struct slurm_options *options, char **name, char **value,

@@ -28,8 +28,10 @@ struct task {
     struct node_brief brief;
 };
 
-/* Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save.
- * A run must know that its time is nearly up, so there they stay pending for the supervisor. */
+/*
+ * Jobs get these as a warning to save. There is no program yet to hear it, nor anything to save. A
+ * run must know that its time is nearly up, so there they stay pending for the supervisor.
+ */
 static const int warnings[] = {SIGUSR1, SIGUSR2};
 static bool was_ignored[COUNT_OF(warnings)];
 static sigset_t first_mask;

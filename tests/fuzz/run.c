@@ -1,4 +1,5 @@
-/* The input as all that Slurm's commands say about a job. A "|" stands for the mark that we choose.
+/*
+ * The input as all that Slurm's commands say about a job. A "|" stands for the mark that we choose.
  */
 #include "fuzz.h"
 #include "slurm/requeue.h"

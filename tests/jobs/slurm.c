@@ -104,8 +104,10 @@ static int requeue(struct buf *out, bool only_incomplete)
         return refuse(out, "Job is pending execution");
     if (has_ended && only_incomplete)
         return EXIT_SUCCESS;
-    /* Where the GraceTime is private, a run that has had no signal before the cancel cannot know of
-     * it. */
+    /*
+     * Where the GraceTime is private, a run that has had no signal before the cancel cannot know of
+     * it.
+     */
     const struct situation *s = world.current ? &world.current->controller.situation : NULL;
     bool looks_preempted = world.has_private_data && world.preempted_at && s && !s->job.grace_end &&
                            (!s->signalled_at || s->signalled_at + 2 >= world.cancelled_at);

@@ -35,8 +35,10 @@ static void end_task(struct task *task, int64_t date, int status)
     task->error = NULL;
 }
 
-/* A program with a handler saves, and exits with 0. One with checkpoints dies of SIGTERM. Any other
- * ignores signals. */
+/*
+ * A program with a handler saves, and exits with 0. One with checkpoints dies of SIGTERM. Any other
+ * ignores signals.
+ */
 static enum reception take_signal(struct line *line, int number)
 {
     const struct attempt *attempt = &line->controller.step.attempt;

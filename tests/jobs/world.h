@@ -149,7 +149,8 @@ void slurm_end_job(enum job_ending ending);
 bool slurm_is_silent(void);
 
 /* saves.c */
-/* Takes up the work of the checkpoint that the attempt is given. Returns false if that one is cut.
+/*
+ * Takes up the work of the checkpoint that the attempt is given. Returns false if that one is cut.
  */
 bool saves_resume(struct line *line);
 void saves_tick(struct line *line);

@@ -1,4 +1,5 @@
-/* Which checkpoint an attempt is given, on real files, and how its path gets onto the command line.
+/*
+ * Which checkpoint an attempt is given, on real files, and how its path gets onto the command line.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -126,7 +127,8 @@ START_TEST(one_missing_shard_of_ten_thousand_is_seen)
 }
 END_TEST
 
-/* An asynchronous save of one file, which begins at 200 and has a long pause before it ends at 240.
+/*
+ * An asynchronous save of one file, which begins at 200 and has a long pause before it ends at 240.
  */
 START_TEST(a_save_is_over_only_when_it_is_as_large_and_still)
 {

@@ -1,4 +1,5 @@
-/* What a step wastes, and the healthy steps that look alike. Looks are made up, and no time passes.
+/*
+ * What a step wastes, and the healthy steps that look alike. Looks are made up, and no time passes.
  */
 #include <stdlib.h>
 

@@ -27,7 +27,8 @@ static void enter_folder(void)
     ck_assert(mkdtemp(folder) && chdir(folder) == 0);
 }
 
-/* The reading's clock stands still, unless the source `hangs`. Then it races once "began" exists.
+/*
+ * The reading's clock stands still, unless the source `hangs`. Then it races once "began" exists.
  */
 static struct health_answer read_health(struct reading_plan plan, enum health_source source,
                                         bool hangs)

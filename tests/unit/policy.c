@@ -1,4 +1,5 @@
-/* What follows an attempt. A made-up controller answers the policy's questions, and no time passes.
+/*
+ * What follows an attempt. A made-up controller answers the policy's questions, and no time passes.
  */
 #include <signal.h>
 

@@ -82,8 +82,10 @@ START_TEST(what_the_journal_does_not_explain_counts_against_the_limits)
     put(&journal, &run, STAGE_WAITS, WISH_TIME_LIMIT);
     begin(&journal, &run, 1, 1, 1);
     put(&journal, &run, STAGE_WAITS, WISH_PREEMPTED);
-    /* Nothing tells of the next two. Somebody else may have requeued the job, which we believe
-     * once. */
+    /*
+     * Nothing tells of the next two. Somebody else may have requeued the job, which we believe
+     * once.
+     */
     begin(&journal, &run, 3, 1, 1);
     ck_assert_uint_eq(journal_count_requeues(&journal).for_time, 1);
     begin(&journal, &run, 4, 1, 1);

@@ -74,8 +74,10 @@ END_TEST
 #define NO_EPOCH_BAR "\r 1%|# | $I/100 [00:01<00:01, 1it/s]"
 #define LOSS "step $S loss 0.5\n"
 
-/* One step a second, with 100 in an epoch. $E is the epoch, $S the step, and $I the step in its
- * epoch. */
+/*
+ * One step a second, with 100 in an epoch. $E is the epoch, $S the step, and $I the step in its
+ * epoch.
+ */
 struct attempt_row {
     const char *format;
     int first;

@@ -29,7 +29,8 @@ struct proc_list proc_list_processes(void);
 struct proc_list proc_list_threads(pid_t pid);
 struct proc_list proc_list_descriptors(pid_t pid);
 
-/* Copies what a descriptor is open on, such as "socket:[123]", and returns it; "" if it is closed.
+/*
+ * Copies what a descriptor is open on, such as "socket:[123]", and returns it; "" if it is closed.
  */
 const char *proc_name_descriptor(char *name, size_t size, pid_t pid, int fd);
 

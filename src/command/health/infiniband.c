@@ -10,7 +10,8 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* A port's state reads as "4: ACTIVE". With 5 it is active too, and is getting over a brief error.
+/*
+ * A port's state reads as "4: ACTIVE". With 5 it is active too, and is getting over a brief error.
  */
 enum { PORT_ACTIVE = 4, PORT_ACTIVE_DEFER = 5 };
 

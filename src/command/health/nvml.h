@@ -5,8 +5,10 @@
 #include "health/health.h"
 #include "plan/gpu.h"
 
-/* A device cgroup may hide all but the `bound` GPUs of the caller's task. Call it in a child
- * process. */
+/*
+ * A device cgroup may hide all but the `bound` GPUs of the caller's task. Call it in a child
+ * process.
+ */
 struct health_answer nvml_read(const struct gpus *gpus, uint32_t bound, char *const *env);
 
 #endif

@@ -78,7 +78,8 @@ int nvml_find(const struct nvml *nvml, const struct gpus *gpus, uint32_t positio
     return NVML_NOT_FOUND;
 }
 
-/* Behind a device cgroup only the number of its device file tells a GPU from those of other tasks.
+/*
+ * Behind a device cgroup only the number of its device file tells a GPU from those of other tasks.
  */
 uint32_t nvml_find_number(const struct nvml *nvml, const struct gpus *gpus, uint32_t position,
                           void *device)

@@ -76,11 +76,14 @@ struct nvml {
     int (*get_energy)(void *device, unsigned long long *millijoules);
 };
 
-/* Loads it from the LD_LIBRARY_PATH in `env`, or else from the system's folders. Returns its
- * result. */
+/*
+ * Loads it from the LD_LIBRARY_PATH in `env`, or else from the system's folders. Returns its
+ * result.
+ */
 int nvml_open(struct nvml *nvml, char *const *env);
 
-/* The GPU at `position` of `gpus`, which is below both counts. `id` gets the name that NVML knows.
+/*
+ * The GPU at `position` of `gpus`, which is below both counts. `id` gets the name that NVML knows.
  */
 int nvml_find(const struct nvml *nvml, const struct gpus *gpus, uint32_t position,
               char id[GPU_ID_SIZE], void **device);

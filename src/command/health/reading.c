@@ -11,7 +11,8 @@
 #include "health/nvml.h"
 #include "util/text.h"
 
-/* A process that is stuck in a driver does not die, so we wait only this long for one that we kill.
+/*
+ * A process that is stuck in a driver does not die, so we wait only this long for one that we kill.
  */
 #define KILLED_MS 1000
 /* A reader of hardware exits with this plus its state, so a library's own exit() stands out. */

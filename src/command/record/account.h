@@ -69,8 +69,7 @@ struct repeated account_repeated(const struct account *account, size_t index);
 struct spent account_spent(const struct account *account, size_t index);
 struct spent account_total(const struct account *account);
 
-/* Of the time in which it had nodes, in percent; negative where we cannot know it.
- */
+/* Of the time in which it had nodes, in percent; negative where we cannot know it. */
 double account_share(const struct account *account);
 
 /* "completed", "failed" and so on, or "running" and "requeued" where no later record has come. */
@@ -80,7 +79,8 @@ const char *account_state(const struct account *account);
 void account_write_left_out(struct buf *out, const struct account *account, size_t index,
                             size_t limit);
 
-/* Appends a heading, and a line for each attempt. Past `limit` lines it skips some; 0 is no limit.
+/*
+ * Appends a heading, and a line for each attempt. Past `limit` lines it skips some; 0 is no limit.
  */
 void account_write(struct buf *out, const struct account *account, size_t limit);
 

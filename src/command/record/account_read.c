@@ -1,4 +1,5 @@
-/* From records to the entries of an account. Users can edit their records, so nothing is trusted.
+/*
+ * From records to the entries of an account. Users can edit their records, so nothing is trusted.
  */
 #include <search.h>
 #include <stdio.h>

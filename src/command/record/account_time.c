@@ -12,16 +12,20 @@ static int64_t time_between(int64_t from, int64_t to)
     return 0;
 }
 
-/* An attempt that has failed this soon, with no step and no line of progress=, may never have
- * trained. */
+/*
+ * An attempt that has failed this soon, with no step and no line of progress=, may never have
+ * trained.
+ */
 static bool may_not_have_trained(const struct account_entry *entry)
 {
     return entry->failed_at && !entry->progress_at && !entry->steps.series &&
            entry->failed_at - entry->start < START_UP_SECONDS;
 }
 
-/* A short attempt with no sign of training has not trained, if another attempt has shown such
- * signs. */
+/*
+ * A short attempt with no sign of training has not trained, if another attempt has shown such
+ * signs.
+ */
 static bool has_not_trained(const struct account *account, const struct account_entry *entry)
 {
     bool is_short =
@@ -72,8 +76,10 @@ static int64_t count_repeated_steps(const struct account *account, size_t index)
     return most;
 }
 
-/* The steps tell best. Without them, what an attempt did after its last save is taken to be done
- * again. */
+/*
+ * The steps tell best. Without them, what an attempt did after its last save is taken to be done
+ * again.
+ */
 struct repeated account_repeated(const struct account *account, size_t index)
 {
     const struct account_entry *entry = &account->entries[index];

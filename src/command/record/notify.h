@@ -7,7 +7,8 @@
 /* Starts the command, unless it is "". `record` is its standard input, and may be NULL. */
 void notify_start(const char *command, const char *event, const char *text, const cJSON *record);
 
-/* The event that an attempt's end is: "restart", "requeue", "cancelled", "failed" or "completed".
+/*
+ * The event that an attempt's end is: "restart", "requeue", "cancelled", "failed" or "completed".
  */
 const char *notify_find_event(const struct record *record);
 

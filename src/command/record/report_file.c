@@ -33,7 +33,8 @@ static bool is_trusted(const struct stat *file)
     return file->st_uid == getuid() || file->st_uid == 0;
 }
 
-/* Another user may have been first in the site's folder, with a link or with a file of their own.
+/*
+ * Another user may have been first in the site's folder, with a link or with a file of their own.
  */
 static int check_owners(const char *path, struct error *err)
 {

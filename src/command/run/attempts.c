@@ -81,7 +81,8 @@ static void prepare_next_launch(struct controller *c, const struct decision *d)
     step_expect(c);
 }
 
-/* The journal is locked from what the policy reads to what it decides, so no run overtakes another.
+/*
+ * The journal is locked from what the policy reads to what it decides, so no run overtakes another.
  */
 static struct decision decide(struct closing *closing, struct controller *c)
 {
@@ -323,7 +324,8 @@ static void carry_out(struct controller *c, struct wait *wait, const struct deci
     struct situation *s = &c->situation;
 
     if (d->next == NEXT_WAIT) {
-        /* The last attempt's record waits until now, so that a slow disk does not delay the next.
+        /*
+         * The last attempt's record waits until now, so that a slow disk does not delay the next.
          */
         journal_write_records(&c->journal, REPORT_TRY_EARLY);
         pause_for(c, wait, d, d->until > clock_date() ? (d->until - clock_date()) * 1000 : 0);

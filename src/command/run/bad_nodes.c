@@ -24,8 +24,10 @@ bool bad_nodes_failed_early(const struct attempt *attempt)
     return failed <= attempt->start + EARLY_SECONDS;
 }
 
-/* Long numbers are process ids, addresses and sizes. A short one is more likely a shard or an
- * epoch. */
+/*
+ * Long numbers are process ids, addresses and sizes. A short one is more likely a shard or an
+ * epoch.
+ */
 static uint32_t hash_error(const struct attempt *attempt)
 {
     char kept[sizeof attempt->cause];
@@ -189,7 +191,8 @@ void bad_nodes_drop_doubtful(struct decision *d, const struct situation *s)
     node_set_free(&candidates);
 }
 
-/* Most drains are for maintenance. One of the culprit's node may well be the site's health check.
+/*
+ * Most drains are for maintenance. One of the culprit's node may well be the site's health check.
  */
 void bad_nodes_drop_bad(struct decision *d, const struct situation *s)
 {

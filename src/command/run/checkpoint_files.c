@@ -110,8 +110,10 @@ static bool has_temporary_name(const char *path)
     return is_temporary;
 }
 
-/* The middle one of the sample, since somebody may add a file to an old checkpoint. False if it has
- * no file. */
+/*
+ * A match's age is the median of a few of its files, since somebody may add a file to an old
+ * checkpoint. Returns false if it has no file.
+ */
 static bool read_match(struct match *match, const char *path)
 {
     struct walk walk = {.limit = SAMPLE_FILES};
@@ -195,7 +197,8 @@ static int run_look(const void *arg)
         if (is_second_name(matches, &matches[i]))
             continue;
         measure(next, &matches[i], look->known);
-        /* The policy tells checkpoints apart by their dates, so each is older than the one before.
+        /*
+         * The policy tells checkpoints apart by their dates, so each is older than the one before.
          */
         if (all.count && next->written_at >= next[-1].written_at)
             next->written_at = next[-1].written_at - 1;

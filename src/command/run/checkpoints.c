@@ -4,8 +4,10 @@
 
 #include "util/text.h"
 
-/* A save that was last written this long before its attempt's trouble began may have been cut by
- * it. */
+/*
+ * A save that was last written this long before its attempt's trouble began may have been cut by
+ * it.
+ */
 #define DEATH_MS 30000
 #define STILL_MS 10000
 /* Two whole checkpoints of one model differ in size by less than this, in percent. */

@@ -62,8 +62,10 @@ int64_t saves_find_last(const struct saves *saves, bool may_be_cut);
 /* The time between the last two saves, if both were made since `start`; or 0. */
 int64_t saves_find_interval(const struct saves *saves, int64_t start);
 
-/* Whether the latest is as large as the one before, and has been still. The program's output tells
- * the rest. */
+/*
+ * Whether the latest is as large as the one before, and has been still. The program's output tells
+ * the rest.
+ */
 bool saves_look_finished(const struct saves *saves, int64_t start);
 
 #endif

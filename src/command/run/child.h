@@ -12,8 +12,10 @@ struct resumption {
     const char *words;      /* of resume= */
 };
 
-/* Call one of these first. `words` is srun's command line, and `mask` the signals that it had
- * blocked. */
+/*
+ * Call one of these first. `words` is srun's command line, and `mask` the signals that it had
+ * blocked.
+ */
 void child_init(const char *path, char **words, const sigset_t *mask);
 void child_adopt_parent(void);
 

@@ -183,7 +183,8 @@ static enum reason find_own_reason(const struct situation *s)
                                                       : REASON_REQUEUED;
 }
 
-/* Another step of the job may have asked for the requeue, and a plain step has no journal to tell.
+/*
+ * Another step of the job may have asked for the requeue, and a plain step has no journal to tell.
  */
 static enum reason find_reason_for_requeue(const struct situation *s)
 {

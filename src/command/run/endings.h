@@ -7,7 +7,8 @@
 
 #include "run/policy.h"
 
-/* Why the attempt has ended, if that was not up to its ranks. It also holds between two attempts.
+/*
+ * Why the attempt has ended, if that was not up to its ranks. It also holds between two attempts.
  */
 enum reason endings_find_reason(const struct situation *s);
 

@@ -90,7 +90,9 @@ void journal_peek(struct journal *journal, const char *cluster, const struct job
     take_lines(journal, &lines);
 }
 
-/* Whoever has removed the journal may have closed them since. A run that lives writes its own anew.
+/*
+ * Another run has removed the journal, and may have closed these attempts first. A run that still
+ * lives writes its own open attempt again.
  */
 static void forget_open_attempts(struct journal *journal)
 {

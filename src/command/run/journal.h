@@ -50,8 +50,9 @@ void journal_close_orphans(struct journal *journal);
 struct requeues journal_count_requeues(const struct journal *journal);
 struct peers journal_find_peers(const struct journal *journal, const struct run *run);
 
-/* Takes up the unfinished run that an earlier allocation had in this place, or gives `run` a new
- * id. */
+/*
+ * Continues the run that this srun line left unfinished before a requeue, or gives `run` a new id.
+ */
 void journal_resume(const struct journal *journal, struct run *run);
 
 struct journal_entry {
@@ -84,8 +85,10 @@ void journal_make_account(struct account *account, const struct journal *journal
 /* The line of the attempt that is this step in this allocation, or of the last with NO_STEP. */
 const cJSON *journal_find_step(const struct journal *journal, uint32_t step);
 
-/* For a job that is over: writes the last records and removes the journal, unless a run still
- * works. */
+/*
+ * For a job that is over: writes the last records and removes the journal, unless a run still
+ * works.
+ */
 void journal_finish(struct journal *journal);
 
 #endif

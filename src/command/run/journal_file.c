@@ -26,7 +26,8 @@ void journal_file_locate(struct journal_file *file, const char *cluster, uint32_
     state_folder_locate(file->path, name);
 }
 
-/* A job that is cancelled while it waits in the queue leaves its file, for a later job to remove.
+/*
+ * A job that is cancelled while it waits in the queue leaves its file, for a later job to remove.
  */
 static int prepare(const void *path)
 {
@@ -115,7 +116,8 @@ void journal_file_append(struct journal_file *file, const char *lines)
         file->ends_in_half_line = false;
         return;
     }
-    /* A journal that lacks this line might count too few requeues. With none, Slurm's count holds.
+    /*
+     * A journal that lacks this line might count too few requeues. With none, Slurm's count holds.
      */
     file->error = errno;
     journal_file_remove(file);

@@ -35,8 +35,10 @@ static bool lacks_record(const cJSON *line)
            cJSON_GetArraySize(json_get(line, "files"));
 }
 
-/* Returns copies of the lines whose records are ours to write. The other runs then leave them
- * alone. */
+/*
+ * Returns copies of the lines whose records are ours to write. The other runs then leave them
+ * alone.
+ */
 static cJSON *claim_records(struct journal *journal)
 {
     cJSON *claimed = cJSON_CreateArray();

@@ -69,8 +69,10 @@ static uint32_t find_place(const struct journal *journal, const struct run *run)
     return place;
 }
 
-/* The line with which an earlier allocation has finished a run of this very line in this place, or
- * NULL. */
+/*
+ * The line with which an earlier allocation has finished a run of this very line in this place, or
+ * NULL.
+ */
 static const cJSON *find_finished(const struct journal *journal, const struct run *run)
 {
     const cJSON *found = NULL;

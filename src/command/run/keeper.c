@@ -159,7 +159,8 @@ static void leave_srun(int lock, int hold)
     process_detach((int[]){lock, hold}, 2);
 }
 
-/* What notify= prints about a failure belongs in the job's log, which only a running script shows.
+/*
+ * What notify= prints about a failure belongs in the job's log, which only a running script shows.
  */
 static void open_log(pid_t script)
 {

@@ -229,8 +229,10 @@ static void take_events(struct controller *c, int fd, int milliseconds)
         input_work(&loop.input);
 }
 
-/* Nobody needs the answer to a question once the user has pressed Ctrl-C. A routine look gives way
- * to any news. */
+/*
+ * Returns false to give the child up: after Ctrl-C nobody needs the answer to a question, and a
+ * routine look at the checkpoints must not delay any news.
+ */
 static bool wait_for_child(int fd, int milliseconds)
 {
     struct controller *c = loop.controller;
@@ -301,8 +303,8 @@ void loop_launch(struct controller *c)
 
 void loop_send(struct controller *c, unsigned actions)
 {
-    (void)c;
-    links_send(&loop.links, actions);
+    if (hears_nodes(c))
+        links_send(&loop.links, actions);
 }
 
 void loop_interrupt(struct controller *c)

@@ -151,7 +151,9 @@ static bool look_at_last_save(struct decision *d, const struct situation *s)
     return ask(d, NEXT_LOOK);
 }
 
-/* With no answer we wait, since an attempt that starts from nothing would overwrite what there is.
+/*
+ * We wait until the checkpoints' file system answers, since an attempt that starts from nothing
+ * would overwrite them.
  */
 static void launch(struct decision *d, const struct run *run, const struct situation *s)
 {
@@ -374,7 +376,9 @@ static bool requeue_for_steps(struct decision *d, const struct situation *s)
     return requeue(d, s, WISH_RESTART);
 }
 
-/* srun has its own line for options that it refuses. A line that has worked before is tried again.
+/*
+ * If srun refuses its options, it says so itself and we stop. But where the same command has worked
+ * in an earlier attempt, the fault is Slurm's, and we try again.
  */
 static bool heed_failed_launch(struct decision *d, const struct run *run, const struct situation *s)
 {

@@ -34,7 +34,8 @@ static bool is_shell_script(const char *text)
     return false;
 }
 
-/* A script that we cannot read here, as one inside a container, is given the benefit of the doubt.
+/*
+ * A script that we cannot read here, as one inside a container, is given the benefit of the doubt.
  */
 static int check_script(const char *path, bool is_for_shell, struct error *err)
 {

@@ -103,7 +103,9 @@ bool saving_has_had_most_time(const struct situation *s)
     return s->first_launch_at && 2 * (s->now - s->first_launch_at) > s->now - s->job.start;
 }
 
-/* A program with a handler may yet save at the requeue's SIGTERM. Its continuation must then judge.
+/*
+ * A program with a handler may still save at the requeue's SIGTERM. For such a program we requeue,
+ * and the next allocation checks for a new checkpoint before it starts.
  */
 bool saving_has_left_nothing(const struct run *run, const struct situation *s)
 {
@@ -117,7 +119,8 @@ bool saving_has_left_nothing(const struct run *run, const struct situation *s)
            !has_saved_since_launch(checkpoints_choose(&s->checkpoints, run), s);
 }
 
-/* Whether the save that comes `count` saves after the latest would come after the last safe moment.
+/*
+ * Whether the save that comes `count` saves after the latest would come after the last safe moment.
  */
 static bool is_too_late(const struct situation *s, int count)
 {

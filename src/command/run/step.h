@@ -14,7 +14,9 @@ void step_begin(struct controller *c);
 bool step_open_monitor(struct controller *c, const struct step_watch *watch);
 void step_note_nodes(struct controller *c);
 
-/* Gives the monitor an event. Returns its actions, of which the nodes' and srun's are left to do.
+/*
+ * Gives the monitor an event. Returns its actions; the caller carries out those for the nodes and
+ * for srun.
  */
 unsigned step_handle(struct controller *c, const struct event *event);
 

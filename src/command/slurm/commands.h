@@ -23,7 +23,8 @@ enum slurm_reply slurm_ask(struct buf *output, const char *const *command);
 /* The controller's configuration, for parser_get_setting(). */
 bool slurm_ask_config(struct buf *config, int milliseconds);
 
-/* Whether Slurm marks a job that is in its GraceTime, so that scontrol's requeue leaves the mark.
+/*
+ * Whether Slurm marks a job that is in its GraceTime, so that scontrol's requeue leaves the mark.
  */
 bool slurm_marks_preempted_jobs(const char *config);
 

@@ -108,7 +108,8 @@ void job_add_nodes(struct node_set *set, const struct job *job);
 /* Appends a line for each of the job's steps, for parser_next_step(). */
 bool job_ask_steps(struct buf *lines, const struct job *job);
 
-/* Appends "ID NAME STATE REASON" for each of the user's jobs, or for those that `name` stands for.
+/*
+ * Appends "ID NAME STATE REASON" for each of the user's jobs, or for those that `name` stands for.
  */
 bool jobs_list_own(struct buf *lines, const char *name);
 

@@ -17,7 +17,8 @@ enum exclusion slurm_test_exclusion(const struct job *job, const struct node_set
 
 enum requeue_answer { REQUEUE_TAKEN, REQUEUE_NOT_NOW, REQUEUE_REFUSED };
 
-/* Slurm also takes it, and does nothing, for a running job that somebody has cancelled meanwhile.
+/*
+ * Slurm also takes it, and does nothing, for a running job that somebody has cancelled meanwhile.
  */
 enum requeue_answer slurm_requeue(const struct job *job, struct error *err);
 

@@ -191,7 +191,8 @@ static void ask_with_gpus(struct buf *kept, struct node_set *silent, struct targ
         ask_target(kept, silent, target, step);
         buf_free(&list);
     }
-    /* Under PrivateData=nodes, scontrol does not tell. If the job's request fails, we do without.
+    /*
+     * Under PrivateData=nodes, scontrol does not tell. If the job's request fails, we do without.
      */
     for (int round = 0; !count && round < 2; round++) {
         target->gres = round ? "none" : NULL;

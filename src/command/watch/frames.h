@@ -73,7 +73,8 @@ struct cause {
     uint32_t named_rank; /* with CAUSE_NAMES_RANK: whose error it repeats, or whom it waited for */
     struct collective collective;
     char text[CAUSE_SIZE];
-    /* The exception that it led to. With no error, the last words of a program that exits with 1.
+    /*
+     * The exception that it led to. With no error, the last words of a program that exits with 1.
      */
     char sequel[CAUSE_SIZE];
     /* An older error that it never got over: an uncaught exception, or a port that stayed down. */
@@ -120,8 +121,10 @@ enum reception {
     RECEPTIONS
 };
 
-/* Slurm or the terminal has sent the node's tasks a signal. From srun, it asks the node to send
- * one. */
+/*
+ * Slurm or the terminal has sent the node's tasks a signal. From srun, it asks the node to send
+ * one.
+ */
 struct signalled {
     uint32_t signal;
     uint32_t reception;

@@ -1,4 +1,5 @@
-/* Where report= points. The plugin checks that before anything is queued, and the command writes.
+/*
+ * Where report= points. The plugin checks that before anything is queued, and the command writes.
  */
 #ifndef IDR_CONFIG_REPORT_PATH_H
 #define IDR_CONFIG_REPORT_PATH_H

@@ -66,7 +66,8 @@ static int connect_to(const char *name, uid_t user, bool reads_answers)
 
     if (fd < 0)
         return -1;
-    /* The other end could otherwise send us a descriptor, and our close() would wait for that one.
+    /*
+     * The other end could otherwise send us a descriptor, and our close() would wait for that one.
      */
     if (!reads_answers)
         shutdown(fd, SHUT_RD);

@@ -35,7 +35,8 @@ size_t hold_connect(int fds[HOLDS_MAX], uint32_t job_id, enum holder holder, uid
 
 size_t hold_count(uint32_t job_id, enum holder holder);
 
-/* Sends the frames to each of our own user's, and frees them. Returns whether any has taken them.
+/*
+ * Sends the frames to each of our own user's, and frees them. Returns whether any has taken them.
  */
 bool hold_tell(uint32_t job_id, enum holder holder, struct buf *frames);
 

@@ -17,8 +17,10 @@ enum shared_state {
     SHARED_TASK_DIED, /* set by slurmstepd, which cannot reach the user */
 };
 
-/* The user's processes write this. As root, touch only `state`, `answer.watch`, `watcher` and
- * `fault`. */
+/*
+ * The user's processes write this. As root, touch only `state`, `answer.watch`, `watcher` and
+ * `fault`.
+ */
 struct shared_data {
     _Alignas(uint64_t) atomic_uint state;
     atomic_uint arrived;

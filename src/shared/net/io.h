@@ -40,7 +40,8 @@ void io_tune(int fd);
 void io_keep_probing(int fd);
 #define IO_PROBE_MS 3000
 
-/* How long the peer's kernel has sent nothing, in milliseconds. A stopped process does not count.
+/*
+ * How long the peer's kernel has sent nothing, in milliseconds. A stopped process does not count.
  */
 uint32_t io_silence(int fd);
 

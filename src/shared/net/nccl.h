@@ -19,8 +19,10 @@ void nccl_read_files(struct nccl_settings *settings, char *const *env);
 /* Whether NCCL follows this NCCL_SOCKET_IFNAME. It ignores one of a single character. */
 bool nccl_follows(const char *ifname);
 
-/* `all` must include the link-local addresses. Returns NULL if NCCL will find no interface.
- * With NCCL_COMM_ID it may look a name up. */
+/*
+ * `all` must include the link-local addresses. Returns NULL if NCCL will find no interface. With
+ * NCCL_COMM_ID it may look a name up.
+ */
 const struct interface *nccl_pick(const struct interfaces *all,
                                   const struct nccl_settings *settings);
 

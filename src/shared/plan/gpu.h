@@ -20,7 +20,8 @@ extern const char *const gpu_variables[];
 /* What PyTorch would see. Where nothing says, that is `step`, the step's GPUs here, or NULL. */
 struct gpus gpus_read(char *const *env, const struct gpus *step);
 
-/* The step's GPUs on this node, from its environment before Slurm binds the tasks. Opens no file.
+/*
+ * The step's GPUs on this node, from its environment before Slurm binds the tasks. Opens no file.
  */
 struct gpus gpus_read_step(char *const *env);
 

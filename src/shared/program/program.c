@@ -168,7 +168,8 @@ bool program_has_own_world(const struct program *program, uint32_t tasks)
     return program->standalone || (program->nodes && program->nodes != tasks);
 }
 
-/* The text of "sh -c" may begin with anything, such as "if" or mkdir, so we look for the training.
+/*
+ * The text of "sh -c" may begin with anything, such as "if" or mkdir, so we look for the training.
  */
 static const char *const *find_named(const struct command *command, const char *const *argv)
 {

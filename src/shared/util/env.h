@@ -16,7 +16,8 @@ const char *env_get_or(char *const *env, const char *name, const char *fallback)
 int env_get_u32(char *const *env, const char *name, uint32_t low, uint32_t high, uint32_t *value,
                 struct error *err);
 
-/* An array of the NUL-terminated `entries` and then `env`. It borrows both. Free it; may be NULL.
+/*
+ * An array of the NUL-terminated `entries` and then `env`. It borrows both. Free it; may be NULL.
  */
 char **env_in_front(char *const *env, const struct buf *entries);
 

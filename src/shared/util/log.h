@@ -15,7 +15,8 @@ enum log_level {
 
 typedef void log_outlet(const char *line);
 
-/* The user's outlet is standard error, and there is no other until this is called. NULL keeps one.
+/*
+ * The user's outlet is standard error, and there is no other until this is called. NULL keeps one.
  */
 void log_set_outlets(log_outlet *user, log_outlet *record);
 void log_set_levels(bool quiet, bool verbose);

@@ -12,7 +12,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* One host may run the slurmd of several nodes, so each node has its own form of an attempt's tag.
+/*
+ * One host may run the slurmd of several nodes, so each node has its own form of an attempt's tag.
  */
 uint32_t tag_for_node(uint32_t tag, const char *node);
 

@@ -4,7 +4,8 @@
 
 #include "util/buf.h"
 
-/* A list of NUL-terminated texts from /proc/self, such as "cmdline" or "environ". Start from {0}.
+/*
+ * A list of NUL-terminated texts from /proc/self, such as "cmdline" or "environ". Start from {0}.
  */
 struct words {
     struct buf bytes;

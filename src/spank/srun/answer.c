@@ -21,7 +21,8 @@ static void put_order(struct buf *out, const struct roster *roster)
     free(order);
 }
 
-/* The controller sends the answer, so no program starts before the controller has that node's link.
+/*
+ * The controller sends the answer, so no program starts before the controller has that node's link.
  */
 static void hand_over(struct session *session, struct member *member, struct buf *frames)
 {

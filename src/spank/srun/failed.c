@@ -11,7 +11,8 @@
  * container image. The others follow within this time, which our refusal would hide.
  */
 #define SPREAD_MS 1000
-/* Each node fails to fetch an image in its own time, so we wait longer for those that are silent.
+/*
+ * Each node fails to fetch an image in its own time, so we wait longer for those that are silent.
  */
 #define IMAGE_MS 20000
 
@@ -79,7 +80,9 @@ static void tell_failure(struct session *session)
         node_set_add_all(&result->failing, &result->nodes);
         node_set_free(&result->missing);
     }
-    /* During a start-up the controller sends only one word, which is that it ends the step itself.
+    /*
+     * During a start-up the controller has only one message for us: that it is ending the step
+     * itself.
      */
     const struct channel *controller = session->config.controller;
     if (!controller || poll(&(struct pollfd){controller->fd, POLLIN, 0}, 1, 0) <= 0)

@@ -1,5 +1,7 @@
-/* idr-torch history: what happened in past runs, by the user's own records or by those of some
- * files. */
+/*
+ * idr-torch history: what happened in past runs, by the user's own records or by those of some
+ * files.
+ */
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>

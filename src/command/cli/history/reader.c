@@ -1,5 +1,7 @@
-/* From the bytes of a report= file to rows. Users can edit these files, so nothing in them is
- * trusted. */
+/*
+ * From the bytes of a report= file to rows. Users can edit these files, so nothing in them is
+ * trusted.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

@@ -44,8 +44,10 @@ struct rows {
 /* "-" is the standard input. */
 int rows_read(struct rows *rows, const char *path, struct error *err);
 
-/* Puts each run's attempts together and in order, and drops a record that two files have. A node
- * that a run has given back no longer has that run's faults. */
+/*
+ * Puts each run's attempts together and in order, and drops a record that two files have. A node
+ * that a run has given back no longer has that run's faults.
+ */
 void rows_sort(struct rows *rows);
 
 /* How many of the sorted rows, from `first` on, belong to one run. */

@@ -4,8 +4,10 @@
 
 #include "cli/history/rows.h"
 
-/* runs.c: the story of each run, the oldest first. With `only_recent`, one line for each of the
- * last few. */
+/*
+ * runs.c: the story of each run, the oldest first. With `only_recent`, one line for each of the
+ * last few.
+ */
 bool view_runs(const struct rows *rows, bool as_json, bool only_recent);
 
 /* users.c: the users by the GPU hours that were idle or lost, the most first. */

@@ -8,7 +8,8 @@
 /* Whether this process is part of a batch script, and not of a step. */
 bool ancestors_have_batch_script(void);
 
-/* The nearest mpirun or MPI daemon above us. 0 if a Slurm task is nearer, and 1 if we cannot see.
+/*
+ * The nearest mpirun or MPI daemon above us. 0 if a Slurm task is nearer, and 1 if we cannot see.
  */
 pid_t ancestors_find_mpi(void);
 

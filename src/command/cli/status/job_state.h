@@ -12,7 +12,8 @@ struct status_request {
     bool is_brief;      /* other jobs share the screen */
 };
 
-/* Asks Slurm, the job's journal and its nodes. Appends the lines for people, and one JSON object.
+/*
+ * Asks Slurm, the job's journal and its nodes. Appends the lines for people, and one JSON object.
  */
 int job_state_write(struct buf *lines, cJSON *json, const struct listed_job *listed,
                     const struct status_request *request, struct error *err);

@@ -127,7 +127,8 @@ static void write_standstill(struct buf *lines, cJSON *json, struct step_state *
     free(positions);
 }
 
-/* Names the nodes that have a GPU which is far less busy than the others, unless it is a finding.
+/*
+ * Names the nodes that have a GPU which is far less busy than the others, unless it is a finding.
  */
 static void write_odd_nodes(struct buf *lines, const struct overview *all)
 {

@@ -214,7 +214,8 @@ static void write_group(struct buf *lines, cJSON *json, const struct group *grou
     buf_free(&text);
 }
 
-/* Nodes with the same words share a line. Where that leaves many lines, one example stands for all.
+/*
+ * Nodes with the same words share a line. Where that leaves many lines, one example stands for all.
  */
 void findings_write(struct buf *lines, cJSON *json, const struct overview *all, const bool *chosen,
                     enum waste waste)

@@ -1,4 +1,5 @@
-/* One look at what a step uses on one node. watch takes one each minute, and "status" one at once.
+/*
+ * One look at what a step uses on one node. watch takes one each minute, and "status" one at once.
  */
 #ifndef IDR_WATCH_LOOK_LOOK_H
 #define IDR_WATCH_LOOK_LOOK_H
@@ -37,7 +38,8 @@ struct look {
 
 extern const struct message_kind look_message;
 
-/* A minute. The tests shorten it with IDR_TORCH_LOOK_MS, and every wait of looks shrinks with it.
+/*
+ * A minute. The tests shorten it with IDR_TORCH_LOOK_MS, and every wait of looks shrinks with it.
  */
 int64_t look_period_ms(void);
 

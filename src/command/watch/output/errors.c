@@ -301,7 +301,8 @@ enum line_sort errors_scan(struct error_scanner *scanner, const struct line *lin
     bool is_exception = has_exception_name(line->message) ||
                         (scanner->in_traceback && !line->level && name_length(line->message));
     enum strength strength = strength_of(line, is_exception, known);
-    /* NCCL's result, such as "ncclSystemError: ...", stands between an error and its explanation.
+    /*
+     * NCCL's result, such as "ncclSystemError: ...", stands between an error and its explanation.
      */
     if (is_exception && text_starts_with(line->message, "nccl"))
         strength = STRENGTH_WRAPPER;

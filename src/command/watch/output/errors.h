@@ -60,7 +60,8 @@ enum line_sort {
 enum line_sort errors_scan(struct error_scanner *scanner, const struct line *line,
                            struct error_line *error);
 
-/* For a program's very last line: whether it reads like an error, as a shell's and sys.exit()'s do.
+/*
+ * For a program's very last line: whether it reads like an error, as a shell's and sys.exit()'s do.
  */
 bool errors_read_last_words(const struct line *line, struct error_line *error);
 

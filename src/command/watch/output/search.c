@@ -1,5 +1,7 @@
-/* Reads a task's output line by line. The cause is the error that says who is to blame for its last
- * episode. */
+/*
+ * Reads a task's output line by line. The cause is the error that says who is to blame for its last
+ * episode.
+ */
 #include "watch/output/cause.h"
 
 #include <signal.h>
@@ -103,7 +105,8 @@ static void take_rest(struct search *search, const struct error_line *rest)
     errors_copy_text(search->episode.best.text, joined);
 }
 
-/* The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
+/*
+ * The lines are "NET/IB : mlx5_0:1 Got ...", and older releases of NCCL leave the port's name out.
  */
 static bool have_same_port(const char *a, const char *b)
 {

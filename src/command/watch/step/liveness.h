@@ -43,7 +43,8 @@ bool liveness_tick(struct liveness *liveness, bool may_lose);
 /* In a run, a node that has lost srun kills its own ranks. This is how long that may still take. */
 int64_t liveness_time_to_self_kill(const struct liveness *liveness);
 
-/* For when Slurm ends the job, and may kill srun before it has a verdict: names the silent nodes.
+/*
+ * For when Slurm ends the job, and may kill srun before it has a verdict: names the silent nodes.
  */
 void liveness_name_silent(struct liveness *liveness);
 

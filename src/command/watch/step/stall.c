@@ -134,7 +134,8 @@ static bool hears_all_nodes(const struct liveness *liveness)
     return true;
 }
 
-/* A node whose processes are all stopped answers only with its kernel. That must not last for ever.
+/*
+ * A node whose processes are all stopped answers only with its kernel. That must not last for ever.
  */
 static bool has_heard_enough(struct stall *stall, int64_t now)
 {
@@ -194,7 +195,8 @@ enum stall_step stall_tick(struct stall *stall, const struct liveness *liveness,
         return STALL_WAITS;
     if (!stall->is_asking && stall->has_asked && now - stall->asked_at < period)
         return STALL_WAITS;
-    /* A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
+    /*
+     * A node that we cannot hear may be at work. Its silence has a notice and a limit of its own.
      */
     if (!hears_all_nodes(liveness)) {
         stall->is_asking = false;

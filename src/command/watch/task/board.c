@@ -31,7 +31,8 @@ bool board_open(struct node_part *node, struct channel *plugin)
     node->link.fd = channel_take_descriptor(plugin);
     /* These pointed into the plugin's memory. */
     brief->step_gpus.kind = brief->own_gpus.kind = "";
-    /* An image's working folder may not exist on the host, and the plugin has then left it for "/".
+    /*
+     * An image's working folder may not exist on the host, and the plugin has then left it for "/".
      */
     if (getcwd(folder, sizeof folder) && strcmp(folder, "/") == 0 &&
         chdir(env_get_or(environ, "SLURM_SUBMIT_DIR", "/")) < 0)

@@ -110,7 +110,8 @@ struct slot *board_slot(const struct node_part *node, uint32_t local_rank);
 /* Whether the task's program has started, and has not ended. */
 bool board_is_running(const struct slot *slot);
 
-/* Whether some supervisor has yet to finish. One that has not started counts, and a dead one not.
+/*
+ * Whether some supervisor has yet to finish. One that has not started counts, and a dead one not.
  */
 bool board_has_work(const struct node_part *node);
 
@@ -123,7 +124,8 @@ void board_wake_watcher(const struct node_part *node);
 /* The same, and returns once it has sent what it found, has died, or has taken too long. */
 void board_await_watcher(const struct node_part *node, struct slot *slot);
 
-/* For the node's last supervisor, whose exit ends the step here: waits until the watcher is done.
+/*
+ * For the node's last supervisor, whose exit ends the step here: waits until the watcher is done.
  */
 void board_await_end(const struct node_part *node);
 

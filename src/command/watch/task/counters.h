@@ -44,8 +44,7 @@ struct counters {
 void counters_read(struct counters *counters, int stream, const char *bytes, size_t len,
                    int64_t now);
 
-/* Notes that some of the stream is left out, so the bytes up to the next line's start are no line.
- */
+/* Notes a gap in the stream. What follows it is half a line, and is skipped. */
 void counters_skip(struct counters *counters, int stream);
 
 /* Keeps the counter that has run for longer, and the latest word on the loss. */

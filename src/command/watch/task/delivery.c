@@ -9,7 +9,8 @@
 #include "watch/frames.h"
 #include "watch/task/takers.h"
 
-/* A launcher ends by itself once its workers have, unless it restarts them or waits for its peers.
+/*
+ * A launcher ends by itself once its workers have, unless it restarts them or waits for its peers.
  */
 #define LAUNCHER_MS 5000
 /* Slurm sends SIGCONT within this time of its warning. */

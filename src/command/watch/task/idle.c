@@ -10,7 +10,8 @@
 #define FEW_PAGES 32U
 /* Each rank asks PyTorch's store once a second whether it should dump its state. */
 #define FEW_BYTES (16 * KIB)
-/* A thread that spins still waits for a lock now and then. One that feeds a socket waits far more.
+/*
+ * A thread that spins still waits for a lock now and then. One that feeds a socket waits far more.
  */
 #define FEW_SLEEPS 50U
 

@@ -163,8 +163,10 @@ void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid, const 
     struct buf groups = {0};
 
     if (!strstr(proc_read(&groups, pid, "cgroup"), "/step_")) {
-        /* Under cgroup v2 a task begins in slurmstepd's own group, beside that of the user's
-         * processes. */
+        /*
+         * Under cgroup v2 a task begins in slurmstepd's own group, beside that of the user's
+         * processes.
+         */
         const char *own = strstr(host_groups, ":memory:") ? NULL : strstr(host_groups, "/slurm\n");
         buf_truncate(&groups, 0);
         if (own)

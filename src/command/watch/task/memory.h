@@ -1,4 +1,5 @@
-/* A step's memory, by its cgroup: its use, and the kernel's kills, whose victim sees only signal 9.
+/*
+ * A step's memory, by its cgroup: its use, and the kernel's kills, whose victim sees only signal 9.
  */
 #ifndef IDR_WATCH_TASK_MEMORY_H
 #define IDR_WATCH_TASK_MEMORY_H
@@ -25,11 +26,13 @@ uint64_t memory_read_counter(int counter);
 /* Notes a rise. `program` is 0 once it has ended. */
 void memory_update(struct memory_kills *kills, int counter, pid_t program);
 
-/* What the kernel cannot reclaim, and the tightest limit of the step and its job. Both may stay 0.
+/*
+ * What the kernel cannot reclaim, and the tightest limit of the step and its job. Both may stay 0.
  */
 void memory_read_use(uint32_t *used_mb, uint32_t *limit_mb, const char *groups, const char *mount);
 
-/* A cgroup namespace hides the step from us. Its groups on the host then stand in; they may be "".
+/*
+ * A cgroup namespace hides the step from us. Its groups on the host then stand in; they may be "".
  */
 void memory_read_use_of(uint32_t *used_mb, uint32_t *limit_mb, pid_t pid, const char *host_groups);
 

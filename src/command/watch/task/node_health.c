@@ -2,7 +2,9 @@
 
 #include "util/text.h"
 
-/* In a container we have the host's files, but neither its mounts, its PATH nor the user's own id.
+/*
+ * In a container we can reach the host's files, but have neither its mounts, its PATH nor the
+ * user's real id.
  */
 static bool leaves_checks_to_srun(const struct node_brief *brief)
 {

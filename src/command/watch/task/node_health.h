@@ -1,4 +1,5 @@
-/* The watcher's part in asking the nodes: it reads, tells srun, and hears whether a fault counts.
+/*
+ * The watcher's part in asking the nodes: it reads, tells srun, and hears whether a fault counts.
  */
 #ifndef IDR_WATCH_TASK_NODE_HEALTH_H
 #define IDR_WATCH_TASK_NODE_HEALTH_H

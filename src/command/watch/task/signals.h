@@ -23,7 +23,8 @@ struct signal_route {
 void signals_handle(struct signal_route *route, pid_t program,
                     const struct signalfd_siginfo *signal);
 
-/* An early warning is kept until some process has a handler for it. Call the second once a second.
+/*
+ * An early warning is kept until some process has a handler for it. Call the second once a second.
  */
 void signals_keep_early(struct signal_route *route, int number);
 void signals_deliver_early(struct signal_route *route, pid_t program);

@@ -183,7 +183,8 @@ static bool terminal_is_in_use(const struct supervisor *s)
             time(NULL) <= terminal.st_mtime + TERMINAL_STAMP_SECONDS);
 }
 
-/* A device cgroup shows a GPU only to the task that it is bound to. Returns whether to call again.
+/*
+ * A device cgroup shows a GPU only to the task that it is bound to. Returns whether to call again.
  */
 static bool read_own_gpus(struct supervisor *s)
 {

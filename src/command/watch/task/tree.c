@@ -140,7 +140,8 @@ void tree_free(struct tree *tree)
     *tree = (struct tree){0};
 }
 
-/* prlimit() would refuse a process that has another group, as under sg. This file is open to all.
+/*
+ * prlimit() would refuse a process that has another group, as under sg. This file is open to all.
  */
 static bool has_tag(pid_t pid, uint32_t tag, struct buf *text)
 {

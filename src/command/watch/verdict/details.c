@@ -6,7 +6,8 @@
 
 #define GROUPS_MAX 20U
 
-/* A task's number is no rank under a launcher, so there only the workers that we know are listed.
+/*
+ * A task's number is no rank under a launcher, so there only the workers that we know are listed.
  */
 static void add_culprits(cJSON *out, const struct verdict *verdict)
 {

@@ -1,4 +1,5 @@
-/* What a verdict rests on: the ranks, grouped by how they ended, and the nodes by what they said.
+/*
+ * What a verdict rests on: the ranks, grouped by how they ended, and the nodes by what they said.
  */
 #ifndef IDR_WATCH_VERDICT_REPORT_H
 #define IDR_WATCH_VERDICT_REPORT_H

@@ -127,7 +127,8 @@ static void find_memory_kills(struct evidence *evidence)
             evidence->ranks[i].flags |= ENDING_NO_MEMORY;
 }
 
-/* NCCL's "Last error:" is its last warning of any age, and may be one that the rank has survived.
+/*
+ * NCCL's "Last error:" is its last warning of any age, and may be one that the rank has survived.
  */
 static void doubt_old_port_errors(struct evidence *evidence)
 {
