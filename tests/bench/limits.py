@@ -105,5 +105,5 @@ shell("as-user salloc -Q --no-shell")
 srun = f"as-user srun --jobid {shell('squeue -h -o %i')}"
 print("\n| A run's costs | Result |\n| --- | --- |")
 print(f"| One full look at 100 checkpoints of 10,000 files | {time_looks(srun):.2f} s |")
-print(f"| From Ctrl-C to srun's exit, while Slurm hangs | {time_interrupt(srun):.2f} s |")
+print(f"| From Ctrl-C to srun's exit, while Slurm hangs | {1000 * time_interrupt(srun):.0f} ms |")
 shell("scancel --user=user")

@@ -16,7 +16,7 @@ import time
 
 FRAMEWORKS = os.environ["FRAMEWORKS"]
 PROGRAM = f"{FRAMEWORKS}/bin/python /run/cluster/tests/bench/soaking.py"
-UV = f"{FRAMEWORKS}/../tools/bin/uv run --no-project --no-cache --python {FRAMEWORKS}/bin/python"
+UV = f"{FRAMEWORKS}/../tools/bin/uv run --no-project --cache-dir uv -p {FRAMEWORKS}/bin/python"
 APPTAINER = f"{FRAMEWORKS}/bin/apptainer exec --bind /usr,/run/cluster,{FRAMEWORKS} image"
 SETTINGS = "restarts=99,continue=9,progress=trained,stall-limit=4,report=records"
 FAULTS = ["exception"] * 12 + ["kill"] * 10 + ["hang"] * 4 + ["blocked peer"] * 4
@@ -70,7 +70,8 @@ def wait_for(condition):
         time.sleep(0.5)
         if shell(f"squeue -h -t PD -j {job} -o %r") in ("BeginTime", "None"):
             time.sleep(1)
-            subprocess.run(f"scontrol update JobId={job} TimeLimit=999 StartTime=now".split())
+            update = f"scontrol update JobId={job} TimeLimit=999 StartTime=now"
+            subprocess.run(update.split(), stderr=subprocess.DEVNULL)
 
 
 def set_links(node, state):
@@ -176,7 +177,8 @@ assert left_out == bad, (left_out, bad)
 neighbour = lines_of("neighbour")
 assert len(neighbour) > 2 and neighbour == ["began", "saved"] * (len(neighbour) // 2), neighbour
 assert not shell("squeue -hs; pgrep -a -u user; true")
-# OpenMP leaves a file of its own for each process that is killed.
+# uv's cache and the kept records are meant to stay. OpenMP leaves a file for each killed process.
+shell("rm -r uv /run/cluster/home/.local/state/idr-torch/records")
 files = shell("find /run/cluster /dev/shm -user user -type f ! -name '__KMP_*' -printf '%f '")
 assert sorted(files.split()) == ["checkpoint", "finished", "log", "neighbour", "records"], files
 os.remove("checkpoint")
