@@ -18,7 +18,7 @@ int process_exit_code(int status)
 }
 
 /* close_range() is too new for the systems that we support. */
-static void treat_others(const int *kept, size_t count, bool only_on_exec)
+void process_close_others(const int *kept, size_t count)
 {
     struct buf status = {0};
     uint64_t limit = text_number_after(proc_read(&status, getpid(), "status"), "FDSize:");
@@ -28,16 +28,9 @@ static void treat_others(const int *kept, size_t count, bool only_on_exec)
         bool keep = false;
         for (size_t i = 0; i < count; i++)
             keep |= kept[i] == fd;
-        if (!keep && only_on_exec)
-            fcntl(fd, F_SETFD, FD_CLOEXEC);
-        else if (!keep)
+        if (!keep)
             close(fd);
     }
-}
-
-void process_close_others(const int *kept, size_t count)
-{
-    treat_others(kept, count, false);
 }
 
 void process_detach(const int *kept, size_t count)
@@ -45,9 +38,4 @@ void process_detach(const int *kept, size_t count)
     process_close_others(kept, count);
     for (int fd = 0; fd >= 0 && fd < STDERR_FILENO;)
         fd = open("/dev/null", O_RDWR);
-}
-
-void process_close_on_exec(const int *kept, size_t count)
-{
-    treat_others(kept, count, true);
 }
