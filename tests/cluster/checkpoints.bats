@@ -49,9 +49,8 @@ load restarts
 
 @test "status shows the command, the last step and the last save, and history needs no report=" {
     submit --time=2 "--idr-torch=checkpoint=ckpt-*" <<<"srun $LOOP --every 5"
-    await eval 'run user idr-torch status "$job"; [[ $output == *"last save, "* ]]'
+    await eval 'run user idr-torch status "$job"; [[ $output == *"last save, "* && $output == *" ago: step "* ]]'
     assert_has "; python3 $HERE/loop.py"
-    assert_has " ago: step "
     run user idr-torch history "$job"
     assert_only "job $job is running, and has no record yet"
     user idr-torch restart --now "$job"

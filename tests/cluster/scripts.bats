@@ -113,9 +113,10 @@ write_saver() {
     write_saver
     at_exit scontrol update PartitionName=all GraceTime=0 PreemptMode=REQUEUE
     scontrol update PartitionName=all GraceTime=600 PreemptMode=CANCEL
-    # The rank cancels its job at the preemption's signal, before we can have asked Slurm.
+    # The rank cancels its job at the preemption's signal, before we can have asked Slurm. It then
+    # forks nothing, since the cancel's SIGTERM could reach a child that still has the shell's trap.
     in_path squeue <<<'[ ! -e signalled ] || until [ -e cancelled ]; do sleep 0.1; done; exec "$real" "$@"'
-    submit --exclusive "$CONTINUE" <<<'PATH=$PWD/bin:$PATH srun ./saves "trap : TERM; scancel \$SLURM_JOB_ID; touch cancelled"'
+    submit --exclusive "$CONTINUE" <<<'PATH=$PWD/bin:$PATH srun ./saves "trap : TERM; scancel \$SLURM_JOB_ID; : >cancelled"'
     await has_lines 1 ^up job.out
     touch signalled
     preempt n1

@@ -89,7 +89,8 @@ job $job (my run), step 1: attempt 2, running for N; 2 of 3 restarts left; time 
 }
 
 @test "ranks that crowd on one CPU lack CPUs" {
-    (($(nproc) > 1)) || skip "this machine has one CPU"
+    # nproc would print OMP_NUM_THREADS.
+    (($(OMP_NUM_THREADS='' nproc) > 1)) || skip "this machine has one CPU"
     # Other tests share the machine, and must not take that CPU from the ranks.
     start_srun taskset -c 0 sh -c 'for i in 1 2 3; do (until [ -e stop ]; do :; done) & done; echo up; wait'
     await has_lines 1 ^up
