@@ -125,6 +125,7 @@ libcommand_a_SOURCES = \
 	src/command/base/process.c src/command/base/process.h \
 	src/command/base/subprocess.c src/command/base/subprocess.h \
 	src/command/base/tcp.c src/command/base/tcp.h \
+	src/command/base/worker.c src/command/base/worker.h \
 	src/command/health/gpu_use.c src/command/health/gpu_use.h \
 	src/command/health/health.c src/command/health/health.h \
 	src/command/health/infiniband.c src/command/health/infiniband.h \
@@ -167,6 +168,7 @@ libcommand_a_SOURCES = \
 	src/command/run/input.c src/command/run/input.h \
 	src/command/run/job_output.c src/command/run/job_output.h \
 	src/command/run/journal.c src/command/run/journal.h \
+	src/command/run/journal_access.c src/command/run/journal_access.h \
 	src/command/run/journal_file.c src/command/run/journal_file.h \
 	src/command/run/on_node.c src/command/run/on_node.h \
 	src/command/run/policy.c src/command/run/policy.h \

@@ -48,7 +48,8 @@ unit_tests_CPPFLAGS = $(BOTH_CPPFLAGS) -DUNIT_DIR='"$(abs_srcdir)/tests/unit"' \
 unit_tests_CFLAGS = -std=c11 -Wall $(CHECK_CFLAGS)
 unit_tests_LDADD = $(BOTH_LDADD) $(CHECK_LIBS)
 
-job_tests_SOURCES = tests/jobs/host.c tests/jobs/main.c tests/jobs/saves.c tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
+job_tests_SOURCES = tests/jobs/home.c tests/jobs/host.c tests/jobs/main.c tests/jobs/saves.c \
+	tests/jobs/slurm.c tests/jobs/steps.c tests/jobs/world.h
 job_tests_CPPFLAGS = $(COMMAND_CPPFLAGS)
 job_tests_LDFLAGS = -Wl,--wrap=keeper_tell,--wrap=subprocess_call,--wrap=checkpoint_files_look
 job_tests_LDADD = libcommand.a libshared.a -lcjson

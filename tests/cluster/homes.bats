@@ -39,23 +39,44 @@ assert_costs_one_line() {
     assert_costs_one_line "Read-only file system"
 }
 
-@test "a home that does not answer costs a watched step one line" {
+# The home hangs from "kill -USR1 $hang" until "kill $hang".
+mount_home_that_can_hang() {
     mount_home rw
-    start python3 -S "$HERE/hold_opens.py" state go
+    start python3 -S "$HERE/hang_mount.py" state
+    hang=${started[-1]}
+    await test -e watching
+}
+
+@test "a home that does not answer costs a watched step one line" {
+    mount_home_that_can_hang
+    kill -USR1 "$hang"
     await test -e go
     run srun --jobid "$job" --idr-torch=watch "${CRASHES_ONCE[@]}"
     assert_success
     assert_only "cannot be written (its file system does not answer)"
 }
 
-@test "a restart waits for no open in the home, and its record comes later" {
-    mount_home rw
+@test "a restart does not wait for a home that hangs, and its record comes later" {
+    mount_home_that_can_hang
     start_srun --jobid "$job" --idr-torch=restarts=1 "${CRASHES_ONCE[@]}"
     await grep -qx "attempt 0" log
-    start python3 -S "$HERE/hold_opens.py" state go
+    kill -USR1 "$hang"
     await grep -qx "attempt 1" log
-    kill "${started[1]}"
+    kill "$hang"
     finish_srun
     assert_success
+    assert_lacks "cannot be written"
     assert_equal "$(records state/idr-torch/records/* .outcome)" '"failed" "completed"'
+    assert_equal "$(ls state/idr-torch/restarts)" ""
+}
+
+@test "a home that hangs for good in mid-run costs the run one line" {
+    mount_home_that_can_hang
+    start_srun --jobid "$job" --idr-torch=restarts=1,report=records "${CRASHES_ONCE[@]}"
+    await grep -qx "attempt 0" log
+    kill -USR1 "$hang"
+    finish_srun
+    assert_success
+    assert_once "cannot be written (its file system does not answer)"
+    assert_equal "$(records records .outcome)" '"failed" "completed"'
 }

@@ -8,14 +8,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct job job = {.id = 7, .requeues = 2};
     struct run run = {.line = 1, .command = 1};
+    struct journal_file place;
     struct journal journal;
     struct account account;
     struct buf text = {0};
     char *folder = realpath(".", NULL);
 
     setenv("XDG_STATE_HOME", folder, 1);
-    journal_file_locate(&journal.file, "", job.id);
-    FILE *file = fopen(journal.file.path, "we");
+    journal_file_locate(&place, "", job.id);
+    FILE *file = fopen(place.path, "we");
     if (file) {
         fwrite(data, 1, size, file);
         fclose(file);

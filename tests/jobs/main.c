@@ -139,9 +139,7 @@ static void start_line(struct line *line)
     uint32_t number = (uint32_t)(line - world.lines);
     struct controller *c = &line->controller;
 
-    journal_free(&c->journal);
     memset(c, 0, sizeof *c);
-    c->journal.file.fd = -1;
     c->request = (struct run_request){.settings = {.watch = true,
                                                    .grace = 30,
                                                    .restarts = world.restarts,
@@ -365,11 +363,7 @@ static void begin_job(uint64_t seed)
     struct journal_file journal;
 
     buf_truncate(&story, 0);
-    for (struct line *line = world.lines; line < world.lines + world.line_count; line++)
-        journal_free(&line->controller.journal);
     memset(&world, 0, sizeof world);
-    for (struct line *line = world.lines; line < world.lines + RUNS_MAX; line++)
-        line->controller.journal.file.fd = -1;
     world.seed = world.random = seed;
     world.now = 1000000000000;
     setenv("XDG_STATE_HOME", folder, 1);
@@ -388,6 +382,7 @@ static void play_job(uint64_t seed)
     world.has_warning = draw(3);
     world.stops_at_error = draw(2);
     world.keeps_journal = draw(8);
+    world.has_slow_home = seed % 3 == 0;
     world.grace = draw(2) ? 60 : 0;
     world.preempts_by_requeue = draw(2);
     world.marks_preempted_jobs = draw(2);
@@ -446,8 +441,9 @@ int main(int argc, char **argv)
            "s on average\n",
            seen.ordered, seen.resumed, seen.left_early,
            seen.seconds_repeated / (seen.left_early + !seen.left_early));
-    if (argc != 3 && !(seen.ordered && seen.resumed && seen.left_early && seen.finished &&
-                       seen.out_of_time && seen.orphans && seen.requeued && seen.cancelled))
+    if (argc != 3 &&
+        !(seen.ordered && seen.resumed && seen.left_early && seen.finished && seen.out_of_time &&
+          seen.orphans && seen.requeued && seen.cancelled && seen.late_answers))
         violate("the jobs meet all that the promises are about");
     unsigned calls = count_calls_in_an_hour();
     if (calls > 31)

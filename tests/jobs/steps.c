@@ -286,8 +286,8 @@ void line_kill(struct line *line)
 
     if (c->step.has_monitor)
         step_conclude_without_srun(c, 128 + SIGKILL);
-    journal_file_close(&c->journal.file);
     line->lives = line->has_step = false;
+    journal_free(&c->journal);
 }
 
 void loop_send(struct controller *c, unsigned actions)

@@ -87,6 +87,7 @@ struct world {
     bool has_warning;
     bool stops_at_error; /* set -e */
     bool keeps_journal;
+    bool has_slow_home;
     uint32_t grace;
     bool preempts_by_requeue;
     bool marks_preempted_jobs; /* as Slurm does from 24.05 on */
@@ -131,7 +132,7 @@ extern struct world world;
 /* How often the things that the promises are about have happened, in all jobs. */
 extern struct seen {
     unsigned finished, out_of_time, requeued, cancelled, orphans, ordered, resumed, left_early,
-        seconds_repeated;
+        seconds_repeated, late_answers;
 } seen;
 
 uint32_t draw(uint32_t limit);

@@ -21,7 +21,7 @@ static void begin(struct journal *journal, struct run *run, uint32_t allocation,
     journal_close_orphans(journal);
     journal_unlock(journal);
     journal_write_records(journal, REPORT_TRY_LAST);
-    journal_lock(journal);
+    journal_lock(journal, JOURNAL_WAIT_LONG);
     *run = (struct run){.line = line, .command = command};
     journal_resume(journal, run);
 }
@@ -49,7 +49,7 @@ static void put(struct journal *journal, struct run *run, enum stage stage, enum
 
 START_TEST(a_run_is_found_again_and_its_lost_attempt_is_recorded)
 {
-    struct journal journal = {.file.fd = -1};
+    struct journal journal = {0};
     struct buf records = {0};
     struct run first;
     struct run run;
@@ -74,7 +74,7 @@ END_TEST
 
 START_TEST(what_the_journal_does_not_explain_counts_against_the_limits)
 {
-    struct journal journal = {.file.fd = -1};
+    struct journal journal = {0};
     struct run run;
 
     enter_folder();
@@ -90,7 +90,8 @@ START_TEST(what_the_journal_does_not_explain_counts_against_the_limits)
     ck_assert_uint_eq(journal_count_requeues(&journal).for_time, 1);
     begin(&journal, &run, 4, 1, 1);
     put(&journal, &run, STAGE_WAITS, WISH_PREEMPTED);
-    append(journal.file.path, "{\"run\": \"cut sho");
+    journal_free(&journal);
+    append(journal.access.file.path, "{\"run\": \"cut sho");
     begin(&journal, &run, 5, 1, 1);
     const struct requeues counts = journal_count_requeues(&journal);
     ck_assert(counts.for_time == 3 && counts.for_restart == 2 && counts.unexplained == 2);
@@ -107,7 +108,7 @@ END_TEST
 
 START_TEST(two_stages_whose_arguments_change_each_keep_their_own_run)
 {
-    struct journal journal = {.file.fd = -1};
+    struct journal journal = {0};
     struct run second;
     struct run run;
 
@@ -128,8 +129,9 @@ END_TEST
 
 START_TEST(a_journal_stays_small_and_keeps_what_counts)
 {
-    struct journal journal = {.file.fd = -1};
+    struct journal journal = {0};
     struct node_set bad = {0};
+    struct stat file;
     struct run unfinished;
     struct run run;
 
@@ -142,7 +144,7 @@ START_TEST(a_journal_stays_small_and_keeps_what_counts)
         begin(&journal, &run, 1, line, 2);
         ck_assert_uint_eq(run.place, line - 2);
         put(&journal, &run, STAGE_CLOSED, WISH_NONE);
-        ck_assert_int_lt(journal.file.offset, 32 * KIB);
+        ck_assert(stat(journal.access.file.path, &file) == 0 && (size_t)file.st_size < 32 * KIB);
     }
     begin(&journal, &run, 1, 1, 1);
     ck_assert_str_eq(run.id, unfinished.id);

@@ -102,16 +102,24 @@ void subprocess_kill(const struct subprocess *child)
     kill(-child->pid, SIGKILL);
 }
 
+bool subprocess_pause(int fd)
+{
+    /* Once a child's output has ended, the child is about to. */
+    int milliseconds = fd < 0 ? 1 : POLL_MS;
+
+    if (wait_through)
+        return wait_through(fd, milliseconds);
+    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds);
+    return true;
+}
+
 static bool await_end(struct subprocess *child, struct buf *output, size_t limit, int milliseconds)
 {
     struct stopwatch watch = stopwatch_start();
 
-    while (!subprocess_work(child, output, limit, wait_through ? 0 : POLL_MS)) {
-        if (stopwatch_read(&watch) >= milliseconds)
+    while (!subprocess_work(child, output, limit, 0))
+        if (stopwatch_read(&watch) >= milliseconds || !subprocess_pause(child->output))
             return false;
-        if (wait_through && !wait_through(child->output, child->output < 0 ? 1 : POLL_MS))
-            return false;
-    }
     return true;
 }
 

@@ -42,6 +42,9 @@ int subprocess_finish(struct subprocess *child, struct buf *output, size_t limit
  */
 void subprocess_set_waiter(bool (*waiter)(int fd, int milliseconds));
 
+/* Waits in that way for a moment, or until `fd` is readable. Returns false to give the child up. */
+bool subprocess_pause(int fd);
+
 /* Runs a function in a child, as for a file system that may hang. Its result is the exit code. */
 int subprocess_call(struct buf *output, int (*function)(const void *arg), const void *arg,
                     int milliseconds);

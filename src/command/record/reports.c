@@ -86,8 +86,10 @@ static void name_failure(const struct writing *writing, const char *cause)
     has_named_state_folder |= writing->kind == REPORT_KEPT;
 }
 
-void reports_write(cJSON *files, const cJSON *record, enum report_try try)
+bool reports_write(cJSON *files, const cJSON *record, enum report_try try)
 {
+    bool is_hurried = try == REPORT_TRY_HURRIED || has_named_state_folder;
+    bool has_answered = true;
     struct buf line = {0};
 
     json_write(&line, record);
@@ -100,8 +102,8 @@ void reports_write(cJSON *files, const cJSON *record, enum report_try try)
         if (kind == REPORT_KEPT)
             locate_kept(writing.path);
         int code = subprocess_call(&cause, append, &writing,
-                                   kind == REPORT_KEPT && try == REPORT_TRY_HURRIED ? UNASKED_MS
-                                                                                    : WRITE_MS);
+                                   kind == REPORT_KEPT && is_hurried ? UNASKED_MS : WRITE_MS);
+        has_answered &= code != PROCESS_TIMED_OUT;
         if (code != EXIT_SUCCESS && try != REPORT_TRY_EARLY)
             name_failure(&writing, cause.len ? cause.data : "its file system does not answer");
         if (code == EXIT_SUCCESS || try != REPORT_TRY_EARLY)
@@ -109,6 +111,7 @@ void reports_write(cJSON *files, const cJSON *record, enum report_try try)
         buf_free(&cause);
     }
     buf_free(&line);
+    return has_answered;
 }
 
 void reports_keep_quiet_about_state_folder(void)

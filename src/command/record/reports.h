@@ -14,8 +14,11 @@ enum report_try {
     REPORT_TRY_HURRIED, /* the last, and srun waits for it */
 };
 
-/* Appends the record to those files, and takes out of `files` each that it is done with. */
-void reports_write(cJSON *files, const cJSON *record, enum report_try try);
+/*
+ * Appends the record to those files, and takes out of `files` each that it is done with. Returns
+ * false if a file system has not answered.
+ */
+bool reports_write(cJSON *files, const cJSON *record, enum report_try try);
 
 /* For a caller that has already said that the state folder cannot be written. */
 void reports_keep_quiet_about_state_folder(void);

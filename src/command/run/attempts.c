@@ -20,6 +20,7 @@
 #include "util/text.h"
 
 #define FIRST_PAUSE_MS 20
+#define URGENT_PAUSE_MS 500
 #define LONGEST_PAUSE_MS 10000
 /* A wait that is longer than this gets a line. */
 #define QUIET_MS 3000
@@ -46,7 +47,7 @@ static void read_journal(struct controller *c)
     struct situation *s = &c->situation;
 
     if (has_journal(c)) {
-        journal_lock(&c->journal);
+        journal_lock(&c->journal, JOURNAL_WAIT_BRIEFLY);
     } else if (s->is_run && job_has_nodes(&s->job)) {
         journal_open(&c->journal, &s->job, true);
         journal_close_orphans(&c->journal);
@@ -118,8 +119,12 @@ static struct decision decide(struct closing *closing, struct controller *c)
     }
     if (has_journal(c))
         journal_unlock(&c->journal);
-    if (is_new_wish && s->peers.are_busy)
-        order_wake_runs(c->request.job_id);
+    c->owes_wake_up |= is_new_wish;
+    if (c->owes_wake_up && !c->journal.access.is_late) {
+        c->owes_wake_up = false;
+        if (s->peers.are_busy)
+            order_wake_runs(c->request.job_id);
+    }
     log_lines(LOG_ERROR, &line);
     return d;
 }
@@ -197,9 +202,11 @@ static void pause_for(struct controller *c, struct wait *wait, const struct deci
         explain_wait(&line, d);
         log_lines(LOG_ERROR, &line);
     }
-    /* Slurm is about to kill us, so the policy must soon have its say again. */
+    /* The policy must soon have its say again if Slurm is about to kill us, or news is overdue. */
     bool is_ending = c->situation.terminated_at || c->situation.script_ended_at;
-    loop_pause(c, (int)(is_ending && milliseconds > 500 ? 500 : milliseconds));
+    if ((is_ending || c->journal.access.is_late) && milliseconds > URGENT_PAUSE_MS)
+        milliseconds = URGENT_PAUSE_MS;
+    loop_pause(c, (int)milliseconds);
 }
 
 static void ask(struct controller *c, struct wait *wait, const struct decision *question)
@@ -263,6 +270,7 @@ static int leave(const struct closing *closing, struct controller *c, const stru
         NULL);
     if (d->ends_script)
         loop_end_script(c);
+    journal_free(&c->journal);
     notify_finish();
     await_end(c, c->situation.script);
     job_output_keep(c->run.attempts - 1);
@@ -285,6 +293,7 @@ static int stop(const struct closing *closing, struct controller *c, const struc
         journal_finish(&c->journal);
     else if (has_journal(c) && !has_keeper && job_ask(&s->job))
         keeper_settle_journal(&c->journal, &s->job);
+    journal_free(&c->journal);
     notify_finish();
     while (!s->is_run && s->srun_lives && !loop_release_srun(d->exit_code))
         loop_pause(c, LONGEST_PAUSE_MS);

@@ -45,6 +45,7 @@ struct controller {
     int64_t asked_at;          /* when Slurm last answered about the job */
     int64_t stall_told_at;     /* when notify= last heard of a stall */
     char checkpoint[PATH_MAX]; /* that the attempt was given, or "" */
+    bool owes_wake_up;         /* the other runs have yet to hear of our wish */
     bool is_looking;           /* at the checkpoints, while an attempt runs */
     bool is_asking;            /* the child that we wait for answers a question */
 };

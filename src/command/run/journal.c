@@ -1,6 +1,7 @@
 /* Reading and writing a journal's lines. journal_runs.c has what they mean. */
 #include "run/journal_line.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,8 +46,16 @@ static void take_line(struct journal *journal, cJSON *line)
     cJSON_Delete(line);
 }
 
+/* A file that is read anew from its start may still lack the lines that we have written last. */
+static bool is_outdated(const struct journal *journal, const cJSON *line)
+{
+    const cJSON *known = find_same_attempt(journal, line);
+
+    return known && line_is_ours(known) && line_stage(known) == STAGE_CLOSED;
+}
+
 /* A damaged line may have told of a requeue, so its allocation is no longer trusted. */
-static void take_lines(struct journal *journal, struct buf *lines)
+static void take_lines(struct journal *journal, struct buf *lines, bool is_read_anew)
 {
     uint32_t allocation = 0;
 
@@ -66,7 +75,10 @@ static void take_lines(struct journal *journal, struct buf *lines)
         }
         if (line_allocation(line) > allocation)
             allocation = line_allocation(line);
-        take_line(journal, line);
+        if (is_read_anew && is_outdated(journal, line))
+            cJSON_Delete(line);
+        else
+            take_line(journal, line);
     }
     buf_free(lines);
 }
@@ -80,14 +92,15 @@ static bool is_of_another_job(const struct journal *journal, const struct buf *l
 
 void journal_peek(struct journal *journal, const char *cluster, const struct job *job)
 {
+    struct journal_file file;
     struct buf lines = {0};
 
     *journal = (struct journal){.allocation = job->requeues, .submitted = job->submitted};
-    journal_file_locate(&journal->file, cluster, job->id);
-    journal_file_peek(&journal->file, &lines);
+    journal_file_locate(&file, cluster, job->id);
+    journal_file_peek(&file, &lines);
     if (is_of_another_job(journal, &lines))
         buf_free(&lines);
-    take_lines(journal, &lines);
+    take_lines(journal, &lines, false);
 }
 
 /*
@@ -103,24 +116,28 @@ static void forget_open_attempts(struct journal *journal)
     }
 }
 
-void journal_lock(struct journal *journal)
+bool journal_lock(struct journal *journal, enum journal_wait wait)
 {
     struct buf lines = {0};
+    bool is_current = journal_access_lock(&journal->access, &lines, wait);
+    bool is_read_anew = journal->attempts && journal->access.state.was_replaced;
 
-    journal_file_lock(&journal->file, &lines);
     if (!journal->attempts && is_of_another_job(journal, &lines)) {
-        journal_file_replace(&journal->file, "");
+        journal_access_replace(&journal->access, "");
         buf_free(&lines);
     }
-    if (journal->attempts && journal->file.was_replaced)
+    if (is_read_anew)
         forget_open_attempts(journal);
-    take_lines(journal, &lines);
+    take_lines(journal, &lines, is_read_anew);
+    return is_current;
 }
 
 void journal_unlock(struct journal *journal)
 {
-    journal_file_unlock(&journal->file);
-    if (!journal->file.error || journal->has_said_unwritable)
+    int error = journal->access.state.error;
+
+    journal_access_unlock(&journal->access);
+    if (!error || journal->has_said_unwritable)
         return;
     journal->has_said_unwritable = true;
     reports_keep_quiet_about_state_folder();
@@ -128,12 +145,13 @@ void journal_unlock(struct journal *journal)
              "%.400s cannot be written (%s), so each requeue counts against restarts= and "
              "continue=, and the job's runs do not wait for each other; set XDG_STATE_HOME to a "
              "folder that all nodes share",
-             journal->file.path, strerror(journal->file.error));
+             journal->access.file.path,
+             error == ETIMEDOUT ? "its file system does not answer" : strerror(error));
 }
 
 void journal_free(struct journal *journal)
 {
-    journal_file_close(&journal->file);
+    journal_access_close(&journal->access);
     cJSON_Delete(journal->attempts);
     journal->attempts = NULL;
     node_set_free(&journal->left_out);
@@ -153,13 +171,11 @@ static void write_heading(struct buf *lines, const struct journal *journal)
 
 void journal_append(struct journal *journal, const cJSON *line)
 {
-    struct buf lines = {0};
+    struct buf *unwritten = &journal->access.unwritten;
 
-    if (!journal->file.offset)
-        write_heading(&lines, journal);
-    json_write(&lines, line);
-    journal_file_append(&journal->file, buf_text(&lines));
-    buf_free(&lines);
+    if (!unwritten->len)
+        write_heading(unwritten, journal);
+    json_write(unwritten, line);
 }
 
 void journal_put_line(struct journal *journal, cJSON *line)
@@ -171,6 +187,8 @@ void journal_put_line(struct journal *journal, cJSON *line)
 
 void journal_put_attempt(struct journal *journal, const struct journal_entry *entry)
 {
+    if (entry->stage == STAGE_CLOSED)
+        journal->has_met_hang = false;
     journal_put_line(journal, line_make(entry, journal->allocation));
 }
 
@@ -247,7 +265,7 @@ static void forget_finished_runs(struct journal *journal)
     FOR_EACH_ATTEMPT (line, journal)
         json_write(&lines, line);
     if (!lines.failed)
-        journal_file_replace(&journal->file, lines.data);
+        journal_access_replace(&journal->access, lines.data);
     buf_free(&lines);
 }
 
@@ -256,13 +274,12 @@ void journal_open(struct journal *journal, const struct job *job, bool tells_fau
     *journal = (struct journal){.allocation = job->requeues,
                                 .submitted = job->submitted,
                                 .has_said_unwritable = !job->may_requeue || !tells_faults};
-    journal_file_locate(&journal->file, env_get_or(environ, "SLURM_CLUSTER_NAME", ""), job->id);
-    journal_file_prepare(&journal->file);
-    journal_lock(journal);
+    journal_access_open(&journal->access, env_get_or(environ, "SLURM_CLUSTER_NAME", ""), job->id);
+    journal_lock(journal, JOURNAL_WAIT_LONG);
     if (journal->is_damaged && tells_faults)
         log_line(LOG_ERROR,
                  "%.400s is damaged, so the requeues that it no longer explains count against "
                  "restarts= and continue=",
-                 journal->file.path);
+                 journal->access.file.path);
     forget_finished_runs(journal);
 }

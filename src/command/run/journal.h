@@ -10,7 +10,7 @@
 
 #include "record/account.h"
 #include "record/reports.h"
-#include "run/journal_file.h"
+#include "run/journal_access.h"
 #include "run/run.h"
 #include "slurm/job.h"
 
@@ -24,7 +24,7 @@ enum stage {
 
 /* Start from {0}. Where the file cannot be written, all this still works for the one run. */
 struct journal {
-    struct journal_file file;
+    struct journal_access access;
     uint32_t allocation; /* how often the job had been requeued before it */
     int64_t submitted;
     cJSON *attempts; /* the last line about each, the oldest attempt first */
@@ -32,16 +32,21 @@ struct journal {
     struct node_set given_back;
     bool is_damaged;
     bool has_said_unwritable;
+    bool has_met_hang; /* in writing a record, since the last attempt was closed */
 };
 
 /* Locks it too. A run says what is wrong with the file, and the keeper need not say that again. */
 void journal_open(struct journal *journal, const struct job *job, bool tells_faults);
 /* For a reader that is no run. */
 void journal_peek(struct journal *journal, const char *cluster, const struct job *job);
+/* Waits until all our lines are written. */
 void journal_free(struct journal *journal);
 
-/* The lock also brings us up to date. Everything that writes needs it. */
-void journal_lock(struct journal *journal);
+/*
+ * Everything that writes needs the lock. It also brings us up to date, and returns false if the
+ * file has not answered in time for that. We may then still write our own lines.
+ */
+bool journal_lock(struct journal *journal, enum journal_wait wait);
 void journal_unlock(struct journal *journal);
 
 /* Closes the attempts that earlier allocations have left open. */

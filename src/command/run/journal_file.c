@@ -8,12 +8,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/subprocess.h"
 #include "record/report_file.h"
 #include "record/state_folder.h"
 #include "util/text.h"
 
-#define PREPARE_MS 20000
 #define LOCK_MS 10000
 
 /* Several clusters may share one home folder. */
@@ -26,22 +24,35 @@ void journal_file_locate(struct journal_file *file, const char *cluster, uint32_
     state_folder_locate(file->path, name);
 }
 
-/*
- * A job that is cancelled while it waits in the queue leaves its file, for a later job to remove.
- */
-static int prepare(const void *path)
+static bool is_shared(int fd)
 {
-    return access(path, F_OK) == 0 ? 0 : state_folder_prepare(path);
+    /* The magic numbers of NFS, Lustre, GPFS, BeeGFS and CephFS. */
+    static const uint32_t kinds[] = {0x6969, 0x0bd00bd0, 0x47504653, 0x19830326, 0x00c36400};
+    struct statfs system = {0};
+
+    fstatfs(fd, &system);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if ((uint32_t)system.f_type == kinds[i])
+            return true;
+    return false;
 }
 
-void journal_file_prepare(struct journal_file *file)
+/*
+ * Returns 0 or an errno value. A job that is cancelled while it waits in the queue leaves its file,
+ * so each new journal also prunes the folder.
+ */
+static int open_journal(struct journal_file *file)
 {
-    struct buf unused = {0};
-    int code = subprocess_call(&unused, prepare, file->path, PREPARE_MS);
+    int error = access(file->path, F_OK) == 0 ? 0 : state_folder_prepare(file->path);
 
-    file->error = code == PROCESS_TIMED_OUT ? ETIMEDOUT : code;
-    file->is_out_of_reach = file->error;
-    buf_free(&unused);
+    if (error)
+        return error;
+    file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
+    if (file->fd < 0)
+        return errno;
+    file->state.was_replaced = true;
+    file->state.is_shared = is_shared(file->fd);
+    return 0;
 }
 
 /* Returns 0 unless it is a plain file. */
@@ -61,7 +72,7 @@ static void read_news(struct journal_file *file, struct buf *lines)
 
     if (!changed)
         return;
-    file->last_sign = changed;
+    file->state.last_sign = changed;
     for (ssize_t got; (got = pread(file->fd, bytes, sizeof bytes, file->offset)) > 0;) {
         buf_add(lines, bytes, (size_t)got);
         file->offset += got;
@@ -85,16 +96,15 @@ static bool lock_current(const struct journal_file *file)
 
 void journal_file_lock(struct journal_file *file, struct buf *lines)
 {
-    file->was_replaced = false;
+    file->state.was_replaced = false;
     /* Another run may remove or replace the file between our open and our lock. */
-    for (int tries = 0; !file->is_out_of_reach && !lock_current(file) && tries < 3; tries++) {
+    for (int tries = 0; !lock_current(file) && tries < 3; tries++) {
         journal_file_close(file);
-        file->fd = open(file->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600);
-        if (file->fd < 0) {
-            file->error = errno;
+        int error = open_journal(file);
+        if (error) {
+            file->state.error = error;
             return;
         }
-        file->was_replaced = true;
     }
     read_news(file, lines);
 }
@@ -119,14 +129,14 @@ void journal_file_append(struct journal_file *file, const char *lines)
     /*
      * A journal that lacks this line might count too few requeues. With none, Slurm's count holds.
      */
-    file->error = errno;
+    file->state.error = errno;
     journal_file_remove(file);
 }
 
 /* The new file is whole and locked before it gets its name, so no run ever sees a part of it. */
 void journal_file_replace(struct journal_file *file, const char *lines)
 {
-    struct journal_file next = {.last_sign = file->last_sign};
+    struct journal_file next = {0};
 
     snprintf(next.path, sizeof next.path, "%.4000s.new", file->path);
     next.fd = open(next.path, O_RDWR | O_APPEND | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -163,16 +173,4 @@ void journal_file_close(struct journal_file *file)
     file->fd = -1;
     file->offset = 0;
     file->ends_in_half_line = false;
-}
-
-bool journal_file_is_shared(const struct journal_file *file)
-{
-    /* The magic numbers of NFS, Lustre, GPFS, BeeGFS and CephFS. */
-    static const uint32_t kinds[] = {0x6969, 0x0bd00bd0, 0x47504653, 0x19830326, 0x00c36400};
-    struct statfs system;
-
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (fstatfs(file->fd, &system) == 0 && (uint32_t)system.f_type == kinds[i])
-            return true;
-    return false;
 }

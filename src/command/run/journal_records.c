@@ -6,15 +6,16 @@ static void close_orphan(struct journal *journal, cJSON *line, enum sequel next)
 {
     bool lost_host =
         next == SEQUEL_REQUEUE && !journal_find_end(journal, line_allocation(line)).was_witnessed;
+    time_t last_sign = journal->access.state.last_sign;
 
     record_close(json_get(line, "record"),
-                 &(struct abandonment){.end = journal->file.last_sign,
+                 &(struct abandonment){.end = last_sign,
                                        .lost_host = lost_host ? json_get_text(line, "host") : NULL,
                                        .reason = wish_reasons[line_wish(line)],
                                        .next = next});
     if (json_get_number(json_get(line, "record"), "step", NO_STEP) != NO_STEP) {
         json_set_number(line, "starts", json_get_number(line, "starts", 0) + 1LL);
-        json_set_number(line, "died_at", journal->file.last_sign * 1000LL);
+        json_set_number(line, "died_at", last_sign * 1000LL);
     }
     line_set_stage(line, STAGE_CLOSED);
     if (line_wish(line) == WISH_RESTART)
@@ -37,16 +38,17 @@ static bool lacks_record(const cJSON *line)
 
 /*
  * Returns copies of the lines whose records are ours to write. The other runs then leave them
- * alone.
+ * alone. A run that has ended since we last read the file may have written its own.
  */
 static cJSON *claim_records(struct journal *journal)
 {
+    bool is_current = journal_lock(journal, JOURNAL_WAIT_BRIEFLY);
     cJSON *claimed = cJSON_CreateArray();
 
     FOR_EACH_ATTEMPT (line, journal) {
         if (!lacks_record(line))
             continue;
-        if (!line_owner_lives(line, journal->allocation)) {
+        if (is_current && !line_owner_lives(line, journal->allocation)) {
             line_take_over(line);
             json_set_number(line, "owned_in", journal->allocation);
             journal_append(journal, line);
@@ -54,6 +56,7 @@ static cJSON *claim_records(struct journal *journal)
         if (line_is_ours(line))
             json_set(claimed, NULL, cJSON_Duplicate(line, true));
     }
+    journal_unlock(journal);
     return claimed;
 }
 
@@ -63,14 +66,16 @@ void journal_write_records(struct journal *journal, enum report_try try)
 
     FOR_EACH_ATTEMPT (line, journal)
         has_work |= lacks_record(line);
-    if (!has_work)
+    /* The policy has no say during a write, so we begin none that is likely to hang and can wait.
+     */
+    bool may_hang = journal->access.is_late || journal->has_met_hang;
+    if (!has_work || (may_hang && try == REPORT_TRY_EARLY))
         return;
-    journal_lock(journal);
     cJSON *claimed = claim_records(journal);
-    journal_unlock(journal);
     for (cJSON *line; (line = cJSON_DetachItemFromArray(claimed, 0));) {
-        reports_write(json_get(line, "files"), json_get(line, "record"), try);
-        journal_lock(journal);
+        if (!reports_write(json_get(line, "files"), json_get(line, "record"), try))
+            journal->has_met_hang = true;
+        journal_lock(journal, JOURNAL_WAIT_BRIEFLY);
         journal_put_line(journal, line);
         journal_unlock(journal);
     }
@@ -90,15 +95,15 @@ static bool is_in_use(const struct journal *journal)
 
 void journal_finish(struct journal *journal)
 {
-    journal_lock(journal);
-    bool has_others = is_in_use(journal);
+    /* It is too late for the journal's faults to matter. */
+    journal->has_said_unwritable = true;
+    bool is_last = journal_lock(journal, JOURNAL_WAIT_LONG) && !is_in_use(journal);
     FOR_EACH_ATTEMPT (line, journal)
-        if (!has_others && line_stage(line) != STAGE_CLOSED)
+        if (is_last && line_stage(line) != STAGE_CLOSED)
             close_orphan(journal, line, SEQUEL_NONE);
     journal_unlock(journal);
     journal_write_records(journal, REPORT_TRY_LAST);
-    journal_lock(journal);
-    if (!is_in_use(journal))
-        journal_file_remove(&journal->file);
-    journal_file_unlock(&journal->file);
+    if (journal_lock(journal, JOURNAL_WAIT_LONG) && !is_in_use(journal))
+        journal_access_remove(&journal->access);
+    journal_unlock(journal);
 }

@@ -9,12 +9,12 @@
  */
 struct requeues journal_count_requeues(const struct journal *journal)
 {
-    uint32_t believed = journal_file_is_shared(&journal->file) ? UINT32_MAX : 1;
+    uint32_t believed = journal->access.state.is_shared ? UINT32_MAX : 1;
     struct requeues counts = {0};
 
     for (uint32_t allocation = 0; allocation < journal->allocation; allocation++) {
         const struct allocation_end end = journal_find_end(journal, allocation);
-        if (!end.is_seen && !journal->file.error && believed) {
+        if (!end.is_seen && !journal->access.state.error && believed) {
             believed--;
             continue;
         }

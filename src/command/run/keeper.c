@@ -95,7 +95,7 @@ void keeper_settle_journal(struct journal *journal, const struct job *job)
         journal_finish(journal);
         return;
     }
-    journal_lock(journal);
+    journal_lock(journal, JOURNAL_WAIT_LONG);
     journal_unlock(journal);
     if (job->state == JOB_WAS_REQUEUED && journal->left_out.count &&
         slurm_test_exclusion(job, &journal->left_out, &unused) == EXCLUSION_POSSIBLE)
@@ -191,6 +191,7 @@ static _Noreturn void keep(struct keeper *keeper, int hold)
         journal_open(&journal, &job, false);
         journal_unlock(&journal);
         keeper_settle_journal(&journal, &job);
+        journal_free(&journal);
     }
     notify_finish();
     _exit(EXIT_SUCCESS);

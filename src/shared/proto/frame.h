@@ -62,6 +62,11 @@ enum frame_type {
     FRAME_WATCH = 'G',
     FRAME_NODE = 'D',
     FRAME_END = 'E',
+    /* To the worker that keeps a job's journal; see src/command/run/journal_access.h. */
+    FRAME_JOURNAL_LOCK = '[',
+    FRAME_JOURNAL_REPLACE = '=',
+    FRAME_JOURNAL_REMOVE = '-',
+    FRAME_JOURNAL_UNLOCK = ']',
 };
 
 struct frame {

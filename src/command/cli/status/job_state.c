@@ -282,7 +282,7 @@ static void write_heading(struct job_view *now, cJSON *json, const struct listed
 int job_state_write(struct buf *lines, cJSON *json, const struct listed_job *listed,
                     const struct status_request *request, struct error *err)
 {
-    struct job_view now = {.request = request, .job.id = listed->id, .journal.file.fd = -1};
+    struct job_view now = {.request = request, .job.id = listed->id};
     /* The elements of an array that have never run share one line and one id. */
     bool is_one_job = !strchr(listed->name, '[');
 
