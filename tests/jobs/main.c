@@ -20,7 +20,6 @@
 #include "world.h"
 
 #define SEEDS 600
-#define LIMIT_SECONDS 1200
 #define WARNING_SECONDS 120
 #define TICK_MS 500
 #define ALLOCATIONS_MAX 20

@@ -162,10 +162,9 @@ static void meet_fate(struct line *line)
 
     if (line->fate == FINISHES || line->fate == STOPS_BY_TIMER) {
         const struct situation *s = &line->controller.situation;
-        bool has_run_long =
-            2 * (today() - line->controller.step.attempt.start) > world.end - world.start + 2;
+        bool has_run_long = 2 * (today() - line->controller.step.attempt.start) > LIMIT_SECONDS + 2;
         line->may_end_early = !has_run_long || !saving_has_continuation(s) || world.drops_one_in ||
-                              world.preempted_at || world.phase != PHASE_RUNS;
+                              world.phase != PHASE_RUNS;
         if (line->fate == FINISHES)
             line->work_left = 0;
         for (struct task *task = line->tasks; task < line->tasks + STEP_NODES; task++)

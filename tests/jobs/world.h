@@ -12,6 +12,7 @@
 
 #define RUNS_MAX 3
 #define KILL_WAIT 30
+#define LIMIT_SECONDS 1200
 #define JOB_ID 7
 #define STEP_NODES 2
 #define NEVER INT32_MAX

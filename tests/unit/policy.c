@@ -110,6 +110,9 @@ static void end_attempt(struct situation *s, const struct ending_row *row)
                           .end = has(row, "near-limit") ? NOW + 100 : NOW + DAY};
     if (has(row, "at-limit"))
         s->job.end = NOW + 5;
+    s->job.limit_end = s->job.end;
+    if (has(row, "grace-ends-soon"))
+        s->job.end = NOW + 60;
     s->now = NOW;
     s->last = &world.attempt;
     s->wish = WISH_NONE;
@@ -245,6 +248,15 @@ static const struct {
     {2, "", {{PLAIN("completed all-day near-limit last-step")}}, "stop: (0)"},
     {0, "", {{PLAIN("completed all-day near-limit")}}, "stop: (0)"},
     {2, "", {{PLAIN("completed all-day")}}, "stop: (0)"},
+    /* A preemption moves the job's end. That neither hides such a doubt, nor makes one. */
+    {2,
+     "",
+     {{PLAIN("completed all-day near-limit preempted grace-ends-soon"), .job = JOB_IS_PREEMPTED}},
+     "requeue preempted: "},
+    {2,
+     "",
+     {{PLAIN("completed all-day preempted grace-ends-soon"), .job = JOB_IS_PREEMPTED}},
+     "stop: (0)"},
     {2,
      "",
      {{PLAIN("completed terminated paired"), .job = JOB_HAS_ENDED}},

@@ -79,15 +79,15 @@ bool endings_exit_depends_on_limit(const struct situation *s)
 
 static bool is_in_doubt(const struct situation *s)
 {
-    int64_t time = s->job.end - s->job.start;
+    int64_t time = s->job.limit_end - s->job.start;
     int64_t window = time / DOUBT_SHARE;
 
     if (window < SHORTEST_DOUBT_SECONDS)
         window = SHORTEST_DOUBT_SECONDS;
     if (window > LONGEST_DOUBT_SECONDS)
         window = LONGEST_DOUBT_SECONDS;
-    return endings_exit_depends_on_limit(s) && s->job.end && !s->job.has_preempt_time &&
-           s->job.end - s->last->end <= window && 2 * (s->last->end - s->last->start) > time;
+    return endings_exit_depends_on_limit(s) && s->job.limit_end &&
+           s->job.limit_end - s->last->end <= window && 2 * (s->last->end - s->last->start) > time;
 }
 
 enum exit_meaning endings_read_exit(const struct situation *s)
@@ -209,10 +209,12 @@ static enum reason find_steps_reason(const struct situation *s, const struct job
         return REASON_NONE;
     if (job->state == JOB_HAS_ENDED || was_killed)
         return attempt->outcome == OUTCOME_NODE_LOST ? REASON_NONE : REASON_CANCELLED;
-    if (job->state == JOB_TIMED_OUT || meaning == EXIT_IS_IN_DOUBT)
+    if (job->state == JOB_TIMED_OUT)
         return REASON_TIME_LIMIT;
     if (job->has_preempt_time)
         return REASON_PREEMPTED;
+    if (meaning == EXIT_IS_IN_DOUBT)
+        return REASON_TIME_LIMIT;
     if (has_asked)
         return find_own_reason(s);
     if (has_had_warning(attempt, job))

@@ -250,6 +250,8 @@ static void read_times(struct job *job)
         if (is_limited && (!job->end || end < job->end))
             job->end = end;
     }
+    if (!job->has_preempt_time)
+        job->limit_end = job->end;
     if (job->state == JOB_IS_PREEMPTED)
         job->grace_end = job->end;
 }

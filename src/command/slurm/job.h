@@ -86,6 +86,7 @@ struct job {
     /* These stay as they last were while the job had its nodes. */
     int64_t start;
     int64_t end;       /* 0 if it has no limit */
+    int64_t limit_end; /* `end`, as we last saw it before a preemption changed it */
     int64_t grace_end; /* 0 unless we have seen it in its GraceTime */
     struct job_part *parts;
     size_t count;
