@@ -6,6 +6,7 @@ fail() {
     printf '%s\n--- last line: %s\n--- output:\n%s\n' "$*" "$(tail -n 1 <<<"${output-}")" \
         "$(grep -v '^$' <<<"${output-}" | tail -n 40)" >&2
     [[ ! -f log ]] || sed 's/^/log: /; 40q' log >&2
+    [[ ! -f job.out ]] || tail -n 20 job.out | sed 's/^/job.out: /' >&2
     return 1
 }
 

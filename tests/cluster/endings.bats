@@ -1,6 +1,6 @@
 # cluster: --proctrack cgroup
 # A job says COMPLETED only when its training has finished.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 load restarts
 
 CONTINUE=(--open-mode=append "--idr-torch=continue=1,report=records")
@@ -99,7 +99,7 @@ open(\"shard_%s.bin\" % os.environ[\"RANK\"])'"
 @test "the verdict that comes just before Slurm's kill does not cut a save" {
     as-user salloc -Q --no-shell
     job=$(squeue -h -o %i)
-    start_srun --jobid "$job" $RESTARTS sh -c 'trap "touch saving" TERM; touch began
+    start_srun --jobid "$job" "$RESTARTS" sh -c 'trap "touch saving" TERM; touch began
         until [ -e go ]; do sleep 0.1; done; touch saved'
     await test -e began
     user scancel --signal=TERM "$job.0"

@@ -1,6 +1,6 @@
 """usage: hang_mount.py FOLDER. From SIGUSR1 on, no open or read in FOLDER's mount returns.
 
-It makes the file "watching" when it is ready, and "go" when the mount hangs. Its end lets all go on.
+It makes the file "watching" when it is ready, and "go" when the mount hangs.
 """
 
 import ctypes

@@ -145,7 +145,7 @@ submit() {
 
 # Waits for that job, and sets $output.
 finish_job() {
-    await hurried job_is_over "$job" || fail "$(squeue -o '%i %T %r %x %N' && tail -n 20 job.out)"
+    await hurried job_is_over "$job" || fail "$(squeue -o '%i %T %r %x %N')"
     output=$(sed '/^srun: .*[Ss]tep creat/d' job.out)
 }
 
