@@ -91,9 +91,9 @@ static struct decision decide(struct closing *closing, struct controller *c)
     struct buf line = {0};
 
     loop_pause(c, 0);
+    read_journal(c);
     if (!s->is_running)
         order_answer(c, &s->step.request);
-    read_journal(c);
     s->now = clock_date();
     struct decision d = policy_decide(&c->run, s);
     explain_decision(&line, &c->run, s, &d);
