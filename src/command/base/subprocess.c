@@ -72,15 +72,12 @@ void subprocess_exec(const char *const *argv, char *const *env)
     _exit(PROCESS_NOT_FOUND);
 }
 
-bool subprocess_work(struct subprocess *child, struct buf *output, size_t limit, int milliseconds)
+bool subprocess_work(struct subprocess *child, struct buf *output, size_t limit)
 {
-    struct pollfd ready = {.fd = child->output, .events = POLLIN};
     static char bytes[READ_BYTES];
 
     if (child->has_ended)
         return true;
-    /* Once its output has ended, the process is about to. */
-    poll(&ready, 1, child->output < 0 && milliseconds ? 1 : milliseconds);
     child->has_ended = waitpid(child->pid, &child->status, WNOHANG) != 0;
     /* A pipe may hold far more than one read takes. A writer that never stops must not keep us. */
     ssize_t got = 1;
@@ -117,7 +114,7 @@ static bool await_end(struct subprocess *child, struct buf *output, size_t limit
 {
     struct stopwatch watch = stopwatch_start();
 
-    while (!subprocess_work(child, output, limit, 0))
+    while (!subprocess_work(child, output, limit))
         if (stopwatch_read(&watch) >= milliseconds || !subprocess_pause(child->output))
             return false;
     return true;
@@ -128,7 +125,7 @@ int subprocess_finish(struct subprocess *child, struct buf *output, size_t limit
     if (await_end(child, output, limit, milliseconds))
         return process_exit_code(child->status);
     subprocess_kill(child);
-    for (int waited = 0; waited < KILLED_MS && !subprocess_work(child, output, limit, 0); waited++)
+    for (int waited = 0; waited < KILLED_MS && !subprocess_work(child, output, limit); waited++)
         poll(NULL, 0, 1);
     if (child->output >= 0)
         close(child->output);

@@ -25,10 +25,10 @@ pid_t subprocess_fork_helper(void);
 _Noreturn void subprocess_exec(const char *const *argv, char *const *env);
 
 /*
- * Waits at most this long, and appends what the child has printed, while `output` is below `limit`
- * bytes. Returns whether the child has ended.
+ * Appends what the child has printed so far, while `output` is below `limit` bytes. It does not
+ * wait. Returns whether the child has ended.
  */
-bool subprocess_work(struct subprocess *child, struct buf *output, size_t limit, int milliseconds);
+bool subprocess_work(struct subprocess *child, struct buf *output, size_t limit);
 
 /* Kills the child and all that it has started. */
 void subprocess_kill(const struct subprocess *child);

@@ -158,7 +158,7 @@ static void judge_command(struct health_answer *answer, enum health_source sourc
 static void work_on(struct reader *reader, struct health_answer *answer, enum health_source source,
                     int64_t now)
 {
-    bool has_ended = subprocess_work(&reader->child, &reader->output, SIZE_MAX, 0);
+    bool has_ended = subprocess_work(&reader->child, &reader->output, SIZE_MAX);
 
     if (reader->output.len > KEPT_BYTES)
         buf_consume(&reader->output, reader->output.len - KEPT_BYTES);

@@ -81,7 +81,7 @@ static void finish(struct notifier *notifier)
 bool notify_work(void)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!subprocess_work(&notifiers[i].child, &notifiers[i].output, OUTPUT_MAX, 0) &&
+        if (!subprocess_work(&notifiers[i].child, &notifiers[i].output, OUTPUT_MAX) &&
             clock_now() < notifiers[i].deadline)
             continue;
         struct notifier ended = notifiers[i];

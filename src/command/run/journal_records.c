@@ -66,8 +66,7 @@ void journal_write_records(struct journal *journal, enum report_try try)
 
     FOR_EACH_ATTEMPT (line, journal)
         has_work |= lacks_record(line);
-    /* The policy has no say during a write, so we begin none that is likely to hang and can wait.
-     */
+    /* The policy has no say during a write, so one that may hang is put off if it can be. */
     bool may_hang = journal->access.is_late || journal->has_met_hang;
     if (!has_work || (may_hang && try == REPORT_TRY_EARLY))
         return;
