@@ -51,7 +51,7 @@ FINISHED="[completed,null,null]"
 @test "--signal=B:TERM reaches the ranks where the script has become srun" {
     submit "${CONTINUE[@]}" --time=2 <<<"exec srun $LOOP --handle TERM --finish-in 1"
     await has_lines 1 begins job.out
-    user sh -ec 'scancel --batch --signal=CONT "$0" && scancel --batch --signal=TERM "$0"' "$job"
+    signal_as_slurm TERM --batch
     finish_job
     has_lines 1 ^saved job.out
     assert_story "[cancelled,time-limit,requeue]" "$FINISHED"

@@ -1,6 +1,7 @@
 """usage: hang_mount.py FOLDER. From SIGUSR1 on, no open or read in FOLDER's mount returns.
 
 It makes the file "watching" when it is ready, and "go" when the mount hangs.
+The calls that hang go on when this program ends.
 """
 
 import ctypes

@@ -143,6 +143,12 @@ submit() {
     job=$(sbatch --parsable -o job.out "$@" job.sh)
 }
 
+# signal_as_slurm SIGNAL [OPTION...]: sends that job what Slurm's warning consists of, since Slurm itself
+# would take up to 30 s. Root sends it, since a site's rate limit would hold the user's second signal
+# back for seconds.
+signal_as_slurm() { scancel "${@:2}" --signal=CONT "$job" && scancel "${@:2}" --signal="$1" "$job"; }
+warn_job() { signal_as_slurm USR1; }
+
 # Waits for that job, and sets $output.
 finish_job() {
     await hurried job_is_over "$job" || fail "$(squeue -o '%i %T %r %x %N')"

@@ -47,9 +47,5 @@ in_path() {
     chmod +x "bin/$1"
 }
 
-# warn_job: sends what Slurm's warning consists of, since Slurm itself would take up to 30 s.
-# Root sends it, since a site's rate limit would hold the user's second signal back for seconds.
-warn_job() { scancel --signal=CONT "$job" && scancel --signal=USR1 "$job"; }
-
 # assert_ended STATE EXIT_CODE REQUEUES
 assert_ended() { assert_equal "$(job_field JobState) $(job_field ExitCode) $(job_field Restarts)" "$1 $2:0 $3"; }

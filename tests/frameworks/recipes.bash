@@ -20,12 +20,11 @@ has_trained() {
 # The rank is the newest Python there, whatever has launched it.
 crash_on() { kill -SEGV "$(pgrep -n --ns "$(cat "$CLUSTER/nodes/$1/pid")" --nslist net '^python')"; }
 
-# reach_time_limit SIGNAL [SECONDS_LEFT]: sends what Slurm's warning consists of, since Slurm would take up to 30 s.
-# The job is then given little to do.
+# reach_time_limit SIGNAL [SECONDS_LEFT]: warns the job, which is then given little to do.
 reach_time_limit() {
     local total
     scontrol update JobId="$job" EndTime="now+${2:-179}"
-    user sh -ec 'scancel --signal=CONT "$0" && scancel --signal="$1" "$0"' "$job" "$1"
+    signal_as_slurm "$1"
     await eval 'output=$(grep -v ^step log); [[ $(job_field JobState) == PENDING ]]'
     scontrol update JobId="$job" TimeLimit=1440
     total=$(awk '/^step/ { last = $2 } END { print last + 3 }' log)

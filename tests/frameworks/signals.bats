@@ -70,10 +70,8 @@ assert_all_save() {
     done
 }
 
-signal_as_slurm() { user sh -ec 'scancel --signal=CONT "$0" && scancel --signal="$1" "$0"' "$job" "$1"; }
-
 # The job stays, so that the runs do not requeue it.
-warn() { user scontrol update JobId="$job" Requeue=0 && signal_as_slurm USR1; }
+warn() { user scontrol update JobId="$job" Requeue=0 && warn_job; }
 
 @test "at Slurm's warning each program saves, gets the signal once, and no wrapper goes on" { assert_all_save warn; }
 @test "the same at Slurm's SIGTERM" { assert_all_save user scancel --user user; }
