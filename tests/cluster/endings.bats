@@ -107,7 +107,7 @@ open(\"shard_%s.bin\" % os.environ[\"RANK\"])'"
     # slurmd and srun would each kill the rank after KillWait, so both stand still.
     killers=("$(<"$CLUSTER/nodes/n1/pid")" "$(pgrep -P "$srun_pid" -x srun)")
     at_exit kill -CONT "${killers[@]}"
-    kill -STOP "${killers[@]}"
+    stop_processes "${killers[@]}"
     user scancel "$job"
     kill -TERM "$srun_pid"
     await test -s records

@@ -65,7 +65,7 @@ start_waiting() {
     await eval '[[ $(grep -c "1 tasks started" log) == 2 ]]'
     kill -USR2 "$(waiting)"
     # Both tasks must wait in the plugin when Slurm's signal comes.
-    kill -STOP "$srun_pid"
+    stop_processes "$srun_pid"
     release
     await waiting_are 2
     user scancel --signal=USR1 "$(squeue -hs -o %i)"

@@ -220,6 +220,11 @@ is_over() {
     [[ ${stat##*) } == Z* ]]
 }
 
+are_stopped() { [[ $(ps -L -o state= -p "$*" | sort -u) == T ]]; }
+
+# stop_processes PID...: a thread stops only once it has had a CPU, and until then the others go on.
+stop_processes() { kill -STOP "$@" && await are_stopped "$@"; }
+
 # Starts a command in the background, to be ended with the test.
 start() {
     "$@" </dev/null >>"${LOG:-log}" 2>&1 3>&- &

@@ -80,7 +80,7 @@ load waits
 
 @test "srun is stopped during the wait" {
     start_waiting timeout=8 -e 'errors.%N'
-    kill -STOP "$srun_pid"
+    stop_processes "$srun_pid"
     await waiting_are 0
     output=$(cat errors.*)
     assert_once "n1: srun gave no answer within timeout=8; see that srun is not stopped"
